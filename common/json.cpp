@@ -1,0 +1,194 @@
+#include "common/json.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace cordon::json {
+
+Value::Value() noexcept = default;
+Value::Value(std::nullptr_t) noexcept {}
+Value::Value(bool value) noexcept : data_(value) {}
+Value::Value(Number value) noexcept : data_(std::move(value)) {}
+Value::Value(std::string value) noexcept : data_(std::move(value)) {}
+Value::Value(std::string_view value) : data_(std::string(value)) {}
+Value::Value(const char* value) : data_(std::string(value)) {}
+Value::Value(Array value) noexcept : data_(std::move(value)) {}
+Value::Value(Object value) noexcept : data_(std::move(value)) {}
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+bool Value::is_true() const {
+    return is_bool() && std::get<bool>(data_);
+}
+
+std::optional<std::int64_t> Value::integer() const {
+    const std::string_view text = digits();
+    std::int64_t result = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), result);
+    if (error != std::errc{} || end != text.end()) return std::nullopt;
+    return result;
+}
+
+std::string_view Value::digits() const {
+    return is_number() ? std::get<Number>(data_).text : std::string_view{};
+}
+
+std::string_view Value::string() const {
+    return is_string() ? std::get<std::string>(data_) : std::string_view{};
+}
+
+const Array& Value::array() const {
+    static const Array none;
+    return is_array() ? std::get<Array>(data_) : none;
+}
+
+const Object& Value::object() const {
+    static const Object none;
+    return is_object() ? std::get<Object>(data_) : none;
+}
+
+const Value& Value::operator[](std::string_view key) const {
+    static const Value null;
+    const Value* found = find(key);
+    return found != nullptr ? *found : null;
+}
+
+const Value* Value::find(std::string_view key) const {
+    for (const Member& member : object()) {
+        if (member.key == key) return &member.value;
+    }
+    return nullptr;
+}
+
+Value* Value::find(std::string_view key) {
+    return const_cast<Value*>(static_cast<const Value*>(this)->find(key));
+}
+
+Value& Value::set(std::string_view key, Value value) {
+    if (!is_object()) data_ = Object{};
+    if (Value* old = find(key)) return *old = std::move(value);
+    if_object()->push_back({std::string(key), std::move(value)});
+    return if_object()->back().value;
+}
+
+Value Value::take(std::string_view key) {
+    Value* found = find(key);
+    if (found == nullptr) return {};
+    Value taken = std::move(*found);
+    std::erase_if(*if_object(), [key](const Member& member) { return member.key == key; });
+    return taken;
+}
+
+namespace {
+
+// The length of the leading part that needs no escape, tested sixteen bytes at a time.
+std::size_t plain_prefix(std::string_view text) {
+    using Bytes = unsigned char __attribute__((vector_size(16)));
+    std::size_t at = 0;
+    for (Bytes block; at + sizeof block <= text.size(); at += sizeof block) {
+        std::memcpy(&block, &text[at], sizeof block);
+        const auto special = (block < 0x20) | (block == '"') | (block == '\\');
+        std::uint64_t halves[2];
+        std::memcpy(halves, &special, sizeof halves);
+        if ((halves[0] | halves[1]) != 0) break;
+    }
+    while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x20 && text[at] != '"' &&
+           text[at] != '\\') {
+        ++at;
+    }
+    return at;
+}
+
+}  // namespace
+
+void quote_to(std::string& out, std::string_view text) {
+    if (out.capacity() - out.size() < text.size()) out.reserve(out.size() + text.size() * 9 / 8 + 256);
+    out += '"';
+    while (true) {
+        const std::size_t plain = plain_prefix(text);
+        out.append(text.substr(0, plain));
+        if (plain == text.size()) break;
+        switch (const char c = text[plain]) {
+            case '"': out += "\\\""; break;
+            case '\\': out += "\\\\"; break;
+            case '\n': out += "\\n"; break;
+            case '\r': out += "\\r"; break;
+            case '\t': out += "\\t"; break;
+            default: out.append(c < 16 ? "\\u000" : "\\u001").push_back("0123456789abcdef"[c & 15]);
+        }
+        text.remove_prefix(plain + 1);
+    }
+    out += '"';
+}
+
+void dump_to(std::string& out, const Value& value) {
+    if (value.is_string()) {
+        quote_to(out, value.string());
+    } else if (value.is_number()) {
+        out += value.digits();
+    } else if (value.is_array()) {
+        out += '[';
+        for (const Value& item : value.array()) {
+            if (&item != value.array().data()) out += ',';
+            dump_to(out, item);
+        }
+        out += ']';
+    } else if (value.is_object()) {
+        out += '{';
+        for (const Member& member : value.object()) {
+            if (&member != value.object().data()) out += ',';
+            quote_to(out, member.key);
+            out += ':';
+            dump_to(out, member.value);
+        }
+        out += '}';
+    } else {
+        out += value.is_null() ? "null" : value.is_true() ? "true" : "false";
+    }
+}
+
+std::string dump(const Value& value) {
+    std::string out;
+    dump_to(out, value);
+    return out;
+}
+
+Value sorted(Value value) {
+    if (Array* items = value.if_array()) {
+        for (Value& item : *items) item = sorted(std::move(item));
+    } else if (Object* members = value.if_object()) {
+        for (Member& member : *members) member.value = sorted(std::move(member.value));
+        std::ranges::sort(*members, {}, &Member::key);
+    }
+    return value;
+}
+
+std::string fold_case(std::string_view key) {
+    // The Kelvin sign and the long s are the two other letters that fold to ASCII.
+    constexpr std::string_view kelvin = "\u212a";
+    constexpr std::string_view long_s = "\u017f";
+    std::string folded;
+    while (!key.empty()) {
+        const char c = key.starts_with(kelvin) ? 'k' : key.starts_with(long_s) ? 's' : key.front();
+        key.remove_prefix(c == key.front() ? 1 : c == 'k' ? kelvin.size() : long_s.size());
+        folded += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    return folded;
+}
+
+bool has_keys_alike(const Value& value) {
+    std::vector<std::string> keys;
+    for (const Member& member : value.object()) {
+        if (has_keys_alike(member.value)) return true;
+        keys.push_back(fold_case(member.key));
+    }
+    std::ranges::sort(keys);
+    return std::ranges::adjacent_find(keys) != keys.end() ||
+           std::ranges::any_of(value.array(), has_keys_alike);
+}
+
+}  // namespace cordon::json

@@ -1,0 +1,108 @@
+// One strict JSON value for the whole product: what is checked is what is sent.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <expected>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace cordon::json {
+
+inline constexpr int max_depth = 64;
+
+class Value;
+struct Member;
+using Array = std::vector<Value>;
+using Object = std::vector<Member>;  // In document order; keys are unique.
+
+// A number keeps its digits, so no value is rounded on its way through.
+struct Number {
+    std::string text;
+};
+
+class Value {
+public:
+    Value() noexcept;
+    Value(std::nullptr_t) noexcept;
+    Value(bool value) noexcept;
+    Value(Number value) noexcept;
+    Value(std::string value) noexcept;
+    Value(std::string_view value);
+    Value(const char* value);
+    Value(Array value) noexcept;
+    Value(Object value) noexcept;
+    template <std::integral T>
+    Value(T value) : Value(Number{std::to_string(value)}) {}
+    Value(const Value& other);
+    Value(Value&& other) noexcept;
+    Value& operator=(const Value& other);
+    Value& operator=(Value&& other) noexcept;
+    ~Value();
+
+    [[nodiscard]] bool is_null() const { return data_.index() == 0; }
+    [[nodiscard]] bool is_bool() const { return std::holds_alternative<bool>(data_); }
+    [[nodiscard]] bool is_number() const { return std::holds_alternative<Number>(data_); }
+    [[nodiscard]] bool is_string() const { return std::holds_alternative<std::string>(data_); }
+    [[nodiscard]] bool is_array() const { return std::holds_alternative<Array>(data_); }
+    [[nodiscard]] bool is_object() const { return std::holds_alternative<Object>(data_); }
+
+    // Reading a value as another type gives false, nothing or an empty one, so lookups chain.
+    [[nodiscard]] bool is_true() const;
+    [[nodiscard]] std::optional<std::int64_t> integer() const;  // No fraction, no exponent, in range.
+    [[nodiscard]] std::string_view digits() const;
+    [[nodiscard]] std::string_view string() const;
+    [[nodiscard]] const Array& array() const;
+    [[nodiscard]] const Object& object() const;
+    [[nodiscard]] const Value& operator[](std::string_view key) const;
+    [[nodiscard]] const Value* find(std::string_view key) const;
+
+    // These give nullptr for another type or a missing key.
+    [[nodiscard]] Value* find(std::string_view key);
+    [[nodiscard]] std::string* if_string() { return std::get_if<std::string>(&data_); }
+    [[nodiscard]] Array* if_array() { return std::get_if<Array>(&data_); }
+    [[nodiscard]] Object* if_object() { return std::get_if<Object>(&data_); }
+
+    // Adds or replaces a member. Any other type becomes an object first.
+    Value& set(std::string_view key, Value value);
+    // Removes a member and returns it, or null.
+    Value take(std::string_view key);
+
+private:
+    std::variant<std::monostate, bool, Number, std::string, Array, Object> data_;
+};
+
+struct Member {
+    std::string key;
+    Value value;
+};
+
+enum class Fault : std::uint8_t { syntax, encoding, duplicate_key, too_deep };
+
+// Carries a position and never an excerpt.
+struct ParseError {
+    Fault fault;
+    std::size_t offset;
+};
+
+[[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, int depth = max_depth);
+
+// "line 3, column 7: a key appears twice in one object"
+[[nodiscard]] std::string explain(ParseError error, std::string_view text);
+
+// One line, no spaces, members in their own order.
+[[nodiscard]] std::string dump(const Value& value);
+void dump_to(std::string& out, const Value& value);
+void quote_to(std::string& out, std::string_view text);
+
+// The same value with the members of every object sorted by key.
+[[nodiscard]] Value sorted(Value value);
+
+// Whether some object has two keys that a case-folding decoder, such as Go's, takes for one.
+[[nodiscard]] bool has_keys_alike(const Value& value);
+[[nodiscard]] std::string fold_case(std::string_view key);
+
+}  // namespace cordon::json

@@ -1,0 +1,2 @@
+subdir('cedar')
+subdir('model')

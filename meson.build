@@ -1,0 +1,35 @@
+project('cordon', 'cpp', version: '0.1.0', meson_version: '>=1.0',
+        default_options: ['cpp_std=none', 'optimization=2', 'debug=false', 'warning_level=2', 'werror=true',
+                          'b_pie=true'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-std=c++2b', '-Wshadow', '-Wconversion', '-Wformat=2', '-Wno-missing-field-initializers',
+  '-DCORDON_VERSION="@0@"'.format(meson.project_version()),
+  '-D_GLIBCXX_ASSERTIONS', '-fstack-protector-strong', '-fstack-clash-protection',
+  '-ffunction-sections', '-fdata-sections', '-fno-plt',
+  cpp.get_supported_arguments('-fcf-protection', '-Wno-sign-conversion'),
+  language: 'cpp')
+if get_option('optimization') != '0'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'cpp')
+endif
+if cpp.get_id() == 'gcc'
+  # g++ 12 reports these inside std::string and std::variant where nothing is wrong.
+  add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
+
+root = include_directories('.')
+fmt = dependency('fmt', include_type: 'system')
+libcap = dependency('libcap')
+libuv = dependency('libuv')
+seccomp = dependency('libseccomp')
+simdjson = dependency('simdjson', include_type: 'system')
+sodium = dependency('libsodium')
+sqlite = dependency('sqlite3')
+
+subdir('common')
+subdir('gatewayd')
+if get_option('tests')
+  subdir('tests')
+endif
