@@ -1,0 +1,1 @@
+executable('cedar-driver', 'driver.cpp', dependencies: cedar)
