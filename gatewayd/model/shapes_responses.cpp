@@ -1,0 +1,134 @@
+// OpenAI Responses. Tools are declared in `tools`, in namespaces, and in two kinds of input item.
+#include "gatewayd/model/shapes.hpp"
+
+namespace cordon::model {
+
+std::span<const Shape> responses_shapes() {
+    using enum Place;
+    using namespace feature;
+    constexpr std::string_view search_tools =
+        "web_search web_search_preview web_search_####_##_## web_search_preview_####_##_##";
+    // clang-format off
+    static constexpr Shape shapes[]{
+        {.place = request, .types = "*",
+         .plain = "model stream store instructions include max_output_tokens max_tool_calls temperature "
+                  "top_p top_logprobs truncation parallel_tool_calls service_tier user safety_identifier "
+                  "prompt_cache_key",
+         .opaque = "text stream_options",
+         .fields = {{{"input", message},
+                     {"tools", tool},
+                     {"tool_choice", tool_choice},
+                     {"reasoning", reasoning},
+                     {"context_management", context},
+                     {"prompt", context, store},
+                     {"previous_response_id conversation background", anything, store},
+                     {"metadata prompt_cache_retention", anything, store, Otherwise::remove}}}},
+        {.place = reasoning, .types = "-", .plain = "effort summary generate_summary context mode"},
+        {.place = context, .types = "compaction", .plain = "compact_threshold"},
+        {.place = context, .types = "-", .plain = "id version", .fields = {{{"variables", anything, never}}},
+         .needs = store},
+
+        // Input items.
+        {.place = message, .strings = "*"},
+        {.place = message, .types = "- message", .plain = "id role status phase",
+         .fields = {{{"content", part}}}},
+        {.place = message, .types = "reasoning compaction compaction_trigger",
+         .plain = "id status encrypted_content", .fields = {{{"summary content", part}}}},
+        {.place = message, .types = "configuration_update", .plain = "id", .opaque = "text",
+         .fields = {{{"reasoning", reasoning}}}},
+        {.place = message, .types = "function_call custom_tool_call tool_search_call",
+         .plain = "id call_id status name namespace input execution async", .opaque = "arguments caller"},
+        {.place = message, .types = "function_call_output custom_tool_call_output computer_call_output",
+         .plain = "id call_id status name namespace", .opaque = "caller acknowledged_safety_checks",
+         .fields = {{{"output", part}}}},
+        {.place = message, .types = "local_shell_call shell_call apply_patch_call computer_call",
+         .plain = "id call_id status", .opaque = "action actions operation caller pending_safety_checks",
+         .fields = {{{"environment", container}}}},
+        {.place = message, .types = "local_shell_call_output apply_patch_call_output",
+         .plain = "id call_id status output", .opaque = "caller"},
+        {.place = message, .types = "shell_call_output", .plain = "id call_id status max_output_length",
+         .opaque = "caller", .fields = {{{"output", call}}}},
+        {.place = call, .types = "-", .plain = "stdout stderr", .opaque = "outcome"},
+        {.place = message, .types = "additional_tools tool_search_output",
+         .plain = "id call_id status role execution", .fields = {{{"tools", tool}}}},
+        {.place = message, .types = "web_search_call", .plain = "id status", .opaque = "action",
+         .needs = web_search},
+        {.place = message, .types = "mcp_list_tools mcp_call mcp_approval_request mcp_approval_response",
+         .plain = "id status server_label name arguments output approval_request_id approve reason",
+         .opaque = "tools error", .needs = remote_mcp},
+        {.place = message, .types = "code_interpreter_call", .plain = "id status code container_id",
+         .fields = {{{"outputs", part}}}, .needs = code_execution},
+        {.place = message, .types = "item_reference file_search_call", .plain = "id status queries",
+         .opaque = "results", .needs = store},
+
+        {.place = part, .strings = "*"},
+        {.place = part, .types = "input_text text summary_text reasoning_text refusal",
+         .plain = "text refusal", .opaque = "prompt_cache_breakpoint"},
+        {.place = part, .types = "output_text", .plain = "text", .opaque = "logprobs",
+         .fields = {{{"annotations", source}}}},
+        {.place = part, .types = "input_image input_file input_audio computer_screenshot",
+         .plain = "detail filename", .opaque = "format prompt_cache_breakpoint",
+         .fields = {{{"image_url file_url audio_url", url},
+                     {"file_data", bytes},
+                     {"file_id", anything, store}}}},
+        {.place = part, .types = "logs image", .plain = "logs", .fields = {{{"url", url}}},
+         .needs = code_execution},
+        {.place = url, .types = "-", .plain = "detail", .fields = {{{"url", url}}}},
+        {.place = source, .types = "url_citation", .plain = "url title start_index end_index",
+         .needs = web_search, .otherwise = Otherwise::remove},
+        {.place = source, .types = "file_citation container_file_citation file_path",
+         .plain = "file_id filename container_id index start_index end_index",
+         .needs = store, .otherwise = Otherwise::remove},
+
+        // Tools that the agent runs itself.
+        {.place = tool, .types = "function custom tool_search",
+         .plain = "name description strict defer_loading async allowed_callers execution",
+         .opaque = "parameters output_schema format"},
+        {.place = tool, .types = "namespace", .plain = "name description", .fields = {{{"tools", tool}}}},
+        {.place = tool, .types = "local_shell apply_patch computer computer_use_preview",
+         .plain = "allowed_callers display_width display_height environment"},
+        {.place = tool, .types = "shell", .plain = "allowed_callers", .fields = {{{"environment", container}}}},
+
+        // Hosted tools. Codex offers the first two unasked.
+        {.place = tool, .types = search_tools,
+         .plain = "external_web_access search_context_size search_content_types",
+         .opaque = "filters user_location image_settings",
+         .needs = web_search, .otherwise = Otherwise::remove},
+        {.place = tool, .types = "image_generation", .needs = never, .otherwise = Otherwise::remove},
+        {.place = tool, .types = "mcp",
+         .plain = "server_label server_url server_description connector_id tunnel_id authorization "
+                  "defer_loading allowed_callers",
+         .opaque = "headers allowed_tools require_approval", .needs = remote_mcp},
+        {.place = tool, .types = "code_interpreter", .plain = "allowed_callers",
+         .fields = {{{"container", container}}}, .needs = code_execution},
+        {.place = tool, .types = "file_search", .plain = "vector_store_ids max_num_results",
+         .opaque = "filters ranking_options", .needs = store},
+
+        {.place = container, .types = "local", .fields = {{{"skills", file}}}},
+        {.place = file, .types = "-", .plain = "name description path"},
+        {.place = container, .types = "auto container_auto", .plain = "memory_limit",
+         .fields = {{{"file_ids skills", anything, store}, {"network_policy", network}}},
+         .needs = code_execution},
+        {.place = container, .types = "container_reference", .plain = "container_id",
+         .needs = code_execution | store},
+        {.place = container, .strings = "*", .needs = code_execution | store},
+        {.place = network, .types = "disabled"},
+        {.place = network, .types = "allowlist", .plain = "allowed_domains", .opaque = "domain_secrets",
+         .needs = remote_urls},
+
+        // Forcing a hosted tool is always refused: without the tool the answer would be made up.
+        {.place = tool_choice, .strings = "none auto required"},
+        {.place = tool_choice,
+         .types = "function custom shell local_shell apply_patch computer computer_use computer_use_preview",
+         .plain = "name namespace"},
+        {.place = tool_choice, .types = "allowed_tools", .plain = "mode", .fields = {{{"tools", tool}}}},
+        {.place = tool_choice, .types = search_tools, .needs = web_search},
+        {.place = tool_choice, .types = "mcp", .plain = "server_label name", .needs = remote_mcp},
+        {.place = tool_choice, .types = "code_interpreter", .needs = code_execution},
+        {.place = tool_choice, .types = "file_search", .needs = store},
+    };
+    // clang-format on
+    return shapes;
+}
+
+}  // namespace cordon::model
