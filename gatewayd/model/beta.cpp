@@ -19,7 +19,7 @@ constexpr std::array<BetaFamilies, 6> beta_families{{
      "prompt-caching prompt-caching-scope extended-cache-ttl structured-outputs token-efficient-tools "
      "fine-grained-tool-streaming advanced-tool-use tool-search-tool inline-tools computer-use pdfs "
      "mid-conversation-system mid-conversation-system-clear-at mid-conversation-tool-changes "
-     "mid-conversation-output-config"},
+     "mid-conversation-output-config per-turn-control"},
     {"web-search", feature::web_search},
     {"mcp-client", feature::remote_mcp},
     {"code-execution", feature::code_execution},

@@ -21,7 +21,8 @@ std::span<const Shape> anthropic_shapes() {
                      {"container", anything, code_execution | store},
                      {"thread resumption", anything, store}}}},
         {.place = context, .types = "-", .fields = {{{"edits", context}}}},
-        {.place = context, .types = "clear_tool_uses_######## clear_thinking_######## compact_######## summarize",
+        {.place = context,
+         .types = "clear_tool_uses_######## clear_thinking_######## compact_######## summarize",
          .plain = "clear_tool_inputs exclude_tools instructions pause_after_compaction",
          .opaque = "keep trigger clear_at_least"},
 
@@ -34,7 +35,8 @@ std::span<const Shape> anthropic_shapes() {
         {.place = part, .types = "thinking redacted_thinking", .plain = "thinking signature data"},
         {.place = part, .types = "image document", .plain = "title context",
          .opaque = "cache_control citations transformations", .fields = {{{"source", source}}}},
-        {.place = part, .types = "search_result", .plain = "source title", .opaque = "cache_control citations",
+        {.place = part, .types = "search_result", .plain = "source title",
+         .opaque = "cache_control citations",
          .fields = {{{"content", part}}}},
         {.place = part, .types = "tool_use", .plain = "id name toolset_name",
          .opaque = "input caller cache_control"},
@@ -46,8 +48,10 @@ std::span<const Shape> anthropic_shapes() {
         {.place = part, .types = "compaction", .plain = "content encrypted_content signature",
          .opaque = "cache_control", .fields = {{{"tool_changes", part}}}},
 
-        // Records of hosted calls. A provider resumes one only if its tool is declared, which is checked below.
-        {.place = part, .types = "server_tool_use", .plain = "id name", .opaque = "input caller cache_control"},
+        // Records of hosted calls. A provider resumes one only if its tool is declared, which is checked
+        // below.
+        {.place = part, .types = "server_tool_use", .plain = "id name",
+         .opaque = "input caller cache_control"},
         {.place = part, .types = "tool_search_tool_result tool_search_tool_search_result",
          .plain = "tool_use_id", .opaque = "cache_control", .fields = {{{"content tool_references", part}}}},
         {.place = part, .types = "tool_search_tool_result_error web_fetch_tool_result_error",
@@ -97,7 +101,8 @@ std::span<const Shape> anthropic_shapes() {
          .plain = "name strict defer_loading allowed_callers max_uses allowed_domains blocked_domains "
                   "response_inclusion max_content_tokens use_cache",
          .opaque = "citations url_sources cache_control", .needs = remote_urls},
-        {.place = tool, .types = "code_execution_########", .plain = "name strict defer_loading allowed_callers",
+        {.place = tool, .types = "code_execution_########",
+         .plain = "name strict defer_loading allowed_callers",
          .opaque = "cache_control", .needs = code_execution},
         {.place = tool, .types = "mcp_toolset", .plain = "mcp_server_name",
          .opaque = "configs default_config tools cache_control", .needs = remote_mcp},
@@ -106,7 +111,8 @@ std::span<const Shape> anthropic_shapes() {
 
         {.place = tool_change, .types = "tool_reference", .plain = "name"},
         {.place = tool_change, .types = "tool_definition", .fields = {{{"definition", tool}}}},
-        {.place = tool_change, .types = "mcp_tool_reference mcp_toolset_reference", .plain = "name server_name",
+        {.place = tool_change, .types = "mcp_tool_reference mcp_toolset_reference",
+         .plain = "name server_name",
          .needs = remote_mcp},
         {.place = tool_choice, .types = "auto any tool none", .plain = "name disable_parallel_tool_use"},
     };

@@ -1,0 +1,288 @@
+#include "gatewayd/model/filter.hpp"
+
+#include <doctest/doctest.h>
+
+using namespace cordon;
+using namespace cordon::model;
+
+namespace {
+
+constexpr Api chat = Api::openai_chat;
+constexpr Api responses = Api::openai_responses;
+constexpr Api messages = Api::anthropic_messages;
+using Words = std::vector<std::string>;
+
+struct Outcome : Filtered {
+    std::string sent;
+};
+
+// Requests are written with single quotes, for the sake of the eye.
+json::Value request_from(std::string text) {
+    for (char& c : text) c = c == '\'' ? '"' : c;
+    return json::parse(text).value();
+}
+
+std::string compact(const std::string& text) {
+    return json::dump(request_from(text));
+}
+
+Outcome filtered(Api api, const std::string& text, const Words& features = {}, const Words& fields = {}) {
+    json::Value body = request_from(text);
+    const Filtered result = filter_request(api, body, features, fields);
+    return {result, result.refused ? "" : json::dump(body)};
+}
+
+Words features_except(std::string_view left_out = {}) {
+    Words words(feature_names.begin(), feature_names.end());
+    std::erase(words, left_out);
+    return words;
+}
+
+// Every place where an API takes a content part, with '@' for the part.
+Words part_places(Api api) {
+    if (api == chat) {
+        return {"{'messages':[{'role':'user','content':[@]}]}", "{'messages':[{'role':'tool','content':@}]}",
+                "{'prediction':{'type':'content','content':[@]}}"};
+    }
+    if (api == responses) {
+        return {"{'input':[{'role':'user','content':[@]}]}",
+                "{'input':[{'type':'agent_message','content':[@]}]}",
+                "{'input':[{'type':'function_call_output','output':[@]}]}",
+                "{'input':[{'type':'custom_tool_call_output','output':[@]}]}",
+                "{'input':[{'type':'computer_call_output','output':@}]}"};
+    }
+    return {"{'messages':[{'content':[@]}]}", "{'system':[@]}",
+            "{'messages':[{'content':[{'type':'tool_result','content':[@]}]}]}",
+            "{'messages':[{'content':[{'type':'search_result','content':[@]}]}]}",
+            "{'messages':[{'content':[{'type':'document','source':{'type':'content','content':[@]}}]}]}"};
+}
+
+Words tool_places(Api api) {
+    if (api == chat) {
+        return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','allowed_tools':{'tools':[@]}}}"};
+    }
+    if (api == responses) {
+        return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','tools':[@]}}",
+                "{'tools':[{'type':'namespace','tools':[{'type':'namespace','tools':[@]}]}]}",
+                "{'input':[{'type':'additional_tools','tools':[{'type':'namespace','tools':[@]}]}]}",
+                "{'input':[{'type':'tool_search_output','tools':[@]}]}"};
+    }
+    const std::string addition = "{'type':'tool_addition','tool':{'type':'tool_definition','definition':@}}";
+    return {"{'tools':[@]}", "{'messages':[{'content':[" + addition + "]}]}",
+            "{'messages':[{'content':[{'type':'compaction','tool_changes':[" + addition + "]}]}]}"};
+}
+
+Words top_level(Api /*api*/) {
+    return {"{@}"};
+}
+
+std::string put_in(std::string place, const std::string& what) {
+    return place.replace(place.find('@'), 1, what);
+}
+
+struct WayOut {
+    Api api;
+    Words (*places)(Api);
+    std::string feature, text;
+};
+
+}  // namespace
+
+TEST_CASE("each way out is refused wherever it nests, and only its own feature opens it") {
+    const WayOut ways[]{
+        {chat, top_level, "web_search", "'web_search_options':{}"},
+        {chat, top_level, "store", "'messages':[{'role':'assistant','audio':{'id':'canary'}}]"},
+        {chat, tool_places, "remote_mcp", "{'type':'mcp','server_url':'https://canary'}"},
+        {chat, part_places, "remote_urls", "{'type':'image_url','image_url':{'url':'https://canary'}}"},
+        {chat, part_places, "remote_urls", "{'type':'image_url','image_url':'http://canary'}"},
+        {chat, part_places, "remote_urls", "{'type':'video_url','video_url':{'url':'https://canary'}}"},
+        {chat, part_places, "remote_urls", "{'type':'audio_url','audio_url':{'url':'https://canary'}}"},
+        {chat, part_places, "remote_urls", "{'type':'input_audio','input_audio':{'data':'https://canary'}}"},
+        {chat, part_places, "remote_urls", "{'type':'file','file':{'file_data':'https://canary'}}"},
+        {chat, part_places, "store", "{'type':'file','file':{'file_id':'canary'}}"},
+
+        {responses, top_level, "store", "'previous_response_id':'canary'"},
+        {responses, top_level, "store", "'conversation':{'id':'canary'}"},
+        {responses, top_level, "store", "'background':true"},
+        {responses, top_level, "store", "'prompt':{'id':'canary'}"},
+        {responses, top_level, "store", "'input':[{'type':'item_reference','id':'canary'}]"},
+        {responses, top_level, "store", "'input':[{'id':'canary'}]"},
+        {responses, top_level, "store", "'input':[{'type':null,'role':'user','id':'canary'}]"},
+        {responses, top_level, "web_search", "'tool_choice':{'type':'web_search_preview'}"},
+        {responses, top_level, "remote_mcp", "'input':[{'type':'mcp_approval_response','approve':true}]"},
+        {responses, tool_places, "remote_mcp", "{'type':'mcp','server_url':'https://canary'}"},
+        {responses, tool_places, "code_execution", "{'type':'code_interpreter','container':{'type':'auto'}}"},
+        {responses, tool_places, "code_execution",
+         "{'type':'shell','environment':{'type':'container_auto'}}"},
+        {responses, tool_places, "store", "{'type':'code_interpreter','container':'canary'}"},
+        {responses, tool_places, "store", "{'type':'file_search','vector_store_ids':['canary']}"},
+        {responses, tool_places, "remote_urls",
+         "{'type':'shell','environment':{'type':'container_auto','network_policy':{'type':'allowlist'}}}"},
+        {responses, part_places, "remote_urls", "{'type':'input_image','image_url':'https://canary'}"},
+        {responses, part_places, "remote_urls", "{'type':'input_file','file_url':'https://canary'}"},
+        {responses, part_places, "remote_urls", "{'type':'input_audio','audio_url':'https://canary'}"},
+        {responses, part_places, "store", "{'type':'input_image','file_id':'canary'}"},
+
+        {messages, top_level, "remote_mcp", "'mcp_servers':[{'type':'url','url':'https://canary'}]"},
+        {messages, top_level, "code_execution", "'container':'canary'"},
+        {messages, top_level, "store", "'thread':{'type':'create'}"},
+        {messages, tool_places, "web_search", "{'type':'web_search_20250305','name':'web_search'}"},
+        {messages, tool_places, "remote_urls", "{'type':'web_fetch_20250910','name':'web_fetch'}"},
+        {messages, tool_places, "code_execution", "{'type':'code_execution_20250825'}"},
+        {messages, tool_places, "remote_mcp", "{'type':'mcp_toolset','mcp_server_name':'canary'}"},
+        {messages, part_places, "remote_urls",
+         "{'type':'image','source':{'type':'url','url':'https://canary'}}"},
+        {messages, part_places, "store", "{'type':'document','source':{'type':'file','file_id':'canary'}}"},
+    };
+    for (const WayOut& way : ways) {
+        for (const std::string& place : way.places(way.api)) {
+            const std::string request = put_in(place, way.text);
+            CAPTURE(request);
+            CHECK(filtered(way.api, request).refused);
+            const Outcome closed = filtered(way.api, request, features_except(way.feature));
+            CHECK(closed.refused);
+            CHECK(closed.what.contains('"' + way.feature + '"'));
+            CHECK(!closed.what.contains("canary"));
+            CHECK(filtered(way.api, request, features_except()).sent == compact(request));
+        }
+    }
+}
+
+TEST_CASE("the search that Codex adds unasked is removed wherever it nests") {
+    for (const std::string& place : tool_places(responses)) {
+        const std::string request = put_in(place, "{'type':'web_search'},{'type':'function','name':'kept'}");
+        CAPTURE(request);
+        const Outcome outcome = filtered(responses, request);
+        CHECK(outcome.removed == 1);
+        CHECK(outcome.sent.contains("kept"));
+        CHECK(!outcome.sent.contains("web_search"));
+        CHECK(filtered(responses, request, {"web_search"}).sent.contains("web_search"));
+    }
+}
+
+TEST_CASE("unlisted types are refused whatever the features") {
+    for (const Api api : {chat, responses, messages}) {
+        for (const auto places : {part_places, tool_places}) {
+            for (const std::string& place : places(api)) {
+                for (const std::string entry : {"{'type':'canary'}", "{'type':'-'}", "{'type':['text']}",
+                                                "{'type':'Text'}", "{'type':''}", "[[]]", "7"}) {
+                    const std::string request = put_in(place, entry);
+                    CAPTURE(request);
+                    CHECK(filtered(api, request, features_except()).refused);
+                }
+            }
+        }
+        CHECK(filtered(api, "{'tool_choice':'web_search'}").refused);
+        CHECK(filtered(api, "[]").refused);
+        CHECK(filtered(api, "{'stream':1}").refused);
+        CHECK(filtered(api, "{'model':{'url':'x'}}").refused);
+    }
+}
+
+TEST_CASE("unlisted members are removed at every level") {
+    const Outcome outcome =
+        filtered(chat,
+                 "{'type':{},'plugins':[],'messages':[{'role':'user','images':['x'],'content':"
+                 "[{'type':'text','text':'hi','uuid':'1','image_url':'https://canary'}]}]}");
+    CHECK(outcome.sent == compact("{'messages':[{'role':'user','content':[{'type':'text','text':'hi'}]}]}"));
+    CHECK(outcome.removed == 5);
+    CHECK(filtered(chat, "{'web_search_options':false}").sent == "{}");
+    CHECK(filtered(messages, "{'fallbacks':'default','tools':[{'type':'advisor_20260301'}]}").sent ==
+          compact("{'tools':[]}"));
+}
+
+TEST_CASE("keys that a case-folding decoder would take are refused") {
+    CHECK(filtered(responses, "{'tools':[{'type':'function','Type':'mcp'}]}").refused);
+    CHECK(filtered(responses, "{'\u017ftore':true}").refused);
+    CHECK(filtered(chat, "{'model':'a','MODEL':'b'}", {}, {"MODEL"}).refused);
+    CHECK(filtered(messages, "{'tools':[{'name':'a','TYPE':'web_search_20250305'}]}").refused);
+}
+
+TEST_CASE("extra fields pass at the top level only, and lift no rule") {
+    CHECK(filtered(chat, "{'x':{'a':1},'y':1,'messages':[{'x':1}]}", {}, {"x"}).sent ==
+          compact("{'x':{'a':1},'messages':[{}]}"));
+    CHECK(filtered(responses, "{'conversation':'c'}", {}, {"conversation"}).refused);
+    CHECK(filtered(chat, "{'store':true}", {}, {"store"}).sent == compact("{'store':false}"));
+}
+
+TEST_CASE("only a strict data URL counts as inline") {
+    const auto with_url = [](const std::string& url) {
+        return put_in("{'messages':[{'content':[{'type':'image_url','image_url':{'url':'@'}}]}]}", url);
+    };
+    CHECK(!filtered(chat, with_url("data:image/png;base64,/9j+AA==")).refused);
+    for (const std::string url :
+         {"file:///srv/a.png", "/srv/a.png", "AAAA", "", "//canary/a", "ftp://canary",
+          "data://canary/;base64,AA", "data:@canary/;base64,AA", " data:image/png;base64,AA",
+          "DATA:image/png;base64,AA", "data:image/png,AA", "data:image/png;base64,AA https://canary",
+          "data:image/svg+xml;base64,AA", "data:text/html;base64,AA", "data:image/png", "data:;base64,AA"}) {
+        CAPTURE(url);
+        CHECK(filtered(chat, with_url(url), features_except()).refused);
+    }
+}
+
+TEST_CASE("nothing is stored unless the operator says so") {
+    const std::string off = compact("{'store':false}");
+    CHECK(filtered(responses, "{}").sent == off);
+    CHECK(filtered(responses, "{'store':null,'previous_response_id':null,'background':false}").sent == off);
+    CHECK(filtered(chat, "{}").sent == "{}");
+    for (const Api api : {chat, responses}) {
+        const std::string request = "{'store':true,'metadata':{'a':'b'}}";
+        CHECK(filtered(api, request).sent == off);
+        CHECK(filtered(api, request).removed == 2);
+        CHECK(filtered(api, "{'store':'true'}").sent == off);
+        CHECK(filtered(api, request, {"store"}).sent == compact(request));
+    }
+    CHECK(filtered(responses, "{'input':[{'type':'reasoning','id':'stored','summary':[]}]}").sent ==
+          compact("{'input':[],'store':false}"));
+}
+
+TEST_CASE("a streamed chat request asks for its usage") {
+    const std::string asked = compact("{'stream':true,'stream_options':{'include_usage':true}}");
+    CHECK(filtered(chat, "{'stream':true}").sent == asked);
+    CHECK(filtered(chat, "{'stream':true,'stream_options':{'Include_Usage':false}}").sent == asked);
+    CHECK(filtered(chat, "{'stream':false}").sent == compact("{'stream':false}"));
+}
+
+TEST_CASE("ordinary requests and their free-form places pass untouched") {
+    const std::string free_form =
+        "{'type':'mcp','Type':1.50,'file_id':'x','tools':[{'type':'web_search'}],'image_url':'https://a'}";
+    const std::pair<Api, std::string> requests[]{
+        {chat, "{'tools':[{'type':'function','function':{'name':'f','parameters':@}}],'tool_choice':'auto'}"},
+        {chat,
+         "{'response_format':{'type':'json_schema','json_schema':{'schema':@}},'messages':["
+         "{'role':'assistant','content':null,'tool_calls':[{'id':'1','type':'function','function':"
+         "{'name':'f','arguments':'{}'}}]},{'role':'tool','tool_call_id':'1','content':'https://a'}]}"},
+        {responses, "{'store':false,'input':'https://a','tools':[{'type':'function','parameters':@}]}"},
+        {responses,
+         "{'store':false,'reasoning':{'effort':'low'},'input':[{'type':'tool_search_call','arguments':@},"
+         "{'type':'reasoning','id':'1','summary':[],'encrypted_content':'e'},"
+         "{'type':'agent_message','author':'a','content':[{'type':'encrypted_content','encrypted_content':'e'"
+         "}]},"
+         "{'role':'assistant','content':[{'type':'output_text','text':'t','annotations':[]}]}]}"},
+        {messages, "{'tools':[{'name':'web_search','input_schema':@,'cache_control':{'type':'ephemeral'}}]}"},
+        {messages,
+         "{'context_management':{'edits':[{'type':'clear_thinking_20251015','keep':'all'}]},'messages':["
+         "{'role':'assistant','content':[{'type':'thinking','thinking':'t','signature':'s'},"
+         "{'type':'tool_use','id':'1','name':'f','input':@}]},{'role':'user','content':[{'type':'tool_result'"
+         ","
+         "'content':[{'type':'image','source':{'type':'base64','media_type':'image/"
+         "png','data':'AA=='}}]}]}]}"},
+    };
+    for (const auto& [api, place] : requests) {
+        const std::string request = put_in(place, free_form);
+        const Outcome outcome = filtered(api, request);
+        CHECK(outcome.sent == compact(request));
+        CHECK(outcome.removed == 0);
+    }
+}
+
+TEST_CASE("only known beta names are kept") {
+    CHECK(filter_anthropic_beta(" claude-code-20250219 ,,canary-2025-01-01,\teffort-2025-11-24", {}) ==
+          "claude-code-20250219,effort-2025-11-24");
+    CHECK(filter_anthropic_beta("mcp-client-2025-11-20,files-api-2025-04-14", {"store"}) ==
+          "files-api-2025-04-14");
+    for (const auto* header : {"", " ", "effort", "-2025-11-24", "effort-2025-11-2x", "Effort-2025-11-24",
+                               "effort-2025-11-24\r\nX: y", "compact effort-2025-11-24"}) {
+        CHECK(filter_anthropic_beta(header, features_except()).empty());
+    }
+}
