@@ -28,8 +28,17 @@ simdjson = dependency('simdjson', include_type: 'system')
 sodium = dependency('libsodium')
 sqlite = dependency('sqlite3')
 
+# For each executable: the sources that a test build compiles again as mutants, and the rest.
+programs = {}
 subdir('common')
+subdir('watcher')
+subdir('bridge')
 subdir('gatewayd')
+
+built = []
+foreach name, program : programs
+  built += executable(name, program['main'], dependencies: program['needs'], install: true)
+endforeach
 if get_option('tests')
   subdir('tests')
 endif

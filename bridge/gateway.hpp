@@ -1,0 +1,54 @@
+// The bridge's one socket to gatewayd. It is always read, so silence there means a fault.
+#pragma once
+
+#include <map>
+
+#include "common/json.hpp"
+#include "common/loop.hpp"
+#include "common/wire.hpp"
+
+namespace cordon::bridge {
+
+// What gatewayd tells the bridge. gatewayd enforces all of it again.
+struct Terms {
+    bool text = false;
+    std::size_t frame = 0, output = 0, errors = 0;
+    std::map<std::string, std::uint16_t, std::less<>> tools;
+    bool result = false;
+    std::string definitions;  // A JSON array, for tools/list.
+};
+
+class Gateway {
+public:
+    using Handler = std::function<void(const wire::Header&, std::string_view body)>;
+
+    Gateway();
+
+    std::function<void(std::string_view)> on_input;
+    [[nodiscard]] const Terms& terms() const { return terms_; }
+
+    // `handler` gets one reply, or chunks and their end.
+    std::uint32_t request(wire::Kind kind, std::uint16_t detail, std::string_view body, Handler handler);
+    void cancel(std::uint32_t id);
+    void audit(wire::Refusal refusal);
+
+    // Counts what the agent sent, by any route, against limits.output.
+    void charge(std::size_t bytes);
+
+private:
+    void send(wire::Kind kind, std::uint32_t id, std::uint16_t detail, std::string_view body = {});
+    void receive();
+    void deliver(const wire::Header& header, std::string_view body);
+    void welcome(std::string_view body);
+    void ping();
+
+    Terms terms_;
+    std::map<std::uint32_t, Handler> waiting_;
+    std::uint32_t last_id_ = 0;
+    std::size_t charged_ = 0, unread_ = 0;
+    Millis last_heard_{};
+    Stream socket_;
+    Timer pinger_;
+};
+
+}  // namespace cordon::bridge

@@ -1,0 +1,42 @@
+// cordon-bridge: turns the agent's streams and loopback requests into messages for gatewayd.
+// Holds:          payload in transit, the agent's streams and listener, one socket, heartbeat pipes.
+// If compromised: has the agent's powers and no more, until the deadline.
+// Arguments:      "pipes", or "attach" for Docker's multiplexed stream.
+#include <sys/socket.h>
+
+#include "bridge/agent.hpp"
+#include "bridge/heartbeat.hpp"
+#include "bridge/listener.hpp"
+
+namespace {
+
+using namespace cordon;
+
+constexpr std::array policy{
+    allow(SCMP_SYS(shutdown)).arg(1, SHUT_WR),
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    using namespace cordon::bridge;
+    Filter filter(SCMP_ACT_KILL_PROCESS);
+    filter.add(runtime_rules);
+    filter.add(loop_rules);
+    filter.add(policy);
+    // Failing up to here is safe: admission waits for our first pulse.
+    if (argc != 2 || !drop_privileges(uids::bridge, Keep::nothing) || !open_loop()) return 255;
+    const auto proof = confine(filter);
+    if (!proof) return 255;
+
+    Heartbeat heartbeat;
+    Gateway gateway;
+    Agent agent(gateway, argv[1] == std::string_view("attach"));
+    Listener listener(gateway);
+    // Nothing of the agent's is read before admission, which the input announces.
+    gateway.on_input = [&](std::string_view input) {
+        agent.start(input);
+        listener.start();
+    };
+    run_loop(*proof);
+}

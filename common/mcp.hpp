@@ -1,0 +1,33 @@
+// The words of MCP that the bridge, as a server, and gatewayd, as a client, both use.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace cordon::mcp {
+
+inline constexpr std::string_view modern_version = "2026-07-28";
+// Those with a handshake, newest first.
+inline constexpr std::array<std::string_view, 4> legacy_versions{"2025-11-25", "2025-06-18", "2025-03-26",
+                                                                 "2024-11-05"};
+
+constexpr bool is_legacy(std::string_view version) {
+    return std::ranges::find(legacy_versions, version) != legacy_versions.end();
+}
+
+inline constexpr std::string_view version_key = "io.modelcontextprotocol/protocolVersion";
+inline constexpr std::string_view capabilities_key = "io.modelcontextprotocol/clientCapabilities";
+inline constexpr std::string_view client_key = "io.modelcontextprotocol/clientInfo";
+
+enum ErrorCode : int {
+    parse_error = -32700,
+    invalid_request = -32600,
+    method_not_found = -32601,
+    invalid_params = -32602,
+    header_mismatch = -32020,
+    missing_capability = -32021,
+    unsupported_version = -32022,
+};
+
+}  // namespace cordon::mcp

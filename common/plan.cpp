@@ -1,0 +1,81 @@
+#include "common/plan.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace cordon {
+namespace {
+
+// Walks a value member by member, writing to `bytes` or reading from it. Both ends are one build.
+template <bool reading>
+struct Archive {
+    std::string bytes;
+    std::size_t at = 0;
+    bool good = true;
+
+    void raw(void* data, std::size_t size) {
+        if constexpr (reading) {
+            good = good && size <= bytes.size() - at;
+            if (good) std::memcpy(data, &bytes[std::exchange(at, at + size)], size);
+        } else {
+            bytes.append(static_cast<const char*>(data), size);
+        }
+    }
+
+    template <typename T>
+    void walk(T& value) {
+        if constexpr (requires { value.fields(); }) {
+            std::apply([this](auto&... members) { (walk(members), ...); }, value.fields());
+        } else if constexpr (requires { value.has_value(); }) {
+            bool present = value.has_value();
+            walk(present);
+            if (present && reading) value.emplace();
+            if (present) walk(*value);
+        } else if constexpr (requires { value.resize(0); }) {
+            std::size_t size = value.size();
+            walk(size);
+            good = good && (!reading || size <= bytes.size() - at);
+            if (good) value.resize(size);
+            for (auto& item : value) walk(item);
+        } else {
+            raw(&value, sizeof value);
+        }
+    }
+};
+
+}  // namespace
+
+std::string Plan::names(LabelSet set) const {
+    std::string list;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+        if ((set >> i & 1) != 0) list.append(list.empty() ? "" : ",").append(labels[i].name);
+    }
+    return list;
+}
+
+std::vector<const Endpoint*> Plan::endpoints() const {
+    std::vector<const Endpoint*> all;
+    for (const Server& server : servers) {
+        if (server.endpoint) all.push_back(&*server.endpoint);
+    }
+    for (const Model& model : models) all.push_back(&model.endpoint);
+    if (telemetry) all.push_back(&*telemetry);
+    return all;
+}
+
+std::string pack(Plan plan) {
+    Archive<false> writer{.bytes = CORDON_VERSION};
+    writer.walk(plan);
+    return writer.bytes;
+}
+
+std::optional<Plan> unpack(std::string_view bytes) {
+    constexpr std::string_view version = CORDON_VERSION;
+    Archive<true> reader{.bytes = std::string(bytes), .at = version.size(), .good = bytes.starts_with(version)};
+    Plan plan;
+    reader.walk(plan);
+    if (!reader.good || reader.at != bytes.size()) return std::nullopt;
+    return plan;
+}
+
+}  // namespace cordon

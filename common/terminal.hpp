@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cordon {
+
+// Text that cannot drive a terminal. Newlines and tabs stay; other control characters and bytes that
+// are not UTF-8 become \u00XX, so a JSON line stays valid JSON.
+[[nodiscard]] std::string printable(std::string_view text);
+
+[[nodiscard]] std::string to_hex(std::string_view bytes);
+
+}  // namespace cordon

@@ -1,0 +1,1 @@
+programs += {'cordon-watcher': {'main': files('main.cpp'), 'needs': [base]}}
