@@ -4,13 +4,14 @@ namespace cordon {
 
 Filter::Filter(std::uint32_t default_action)
     : context_(seccomp_init(default_action), seccomp_release),
-      good_(context_ && seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0) {}
+      good_(context_ &&
+            seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0) {}
 
 void Filter::add(const Rule& rule) {
     // libseccomp gives negative numbers to calls that this architecture lacks.
     if (rule.call < 0) return;
-    good_ = good_ &&
-            seccomp_rule_add_array(context_.get(), rule.action, rule.call, rule.count, rule.conditions.data()) == 0;
+    good_ = good_ && seccomp_rule_add_array(context_.get(), rule.action, rule.call, rule.count,
+                                            rule.conditions.data()) == 0;
 }
 
 void Filter::add(std::span<const Rule> rules) {

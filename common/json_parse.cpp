@@ -56,7 +56,8 @@ public:
         }
         if (token.starts_with('"')) {
             std::string_view text;
-            if (source.get_string().get(text) != simdjson::SUCCESS) return fail(Fault::encoding, token.data());
+            if (source.get_string().get(text) != simdjson::SUCCESS)
+                return fail(Fault::encoding, token.data());
             out = take_decoded(text);
             return true;
         }

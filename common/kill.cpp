@@ -28,7 +28,8 @@ bool kill_and_confirm(std::span<const int> pidfds) {
     for (int attempt = 0; attempt < 3; ++attempt) {
         for (const int pidfd : pidfds) send_signal(pidfd, SIGKILL);
         const Millis until = now() + Millis(5000);
-        if (std::ranges::all_of(pidfds, [until](int fd) { return wait_readable(fd, until - now()); })) return true;
+        if (std::ranges::all_of(pidfds, [until](int fd) { return wait_readable(fd, until - now()); }))
+            return true;
     }
     return false;
 }

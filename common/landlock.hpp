@@ -19,14 +19,16 @@ public:
 
     // 0 where the kernel has no Landlock.
     static int abi() {
-        const long version = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+        const long version =
+            ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
         return version < 0 ? 0 : static_cast<int>(version);
     }
 
     explicit Landlock(std::uint64_t rights) {
         const int version = abi();
         handled_ = rights & ~(version < 3 ? truncate : 0) & ~(version < 2 ? refer : 0);
-        ruleset_.reset(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &handled_, sizeof handled_, 0)));
+        ruleset_.reset(
+            static_cast<int>(::syscall(SYS_landlock_create_ruleset, &handled_, sizeof handled_, 0)));
     }
 
     [[nodiscard]] bool grant(int beneath, std::uint64_t rights) const {
@@ -35,7 +37,9 @@ public:
     }
 
     // Needs no-new-privileges.
-    [[nodiscard]] bool enforce() const { return ::syscall(SYS_landlock_restrict_self, ruleset_.get(), 0) == 0; }
+    [[nodiscard]] bool enforce() const {
+        return ::syscall(SYS_landlock_restrict_self, ruleset_.get(), 0) == 0;
+    }
 
 private:
     std::uint64_t handled_;

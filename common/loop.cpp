@@ -1,5 +1,6 @@
 #include "common/loop.hpp"
 
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include <csignal>
@@ -27,7 +28,7 @@ bool open_loop() {
     if (uv_version() >= first_with_io_uring) {
         Filter no_rings(SCMP_ACT_ALLOW);
         no_rings.add(answer(SCMP_SYS(io_uring_setup), ENOSYS));
-        if (!no_rings.load()) return false;
+        if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !no_rings.load()) return false;
     }
     return std::signal(SIGPIPE, SIG_IGN) != SIG_ERR && uv_default_loop() != nullptr;
 }
@@ -39,11 +40,13 @@ void run_loop(const Confined& /*proof*/) {
 
 void defer(std::function<void()> work) {
     static std::vector<std::function<void()>> queue;
-    static Timer timer([] {
+    static uv_idle_t idle{};
+    if (idle.loop == nullptr) uv_idle_init(uv_default_loop(), &idle);
+    queue.push_back(std::move(work));
+    uv_idle_start(&idle, [](uv_idle_t* handle) {
+        uv_idle_stop(handle);
         for (const auto& next : std::exchange(queue, {})) next();
     });
-    queue.push_back(std::move(work));
-    timer.start(Millis(0));
 }
 
 Timer::Timer(std::function<void()> fire) : fire_(std::move(fire)), handle_(new uv_timer_t) {
@@ -90,7 +93,9 @@ void Poll::want(int events) {
 }
 
 Stream::Stream(Fd fd, std::function<void()> changed)
-    : fd_(std::move(fd)), changed_(std::move(changed)), poll_(fd_.get(), [this](int events) { on_ready(events); }) {}
+    : fd_(std::move(fd)),
+      changed_(std::move(changed)),
+      poll_(fd_.get(), [this](int events) { on_ready(events); }) {}
 
 void Stream::read(bool on) {
     reading_ = on;
@@ -112,7 +117,8 @@ void Stream::write(std::initializer_list<std::string_view> parts) {
     if (output_.empty()) {
         std::array<iovec, 8> pieces{};
         int count = 0;
-        for (const std::string_view part : parts) pieces.at(count++) = {const_cast<char*>(part.data()), part.size()};
+        for (const std::string_view part : parts)
+            pieces.at(count++) = {const_cast<char*>(part.data()), part.size()};
         // A failure is met again, and reported, when the loop retries.
         sent = static_cast<std::size_t>(std::max<ssize_t>(::writev(fd_.get(), pieces.data(), count), 0));
     }

@@ -1,4 +1,4 @@
-// Owned handles on libuv's default loop. Each is safe to destroy outside its own callback.
+// Owned handles on libuv's default loop. A callback may destroy its own handle as its last act.
 #pragma once
 
 #include <uv.h>

@@ -71,7 +71,8 @@ std::string pack(Plan plan) {
 
 std::optional<Plan> unpack(std::string_view bytes) {
     constexpr std::string_view version = CORDON_VERSION;
-    Archive<true> reader{.bytes = std::string(bytes), .at = version.size(), .good = bytes.starts_with(version)};
+    Archive<true> reader{
+        .bytes = std::string(bytes), .at = version.size(), .good = bytes.starts_with(version)};
     Plan plan;
     reader.walk(plan);
     if (!reader.good || reader.at != bytes.size()) return std::nullopt;

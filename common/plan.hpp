@@ -28,13 +28,14 @@ struct Label {
 };
 
 struct Limits {
-    Millis duration{600'000}, call_timeout{60'000}, greeting{20'000}, model_idle{120'000}, model_total{600'000};
+    Millis duration{600'000}, call_timeout{60'000}, greeting{20'000}, model_idle{120'000},
+        model_total{600'000};
     std::uint64_t memory = 1 << 30, tmp = 256 << 20, processes = 256, calls = 1000;
     std::uint64_t input = 16 << 20, frame = 8 << 20, output = 256 << 20, errors = 16 << 20;
     std::optional<std::uint64_t> tokens;
     auto fields() {
-        return std::tie(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes, calls,
-                        input, frame, output, errors, tokens);
+        return std::tie(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes,
+                        calls, input, frame, output, errors, tokens);
     }
 };
 
@@ -71,7 +72,8 @@ struct Server {
 // What every way out has.
 struct Sink {
     std::string alias, name;
-    LabelSet ceiling = 0, label = 0;
+    LabelSet ceiling = 0;
+    LabelSet label = 0;  // What its responses add. Only the result and stderr, which have none, leave it 0.
     std::string compliance_domain = "external";
     bool requires_baa = false;
     auto fields() { return std::tie(alias, name, ceiling, label, compliance_domain, requires_baa); }
@@ -108,8 +110,8 @@ struct Plan {
     std::string workflow_id;
     std::optional<Endpoint> telemetry;
     auto fields() {
-        return std::tie(run, rehearsal, text, fsync, limits, labels, input_label, response_ceiling, servers, tools,
-                        models, result, errors, policy_files, workflow_id, telemetry);
+        return std::tie(run, rehearsal, text, fsync, limits, labels, input_label, response_ceiling, servers,
+                        tools, models, result, errors, policy_files, workflow_id, telemetry);
     }
 
     // "confidential,pii", in the order of `labels`.

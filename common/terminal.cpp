@@ -9,9 +9,14 @@ std::string printable(std::string_view text) {
     std::string out;
     while (!text.empty()) {
         const unsigned char first = byte(0);
-        const std::size_t width = first < 0x80 ? 1 : first < 0xc2 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+        const std::size_t width = first < 0x80   ? 1
+                                  : first < 0xc2 ? 0
+                                  : first < 0xe0 ? 2
+                                  : first < 0xf0 ? 3
+                                                 : 4;
         const bool whole = width != 0 && first < 0xf5 && width <= text.size() &&
-                           std::ranges::all_of(text.substr(1, width - 1), [](char c) { return (c & 0xc0) == 0x80; }) &&
+                           std::ranges::all_of(
+                               text.substr(1, width - 1), [](char c) { return (c & 0xc0) == 0x80; }) &&
                            !(first == 0xe0 && byte(1) < 0xa0) && !(first == 0xf0 && byte(1) < 0x90);
         const bool c0 = (first < 0x20 && first != '\n' && first != '\t') || first == 0x7f;
         const bool c1 = whole && first == 0xc2 && byte(1) < 0xa0;

@@ -50,9 +50,9 @@ enum class Refusal : std::uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 13> refusal_words{
-    "unknown_path", "bad_method", "upgrade",  "bad_origin",           "bad_http",
-    "too_large",    "too_slow",   "too_many_connections", "bad_json", "batch",
-    "bad_request",  "unknown_method", "unknown_tool",
+    "unknown_path", "bad_method",           "upgrade",  "bad_origin", "bad_http",    "too_large",
+    "too_slow",     "too_many_connections", "bad_json", "batch",      "bad_request", "unknown_method",
+    "unknown_tool",
 };
 
 struct Header {
@@ -62,7 +62,9 @@ struct Header {
     Kind kind;
     std::uint8_t zero = 0;
 
-    [[nodiscard]] std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+    [[nodiscard]] std::string_view bytes() const {
+        return {reinterpret_cast<const char*>(this), sizeof *this};
+    }
 };
 
 inline Header header(Kind kind, std::uint32_t id, std::size_t size, std::uint16_t detail) {

@@ -12,10 +12,6 @@
 
 namespace cordon::model {
 
-// The words that a model's `features` may hold.
-inline constexpr std::array<std::string_view, 5> feature_names{"web_search", "remote_mcp", "code_execution",
-                                                               "remote_urls", "store"};
-
 struct Filtered {
     bool refused = false;
     std::string_view what;  // Why it was refused and which key would allow it. Never request bytes.

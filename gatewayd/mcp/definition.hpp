@@ -1,0 +1,21 @@
+// A tool's definition: the part that is pinned, and the headers that it asks HTTP calls to carry.
+#pragma once
+
+#include "common/json.hpp"
+
+namespace cordon::mcp {
+
+// The members that can steer a model, keys sorted. The digest covers them, and the agent sees no others.
+[[nodiscard]] json::Value pinned_part(const json::Value& listed);
+[[nodiscard]] std::string digest_of(const json::Value& pinned);
+
+// Whether each `x-mcp-header` in an input schema follows the stateless revision's rules.
+[[nodiscard]] bool has_valid_mirrors(const json::Value& schema);
+// Adds the `Mcp-Param-*` lines that the schema asks for.
+void mirror_arguments(const json::Value& schema, const json::Value& arguments,
+                      std::vector<std::string>& headers);
+
+// "Name: value", with the value in base64 unless it is safe as it stands.
+[[nodiscard]] std::string header_line(std::string_view name, std::string_view value);
+
+}  // namespace cordon::mcp

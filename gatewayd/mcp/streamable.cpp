@@ -1,0 +1,168 @@
+// Streamable HTTP: one POST a message, answered with JSON or with events.
+#include "gatewayd/mcp/transport.hpp"
+#include "gatewayd/model/sse.hpp"
+
+namespace cordon::mcp {
+namespace {
+
+using gatewayd::Transfer;
+
+constexpr Millis notice_timeout{10'000};
+
+class Streamable final : public Transport {
+public:
+    Streamable(gatewayd::Http& http, const Endpoint& endpoint, std::size_t limit, Receiver& receiver)
+        : http_(http), route_(http.route(endpoint)), limit_(limit), receiver_(receiver) {}
+
+    void send(Outgoing message) override {
+        message.headers.emplace_back("Content-Type: application/json");
+        const std::int64_t key = message.id != 0 ? message.id : --last_notice_;
+        Exchange& exchange = start(key, "POST", std::move(message.headers), std::move(message.body));
+        exchange.delivered = std::move(message.delivered);
+        if (key < 0) exchange.timer.emplace([this, key] { finish(key); }).start(notice_timeout);
+    }
+
+    [[nodiscard]] bool congested() const override {
+        return std::distance(exchanges_.begin(), exchanges_.lower_bound(server_stream)) > 64;
+    }
+
+    void abandon(std::int64_t id) override {
+        // An answered request's stream is read to its end, so that its connection can be used again.
+        const auto found = exchanges_.find(id);
+        if (found != exchanges_.end() && !found->second.answered) exchanges_.erase(found);
+    }
+
+    void use_session(std::string_view version) override {
+        version_ = version;
+        session_ = std::exchange(offered_session_, {});
+        if (!version.empty()) return;
+        session_.clear();
+        exchanges_.erase(server_stream);
+    }
+
+    void listen() override {
+        if (!exchanges_.contains(server_stream) && offers_stream_) start(server_stream, "GET", {}, {});
+    }
+
+    void end_session() override {
+        exchanges_.clear();
+        if (!session_.empty()) start(--last_notice_, "DELETE", {}, {});
+    }
+
+    [[nodiscard]] bool busy() const override { return !exchanges_.empty(); }
+
+private:
+    // Keys: a request's id, 0 for the server's own stream, below 0 for what expects no answer.
+    static constexpr std::int64_t server_stream = 0;
+
+    struct Exchange {
+        std::optional<Transfer> transfer;
+        std::optional<model::EventReader> events;
+        std::optional<Timer> timer;
+        std::function<void()> delivered;
+        std::string session;  // The one that it was sent under.
+        bool answered = false;
+    };
+
+    Exchange& start(std::int64_t key, const char* method, std::vector<std::string> headers,
+                    std::string body) {
+        headers.emplace_back(key == server_stream ? "Accept: text/event-stream"
+                                                  : "Accept: application/json, text/event-stream");
+        if (!session_.empty()) headers.push_back("Mcp-Session-Id: " + session_);
+        if (!version_.empty()) headers.push_back("MCP-Protocol-Version: " + version_);
+        Exchange& exchange = exchanges_[key];
+        exchange.session = session_;
+        exchange.events.emplace(limit_);
+        exchange.transfer.emplace(http_, route_,
+                                  Transfer::Request{method, route_.url, std::move(headers), std::move(body)},
+                                  [this, key] { progress(key); });
+        return exchange;
+    }
+
+    void progress(std::int64_t key) {
+        Exchange& exchange = exchanges_.at(key);
+        Transfer& transfer = *exchange.transfer;
+        if (key > 0 && version_.empty() && transfer.status() == 200)
+            adopt_session(transfer.header("mcp-session-id"));
+
+        std::vector<model::Event> events;
+        bool fits = transfer.body.size() <= limit_;
+        if (transfer.is_event_stream()) {
+            fits = exchange.events->feed(transfer.body.view(), events);
+            transfer.body.clear();
+        } else if (transfer.whole() && fits && transfer.status() == 200) {
+            events.push_back({.data = std::string(without_bom(transfer.body.view()))});
+        }
+        // The receiver may abandon this exchange, so it is looked up again after each message.
+        for (const model::Event& event : events) {
+            if (key >= 0 && exchanges_.contains(key)) deliver(key, event.data);
+        }
+        if (!exchanges_.contains(key)) return;
+        if (!fits) return finish(key, Fault::too_large, "an answer is larger than limits.frame");
+        if (transfer.done()) conclude(key, exchange);
+    }
+
+    void deliver(std::int64_t key, std::string_view text) {
+        auto message = json::parse(text);
+        if (!message || !message->is_object()) return finish(key, Fault::error, "its answer is not JSON-RPC");
+        if (message->find("method") == nullptr && std::as_const(*message)["id"].integer() == key) {
+            Exchange& exchange = exchanges_.at(key);
+            exchange.answered = true;
+            exchange.timer.emplace([this, key] { finish(key); }).start(Millis(1000));
+        }
+        receiver_.on_message(std::move(*message));
+    }
+
+    void conclude(std::int64_t key, Exchange& exchange) {
+        const Transfer& transfer = *exchange.transfer;
+        const long status = transfer.status();
+        if (key == server_stream && status != 200 && status != 0) offers_stream_ = false;
+        // Servers should answer 404 to a session that they have forgotten; many answer 400.
+        if ((status == 404 || status == 400) && !exchange.session.empty() && exchange.session == session_) {
+            return finish(key, Fault::session_lost, "it forgot its session");
+        }
+        const std::string last_event = exchange.events->last_id();
+        const bool resumable = key > 0 && !exchange.answered && !version_.empty() &&
+                               transfer.is_event_stream() && !last_event.empty() && is_visible(last_event);
+        if (!resumable) return finish(key, Fault::error, transfer.trouble());
+        // The server closed the stream early, and will hand over the rest. Nothing is sent twice.
+        const Millis wait(std::max(exchange.events->retry_ms().value_or(1000), 10));
+        exchange.timer
+            .emplace([this, key, last_event] { start(key, "GET", {"Last-Event-ID: " + last_event}, {}); })
+            .start(wait);
+    }
+
+    void finish(std::int64_t key, Fault fault = Fault::error, std::string_view detail = {}) {
+        const auto node = exchanges_.extract(key);
+        if (key > 0 && !node.mapped().answered) receiver_.on_fault(key, fault, detail);
+        if (key == server_stream && offers_stream_) receiver_.on_deaf();
+        if (node.mapped().delivered) node.mapped().delivered();
+    }
+
+    // What a server gives us goes back in a header only if it cannot break out of one.
+    static bool is_visible(std::string_view text) {
+        return text.size() <= 1024 && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+    }
+
+    void adopt_session(std::string id) {
+        if (!id.empty() && is_visible(id)) offered_session_ = std::move(id);
+    }
+
+    gatewayd::Http& http_;
+    const gatewayd::Route& route_;
+    std::size_t limit_;
+    Receiver& receiver_;
+    std::string version_, session_, offered_session_;
+    bool offers_stream_ = true;
+    std::int64_t last_notice_ = 0;
+    std::map<std::int64_t, Exchange> exchanges_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> over_http(gatewayd::Http& http, const Endpoint& endpoint, std::size_t limit,
+                                     Receiver& receiver) {
+    return std::make_unique<Streamable>(http, endpoint, limit, receiver);
+}
+
+}  // namespace cordon::mcp

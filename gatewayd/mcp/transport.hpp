@@ -1,0 +1,57 @@
+// How JSON-RPC messages reach one server, and how its own come back.
+#pragma once
+
+#include <memory>
+
+#include "common/json.hpp"
+#include "gatewayd/http.hpp"
+
+namespace cordon::mcp {
+
+enum class Fault : std::uint8_t { error, too_large, session_lost, gone };
+
+struct Outgoing {
+    std::int64_t id = 0;  // 0 if no answer is expected.
+    std::string body;
+    std::vector<std::string> headers;
+    std::function<void()> delivered;  // Optional; may be called at once.
+};
+
+inline constexpr std::int64_t every_request = -1;
+
+// A transport calls these from the loop, never from inside one of its own methods.
+class Receiver {
+public:
+    virtual void on_message(json::Value message) = 0;
+    // `detail` is fixed text.
+    virtual void on_fault(std::int64_t id, Fault fault, std::string_view detail) = 0;
+    // Changes to the tool list may have gone unheard.
+    virtual void on_deaf() = 0;
+
+protected:
+    ~Receiver() = default;
+};
+
+class Transport {
+public:
+    virtual ~Transport() = default;
+
+    virtual void send(Outgoing message) = 0;
+    // Whether the server is so far behind that messages which can be dropped should be.
+    [[nodiscard]] virtual bool congested() const = 0;
+
+    // The rest matter only over HTTP.
+    virtual void abandon(std::int64_t /*id*/) {}
+    // Names the negotiated handshake revision; an empty one forgets the session.
+    virtual void use_session(std::string_view /*version*/) {}
+    virtual void listen() {}
+    virtual void end_session() {}
+    [[nodiscard]] virtual bool busy() const { return false; }
+};
+
+[[nodiscard]] std::unique_ptr<Transport> over_stdio(Fd to_server, Fd from_server, std::size_t limit,
+                                                    Receiver& receiver);
+[[nodiscard]] std::unique_ptr<Transport> over_http(gatewayd::Http& http, const Endpoint& endpoint,
+                                                   std::size_t limit, Receiver& receiver);
+
+}  // namespace cordon::mcp

@@ -1,0 +1,103 @@
+#include "gatewayd/policy.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "common/failure.hpp"
+#include "common/fd.hpp"
+#include "common/sha256.hpp"
+
+namespace cordon::gatewayd {
+
+Policy::Policy(const Plan& plan) : plan_(plan) {
+    if (!plan.policy_files) return;
+    Sha256 all;
+    for (const std::string& path : *plan.policy_files) {
+        const auto text = read_file(AT_FDCWD, path, cedar::max_source_bytes);
+        if (!text) reject("{}: {}; a policy file must be readable and at most 1 MiB", path, last_error());
+        if (const auto added = rules_.add(*text); !added) {
+            reject("{}:{}:{}: {}", path, added.error().line, added.error().column, added.error().message);
+        }
+        all.add(*text);
+    }
+    digest_ = all.hex();
+}
+
+Ruling Policy::on_call(Question& question, const Sink& sink, std::string_view server, LabelSet labels,
+                       const json::Value& arguments) const {
+    if (!plan_.policy_files) return {};
+    // A rule would judge "path" while a case-folding server obeyed "Path".
+    if (json::has_keys_alike(arguments)) return {false, "(keys differ only in case)"};
+    const std::string name = json::fold_case(sink.name);
+    question.request = {{"Agent", "anonymous"}, {"Action", action_name(name)}, {"Resource", name}, {}};
+    question.call_context = {
+        {"arguments", cedar::from_untrusted(arguments)},
+        {"baa_covered", cedar::make_bool(!sink.requires_baa)},
+        {"server_identity", cedar::make_string(std::string(server))},
+        {"compliance_domain", cedar::make_string(sink.compliance_domain)},
+        {"destination_class", cedar::make_string("external")},
+        {"session_max_sensitivity", cedar::make_string(highest(labels | sink.label).name)},
+        {"attestation_platform", cedar::make_string("software-only")},
+    };
+    return decide(question.request, question.call_context, response_context(false, labels, 0));
+}
+
+Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size) const {
+    if (!plan_.policy_files) return {};
+    return decide(question.request, response_context(true, labels, size), question.call_context);
+}
+
+Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size_t size) const {
+    return {
+        {"egress", cedar::make_bool(egress)},
+        {"sensitivity_level", cedar::make_long(highest(labels).rank)},
+        {"injection_events", cedar::make_long(0)},
+        {"reset_count", cedar::make_long(0)},
+        {"response_size_bytes", cedar::make_long(static_cast<std::int64_t>(size))},
+    };
+}
+
+Ruling Policy::decide(cedar::Request& request, Context own, const Context& other) const {
+    if (!plan_.workflow_id.empty()) own.emplace_back("workflow_id", cedar::make_string(plan_.workflow_id));
+    request.context = cedar::make_record(own);
+    const cedar::Decision decision = rules_.decide(request);
+    if (!decision.errors.empty()) {
+        // cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on
+        // the error being skipped. With both sets present a rule can still deny, and an error that
+        // remains does, but nothing more is permitted.
+        own.insert(own.end(), other.begin(), other.end());
+        request.context = cedar::make_record(std::move(own));
+        const cedar::Decision again = rules_.decide(request);
+        for (const std::size_t rule : decision.errors) {
+            if (std::ranges::binary_search(again.errors, rule))
+                return {false, "(error) " + rules_.name(rule)};
+            if (!again.allowed && std::ranges::binary_search(again.reasons, rule))
+                return {false, rules_.name(rule)};
+        }
+    }
+    return {decision.allowed,
+            decision.reasons.empty() ? "(no permit)" : rules_.name(decision.reasons.front())};
+}
+
+// Among equal ranks the input's label wins, then the first in the table.
+const Label& Policy::highest(LabelSet labels) const {
+    const Label* best = &plan_.labels.at(std::countr_zero(plan_.input_label));
+    for (std::size_t i = 0; i < plan_.labels.size(); ++i) {
+        if ((labels >> i & 1) != 0 && plan_.labels[i].rank > best->rank) best = &plan_.labels[i];
+    }
+    return *best;
+}
+
+std::string action_name(std::string_view tool) {
+    std::string action;
+    bool first = true;
+    for (const char c : tool) {
+        if (c != '_') action += first && c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+        first = c == '_';
+    }
+    return action;
+}
+
+}  // namespace cordon::gatewayd

@@ -1,0 +1,79 @@
+#include "gatewayd/route.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "common/secret.hpp"
+#include "gatewayd/curl.hpp"
+
+namespace cordon::gatewayd {
+namespace {
+
+std::string read_authorities(const std::string& private_file) {
+    for (const std::string& path : {private_file, std::string("/etc/ssl/certs/ca-certificates.crt"),
+                                    std::string("/etc/pki/tls/certs/ca-bundle.crt")}) {
+        if (path.empty()) continue;
+        const auto text = read_file(AT_FDCWD, path, 4 << 20);
+        if (text && text->contains("-----BEGIN ")) return std::string(without_bom(*text));
+        if (path == private_file)
+            reject("{}: ca_file must be a readable PEM certificate file of at most 4 MiB", path);
+    }
+    refuse("this host has no CA certificates; install ca-certificates, or set ca_file");
+}
+
+std::string resolve(const std::string& url) {
+    const std::unique_ptr<CURLU, CurlRelease> parsed(curl().url());
+    const bool valid = curl().url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
+    const auto part = [&](CURLUPart which) {
+        char* text = nullptr;
+        if (!valid || curl().url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) {
+            reject("{} is not a valid URL", url);
+        }
+        std::string copy = text;
+        curl().free(text);
+        return copy;
+    };
+    const std::string host = part(CURLUPART_HOST);
+    if (host.starts_with('[')) return {};
+
+    const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+    addrinfo* first = nullptr;
+    if (const int error = ::getaddrinfo(host.c_str(), nullptr, &wanted, &first); error != 0) {
+        refuse("cannot resolve {}: {}; check the URL, or set proxy", host, ::gai_strerror(error));
+    }
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
+    std::string entry = host + ':' + part(CURLUPART_PORT);
+    for (const addrinfo* next = first; next != nullptr; next = next->ai_next) {
+        std::array<char, NI_MAXHOST> text{};
+        ::getnameinfo(next->ai_addr, next->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+        const bool six = next->ai_family == AF_INET6;
+        entry.append(next == first ? ":" : ",")
+            .append(six ? "[" : "")
+            .append(text.data())
+            .append(six ? "]" : "");
+    }
+    return entry;
+}
+
+}  // namespace
+
+Route::Route(const Endpoint& endpoint) : url(endpoint.url), proxy(endpoint.proxy) {
+    for (const SecretHeader& header : endpoint.headers) {
+        if (header.value.given()) secrets.push_back(read_secret(header.value));
+        headers.push_back(header.name + ": " + header.prefix + (header.value.given() ? secrets.back() : ""));
+    }
+    if (url.starts_with("https:") || proxy.starts_with("https:"))
+        authorities = read_authorities(endpoint.ca_file);
+    addresses = resolve(proxy.empty() ? url : proxy);
+}
+
+bool Route::echoed_in(std::string_view text) const {
+    // A shorter one is a local server's placeholder, and could be any word.
+    return std::ranges::any_of(
+        secrets, [text](const auto& secret) { return secret.size() >= 8 && text.contains(secret); });
+}
+
+}  // namespace cordon::gatewayd
