@@ -20,6 +20,7 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
 
 root = include_directories('.')
+boost = dependency('boost', include_type: 'system')
 fmt = dependency('fmt', include_type: 'system')
 libcap = dependency('libcap')
 libuv = dependency('libuv')
@@ -34,11 +35,15 @@ subdir('common')
 subdir('watcher')
 subdir('bridge')
 subdir('gatewayd')
+subdir('inspector')
 
 built = []
 foreach name, program : programs
   built += executable(name, program['main'], dependencies: program['needs'], install: true)
 endforeach
+install_symlink('cordon', pointing_to: 'cordon-inspector', install_dir: get_option('bindir'))
+custom_target(output: 'cordon', command: ['ln', '-sf', 'cordon-inspector', '@OUTPUT@'], depends: built,
+              build_by_default: true)
 if get_option('tests')
   subdir('tests')
 endif

@@ -43,7 +43,8 @@ void Agent::advance() {
     stdout_.read(terms.text || output().size() <= terms.frame);
 
     const bool ended = stdout_.ended() && (!stderr_ || stderr_->ended());
-    if (ended && !calling_ && !sending_errors_ && errors().empty() && (terms.text || output().empty())) finish();
+    if (ended && !calling_ && !sending_errors_ && errors().empty() && (terms.text || output().empty()))
+        finish();
 }
 
 void Agent::collect() {

@@ -87,7 +87,8 @@ void Connection::route(const Request& request) {
          });
 }
 
-void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler) {
+void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body,
+                      Gateway::Handler handler) {
     state_ = State::calling;
     call_ = gateway_.request(kind, detail, body, std::move(handler));
 }
@@ -101,10 +102,14 @@ void Connection::relay_model(const wire::Header& header, std::string_view body) 
         const bool first = std::exchange(state_, State::streaming) == State::calling;
         std::array<char, 16> size{};
         const char* size_end = std::to_chars(size.begin(), size.end(), body.size(), 16).ptr;
-        socket_.write({first ? "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-cache\r\n"
-                               "Transfer-Encoding: chunked\r\n\r\n"
-                             : "",
-                       {size.data(), size_end}, "\r\n", body, "\r\n"});
+        socket_.write(
+            {first ? "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-cache\r\n"
+                     "Transfer-Encoding: chunked\r\n\r\n"
+                   : "",
+             {size.data(), size_end},
+             "\r\n",
+             body,
+             "\r\n"});
     } else if (header.detail == 1) {
         socket_.write({"0\r\n\r\n"});
         end_response();
@@ -123,12 +128,12 @@ void Connection::refuse(Refusal refusal) {
 
 void Connection::respond(int status, std::string_view before, std::string_view body, std::string_view after) {
     const Request& request = reader_->request;
-    const std::string head =
-        "HTTP/1.1 " + std::to_string(status) + (status < 300 ? " OK" : " Error") +
-        "\r\nContent-Type: application/json\r\nContent-Length: " +
-        std::to_string(before.size() + body.size() + after.size()) + (status == 405 ? "\r\nAllow: POST" : "") +
-        (status == 403 ? "\r\nx-should-retry: false" : "") + (request.keep_alive ? "" : "\r\nConnection: close") +
-        "\r\n\r\n";
+    const std::string head = "HTTP/1.1 " + std::to_string(status) + (status < 300 ? " OK" : " Error") +
+                             "\r\nContent-Type: application/json\r\nContent-Length: " +
+                             std::to_string(before.size() + body.size() + after.size()) +
+                             (status == 405 ? "\r\nAllow: POST" : "") +
+                             (status == 403 ? "\r\nx-should-retry: false" : "") +
+                             (request.keep_alive ? "" : "\r\nConnection: close") + "\r\n\r\n";
     if (request.method == "HEAD") before = {};
     socket_.write({head, before, body, after});
     end_response();

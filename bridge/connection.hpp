@@ -20,7 +20,8 @@ private:
     void call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler);
     void relay_model(const wire::Header& header, std::string_view body);
     void refuse(wire::Refusal refusal);
-    void respond(int status, std::string_view before, std::string_view body = {}, std::string_view after = {});
+    void respond(int status, std::string_view before, std::string_view body = {},
+                 std::string_view after = {});
     void end_response();
     void close();
 

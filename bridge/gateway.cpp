@@ -62,7 +62,9 @@ void Gateway::welcome(std::string_view body) {
     const auto parsed = json::parse(body, json::max_depth * 2);
     if (!parsed) end_run(Ending::gateway_lost);
     const json::Value& given = *parsed;
-    const auto size = [&given](const char* key) { return static_cast<std::size_t>(given[key].integer().value_or(0)); };
+    const auto size = [&given](const char* key) {
+        return static_cast<std::size_t>(given[key].integer().value_or(0));
+    };
     terms_ = {.text = given["text"].is_true(),
               .frame = size("frame"),
               .output = size("output"),

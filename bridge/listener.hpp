@@ -9,7 +9,8 @@ namespace cordon::bridge {
 
 class Listener {
 public:
-    explicit Listener(Gateway& gateway) : gateway_(gateway), poll_(bridge_slot::listener, [this](int) { accept(); }) {}
+    explicit Listener(Gateway& gateway)
+        : gateway_(gateway), poll_(bridge_slot::listener, [this](int) { accept(); }) {}
 
     void start() { poll_.want(UV_READABLE); }
 

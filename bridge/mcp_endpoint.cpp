@@ -29,7 +29,8 @@ std::optional<McpAnswer> check_modern(const Request& request, const Value& messa
     const Value& meta = message["params"]["_meta"];
     const Value& version = meta[mcp::version_key];
     if (!version.is_string() || !meta[mcp::capabilities_key].is_object()) {
-        return turn_away(400, id, mcp::invalid_params, "_meta lacks the protocol version or the capabilities");
+        return turn_away(400, id, mcp::invalid_params,
+                         "_meta lacks the protocol version or the capabilities");
     }
     // An alias is always safe in a header, so a client has no cause to encode it.
     if (request.field("mcp-protocol-version") != version.string() ||
@@ -39,8 +40,8 @@ std::optional<McpAnswer> check_modern(const Request& request, const Value& messa
         return turn_away(400, id, mcp::header_mismatch, "A header is missing or differs from the body");
     }
     if (version.string() != mcp::modern_version) {
-        return turn_away(400, id, mcp::unsupported_version, "Unsupported protocol version", Refusal::bad_request,
-                         Object{{"supported", all_versions()}, {"requested", version}});
+        return turn_away(400, id, mcp::unsupported_version, "Unsupported protocol version",
+                         Refusal::bad_request, Object{{"supported", all_versions()}, {"requested", version}});
     }
     return std::nullopt;
 }
@@ -77,7 +78,8 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
         body.append(R"("protocolVersion":")").append(mcp::is_legacy(asked) ? asked : mcp::legacy_versions[0]);
         body.append(R"(","capabilities":{"tools":{}},"serverInfo":)").append(server_info);
     } else if (modern || method != "ping") {
-        return turn_away(modern ? 404 : 200, id, mcp::method_not_found, "Method not found", Refusal::unknown_method);
+        return turn_away(modern ? 404 : 200, id, mcp::method_not_found, "Method not found",
+                         Refusal::unknown_method);
     }
     body += "}}";
     return answer;
@@ -87,7 +89,8 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
 
 McpAnswer answer_mcp(const Request& request, const Terms& terms) {
     if (request.method != "POST") {
-        return {.status = 405, .body = mcp_error(nullptr, mcp::invalid_request, "This server has no sessions")};
+        return {.status = 405,
+                .body = mcp_error(nullptr, mcp::invalid_request, "This server has no sessions")};
     }
     const auto parsed = json::parse(request.body);
     if (!parsed) return turn_away(400, nullptr, mcp::parse_error, "Parse error", Refusal::bad_json);

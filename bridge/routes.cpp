@@ -58,8 +58,10 @@ std::string refusal_body(const Request& request, Refusal refusal) {
     const std::string_view word = wire::refusal_words.at(static_cast<std::size_t>(refusal));
     const std::string message = "Cordon refused this request: " + std::string(word);
     if (request.path.starts_with(mcp_path)) return mcp_error(nullptr, mcp::invalid_request, message);
-    const bool anthropic = request.path.starts_with("/v1/messages") || request.fields.contains("anthropic-version");
-    return api_error(anthropic ? Api::anthropic_messages : Api::openai_chat, status_of(refusal), word, message);
+    const bool anthropic =
+        request.path.starts_with("/v1/messages") || request.fields.contains("anthropic-version");
+    return api_error(anthropic ? Api::anthropic_messages : Api::openai_chat, status_of(refusal), word,
+                     message);
 }
 
 }  // namespace cordon::bridge

@@ -1,1 +1,2 @@
+subdir('mutant')
 subdir('unit')

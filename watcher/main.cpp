@@ -37,13 +37,15 @@ constexpr std::array policy{
 Ending hold(const Confined& /*proof*/, Lease lease, bool core_limit_pinned) {
     // The bridge waits for this first ack, so a slow start is not taken for a failure.
     send_byte(slot::acks, signal_byte::ack);
-    std::array<pollfd, 3> watched{{{slot::pulses, POLLIN}, {slot::inspector, POLLIN}, {slot::gatewayd, POLLIN}}};
+    std::array<pollfd, 3> watched{
+        {{slot::pulses, POLLIN}, {slot::inspector, POLLIN}, {slot::gatewayd, POLLIN}}};
     while (true) {
         const Millis wait = std::clamp(lease.due() - now(), Millis(0), pulse_interval);
         ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
         if (watched[1].revents != 0) return Ending::inspector_lost;
         if (watched[2].revents != 0) return Ending::gateway_lost;
-        if (!is_safe(read_core_handler(slot::core_pattern), core_limit_pinned)) return Ending::unsafe_core_pattern;
+        if (!is_safe(read_core_handler(slot::core_pattern), core_limit_pinned))
+            return Ending::unsafe_core_pattern;
 
         const bool armed = lease.expires.has_value();
         const int heard = receive_byte(slot::pulses);
@@ -65,7 +67,7 @@ int main(int argc, char** argv) {
     if (argc != 4) return 2;
     const auto number = [argv](int index) { return std::strtoll(argv[index], nullptr, 10); };
     std::array<int, max_servers + 2> slots{};  // The sandbox, the bridge and the servers.
-    std::iota(slots.begin(), slots.end(), slot::first_victim);
+    std::iota(slots.begin(), slots.end(), int{slot::first_victim});
     const auto victims = std::span(slots).first(std::min<std::size_t>(number(2), slots.size()));
 
     // Failing up to here is safe: admission waits for `armed`.

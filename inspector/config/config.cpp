@@ -1,0 +1,147 @@
+// The sections that shape the agent's sandbox and the run as a whole.
+#include <algorithm>
+
+#include "common/failure.hpp"
+#include "inspector/config/sections.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+void read_agent(const Table& table, Config& config) {
+    table.only({"command", "protocol", "env", "workdir"});
+    config.agent = read_program(table);
+    config.plan.text = table.choice("protocol", {"frames", "text"}) == 1;
+    config.agent.workdir = table.text("workdir", sandbox_home);
+    if (!config.agent.workdir.is_absolute())
+        table.fail("workdir", "must be an absolute path inside the sandbox");
+    for (const auto& [name, value] : config.agent.env) {
+        if (value.secret.given())
+            table.table("env").fail(name,
+                                    "no secret enters the agent's sandbox; give it to a server or a model");
+    }
+}
+
+void add_loopback_variables(Config& config) {
+    const std::string base = fmt::format("http://127.0.0.1:{}", loopback_port);
+    auto& env = config.agent.env;
+    env.try_emplace("CORDON_MCP_URL", Variable{base + "/mcp"});
+    env.try_emplace("OPENAI_BASE_URL", Variable{base + "/v1"});
+    env.try_emplace("ANTHROPIC_BASE_URL", Variable{base});
+    for (const char* key : {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
+        env.try_emplace(key, Variable{"cordon-placeholder"});
+}
+
+void read_views(const Table& views, Config& config) {
+    for (const std::string& name : views.keys()) {
+        Grant view = read_grant(views, name, views.text(name));
+        if (!name.starts_with('/'))
+            views.fail(name, "the key is the absolute path inside the sandbox, such as \"/agent\"");
+        view.target = views.resolve(name, name);
+        // The gate must run none of the agent's code, so what the loader reads stays the host's.
+        const std::string target = view.target;
+        const Words system{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/dev", "/.cordon"};
+        if (std::ranges::any_of(system, [&](auto folder) { return is_within(target, folder); }) ||
+            target == "/" || target == "/etc" || target.starts_with("/etc/ld.so") || target == "/tmp" ||
+            is_within(sandbox_home, target)) {
+            views.fail(name,
+                       "would hide a part of the sandbox itself; choose another path, such as \"/agent\"");
+        }
+        config.agent.grants.push_back(std::move(view));
+    }
+}
+
+void read_sandbox(const Table& table, Config& config) {
+    table.only({"runtime", "image", "socket", "read_only", "cgroup", "piped_core_handler"});
+    config.docker = table.choice("runtime", {"bubblewrap", "docker"}) == 1;
+    config.cgroup_required = table.choice("cgroup", {"required", "if-available"}) == 0;
+    config.pin_core_limit = table.choice("piped_core_handler", {"refuse", "pin-limit"}) == 1;
+    if (!config.docker) {
+        for (const char* key : {"image", "socket"}) {
+            if (table.has(key)) table.fail(key, "needs runtime = \"docker\"");
+        }
+        return read_views(table.table("read_only"), config);
+    }
+    if (table.has("read_only"))
+        table.fail("read_only", "a container gets no host files; put them in the image");
+    if (config.pin_core_limit) {
+        table.fail("piped_core_handler",
+                   "\"pin-limit\" cannot cover Docker's daemon, which relays payload; use bubblewrap");
+    }
+    table.require("image", "\"sha256:…\"");
+    config.image = table.text("image");
+    if (config.image.size() != 71 || !config.image.starts_with("sha256:") ||
+        config.image.find_first_not_of("0123456789abcdef", 7) != std::string::npos) {
+        const bool plain = config.image.find_first_of(" '\"$`;&|<>()\\\n") == std::string::npos;
+        table.fail("image",
+                   "must be an image ID, since a tag can move; print it with: docker image inspect --format "
+                   "'{{.Id}}' " +
+                       (plain ? config.image : "NAME"));
+    }
+    const std::string socket = table.text("socket", "/var/run/docker.sock");
+    if (socket.contains("://") && !socket.starts_with("unix://"))
+        table.fail("socket", "must be the path of a local Unix socket");
+    config.docker_socket = table.resolve("socket", socket.substr(socket.starts_with("unix://") ? 7 : 0));
+}
+
+void read_limits(const Table& table, Plan& plan) {
+    table.only({"duration", "call_timeout", "greeting", "model_idle", "model_total", "memory", "tmp",
+                "processes", "calls", "tokens", "input", "frame", "output", "stderr"});
+    constexpr std::uint64_t mib = 1 << 20, tib = mib * mib;
+    Limits& limits = plan.limits;
+    limits.duration = table.duration("duration", limits.duration);
+    limits.call_timeout = table.duration("call_timeout", limits.call_timeout);
+    // Whoever allows a call little time does not want a long wait for a mute server either.
+    limits.greeting =
+        table.duration("greeting", std::clamp(limits.call_timeout, Millis(5000), limits.greeting));
+    limits.model_idle = table.duration("model_idle", limits.model_idle);
+    limits.model_total = table.duration("model_total", limits.model_total);
+    limits.memory = table.bytes("memory", limits.memory, 8 * mib, 16 * tib);
+    limits.tmp = table.bytes("tmp", limits.tmp, 4096, tib);
+    limits.processes = table.count("processes", limits.processes, 4, 1'000'000);
+    limits.calls = table.count("calls", limits.calls, 0, 1'000'000'000);
+    if (table.has("tokens")) limits.tokens = table.count("tokens", 0, 0, tib);
+    // One of these must be parsed, or digested, well within the lease.
+    limits.input = table.bytes("input", limits.input, 1, 128 * mib);
+    limits.frame = table.bytes("frame", limits.frame, 64, 128 * mib);
+    limits.output = table.bytes("output", limits.output, 1, plan.text ? 256 * mib : tib);
+    limits.errors = table.bytes("stderr", limits.errors, 0, tib);
+}
+
+void read_oversight(const Table& root, Plan& plan) {
+    if (root.has("policy")) {
+        const Table policy = root.table("policy");
+        policy.only({"files", "workflow_id"});
+        policy.require("files", "[\"policy.cedar\"]");
+        plan.workflow_id = policy.text("workflow_id");
+        plan.policy_files.emplace();
+        for (const std::string& file : policy.texts("files"))
+            plan.policy_files->push_back(read_grant(policy, "files", file).source);
+    }
+    if (root.has("telemetry")) {
+        const Table telemetry = root.table("telemetry");
+        telemetry.only({"otlp", "headers", "ca_file", "proxy"});
+        std::string& url = plan.telemetry.emplace(read_endpoint(telemetry, "otlp")).url;
+        while (url.ends_with('/')) url.pop_back();
+        if (!url.ends_with("/v1/traces")) url += "/v1/traces";
+    }
+    root.table("audit").only({"fsync"});
+    plan.fsync = root.table("audit").flag("fsync");
+}
+
+}  // namespace
+
+Config read_config(const Table& root, const std::string& path, Pins pins) {
+    root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "result", "stderr",
+               "policy", "telemetry", "audit"});
+    Config config{.file = root.folder() / fs::path(path).filename()};
+    read_agent(root.table("agent"), config);
+    add_loopback_variables(config);
+    read_sandbox(root.table("sandbox"), config);
+    read_limits(root.table("limits"), config.plan);
+    read_servers(root, config, pins);
+    read_sinks(root, config.plan);
+    read_oversight(root, config.plan);
+    return config;
+}
+
+}  // namespace cordon::inspector

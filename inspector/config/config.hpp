@@ -1,0 +1,68 @@
+// A checked configuration: what the inspector builds, and the plan that gatewayd enforces.
+#pragma once
+
+#include <map>
+
+#include "common/plan.hpp"
+#include "inspector/config/table.hpp"
+
+namespace cordon::inspector {
+
+inline constexpr const char* default_path = "/usr/local/bin:/usr/bin:/bin";
+inline constexpr const char* sandbox_home = "/home/agent";
+
+// A host path shown inside a sandbox.
+struct Grant {
+    fs::path source;  // Canonical.
+    fs::path target;
+    bool writable = false;
+    std::string origin;
+};
+
+struct Variable {
+    std::string text;
+    Secret secret;  // If given, its value follows the text.
+};
+
+struct Program {
+    std::vector<std::string> command;
+    std::map<std::string, Variable> env;
+    fs::path workdir;
+    std::vector<Grant> grants;
+};
+
+struct StdioServer {
+    std::size_t index = 0;  // In Plan::servers.
+    Program program;
+    fs::path measure;  // Empty: the executable.
+    bool unmeasured = false, network = false;
+    uid_t uid = 0;  // These two hold only if root starts the run.
+    gid_t gid = 0;
+};
+
+struct Config {
+    Plan plan;
+    fs::path file;
+    Program agent;
+    bool docker = false;
+    std::string image;
+    fs::path docker_socket;
+    bool cgroup_required = true;
+    bool pin_core_limit = false;
+    std::vector<StdioServer> stdio_servers;
+};
+
+// `pin` reads configurations that have no digests yet.
+enum class Pins : std::uint8_t { required, optional };
+
+[[nodiscard]] Config read_config(const Table& root, const std::string& path, Pins pins = Pins::required);
+[[nodiscard]] inline Config load_config(const std::string& path, Pins pins = Pins::required) {
+    return read_config(Table::load(path), path, pins);
+}
+
+// Rejects a grant that would show a sandbox the state folder or a key file, or show a server the input.
+void check_exposure(const Config& config, const fs::path& state, const fs::path& input);
+
+[[nodiscard]] bool is_within(const fs::path& path, const fs::path& folder);
+
+}  // namespace cordon::inspector

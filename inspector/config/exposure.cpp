@@ -1,0 +1,53 @@
+// What no grant may cover. Refusing is simpler to trust than hiding a file inside a shown folder.
+#include <algorithm>
+
+#include "common/failure.hpp"
+#include "inspector/config/config.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+void check_grants(std::vector<Grant> grants, const fs::path& kept, std::string_view what,
+                  std::string_view whom) {
+    if (kept.empty()) return;
+    std::error_code unreadable;  // Whoever opens it reports that.
+    const fs::path real = fs::weakly_canonical(kept, unreadable);
+    grants.push_back({.source = "/usr", .origin = "every sandbox"});
+    for (const Grant& grant : grants) {
+        if (is_within(real, grant.source) || fs::equivalent(real, grant.source, unreadable)) {
+            reject("{}: {} would show {} ({}) to {}; move it elsewhere, or show a narrower path",
+                   grant.origin, grant.source.string(), what, real.string(), whom);
+        }
+    }
+}
+
+}  // namespace
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+    return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+void check_exposure(const Config& config, const fs::path& state, const fs::path& input) {
+    std::vector<fs::path> key_files;
+    for (const Endpoint* endpoint : config.plan.endpoints()) {
+        for (const SecretHeader& header : endpoint->headers) key_files.emplace_back(header.value.file);
+    }
+    for (const StdioServer& server : config.stdio_servers) {
+        for (const auto& [name, value] : server.program.env) key_files.emplace_back(value.secret.file);
+    }
+    const auto check = [&](const std::vector<Grant>& grants, std::string_view whom) {
+        check_grants(grants, state, "the state folder", whom);
+        for (const fs::path& file : key_files) check_grants(grants, file, "a key file", whom);
+    };
+    check(config.agent.grants, "the agent");
+    for (const StdioServer& server : config.stdio_servers) {
+        const std::string whom = "server " + config.plan.servers[server.index].name;
+        std::vector<Grant> grants = server.program.grants;
+        std::error_code missing;  // Measuring reports that.
+        grants.push_back({.source = fs::canonical(server.measure, missing), .origin = config.file});
+        check(grants, whom);
+        check_grants(grants, input, "the input", whom);
+    }
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,22 @@
+// The readers of the configuration's sections, and what they share.
+#pragma once
+
+#include "inspector/config/config.hpp"
+
+namespace cordon::inspector {
+
+void read_sinks(const Table& root, Plan& plan);
+void read_servers(const Table& root, Config& config, Pins pins);
+
+[[nodiscard]] Program read_program(const Table& table);
+[[nodiscard]] Grant read_grant(const Table& table, std::string_view key, const std::string& path);
+[[nodiscard]] Endpoint read_endpoint(const Table& table, std::string_view url_key);
+// "text", or { file = PATH } or { env = NAME } with an optional prefix.
+[[nodiscard]] Variable read_variable(const Table& table, const std::string& key);
+[[nodiscard]] Secret read_secret_source(const Table& table, std::string_view file_key,
+                                        std::string_view env_key);
+// 64 lower-case hex digits, or nothing if the key is absent.
+[[nodiscard]] std::string read_digest(const Table& table, std::string_view key);
+void check_name(const Table& table, const std::string& name);
+
+}  // namespace cordon::inspector

@@ -1,0 +1,86 @@
+// [servers.*]
+#include <pwd.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "inspector/config/sections.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+void read_user(const Table& table, StdioServer& server) {
+    server.uid = server.gid = uids::first_server + static_cast<uid_t>(server.index);
+    if (!table.has("user")) return;
+    const std::string name = table.text("user");
+    uid_t uid = 0;
+    const bool numeric = std::from_chars(name.data(), &name[name.size()], uid).ptr == &name[name.size()];
+    const passwd* account = numeric ? ::getpwuid(uid) : ::getpwnam(name.c_str());
+    if (account == nullptr && !numeric)
+        table.fail("user", "no such account; give an existing name, or a uid");
+    server.uid = account != nullptr ? account->pw_uid : uid;
+    server.gid = account != nullptr ? account->pw_gid : uid;
+    if (server.uid == 0 || server.gid == 0 || server.uid == static_cast<uid_t>(-1) ||
+        (server.uid >= uids::inspector && server.uid < uids::first_server + max_servers)) {
+        table.fail("user", "cannot be root or one of Cordon's own uids; name an unprivileged account");
+    }
+    if (::geteuid() != 0 && server.uid != ::geteuid()) {
+        table.fail("user", "only root can start a server as another user; use sudo, or remove this key");
+    }
+}
+
+StdioServer read_stdio_server(const Table& table, std::size_t index) {
+    StdioServer server{.index = index,
+                       .program = read_program(table),
+                       .unmeasured = table.flag("unmeasured"),
+                       .network = table.flag("network")};
+    server.program.workdir = table.folder();
+    if (table.has("measure")) server.measure = table.resolve("measure", table.text("measure"));
+    for (const std::string_view key : {"read", "write"}) {
+        for (const std::string& path : table.texts(key)) {
+            server.program.grants.emplace_back(read_grant(table, key, path)).writable = key == "write";
+        }
+    }
+    read_user(table, server);
+    return server;
+}
+
+}  // namespace
+
+void read_servers(const Table& root, Config& config, Pins pins) {
+    const Words local{"command", "measure", "sha256", "unmeasured", "read",
+                      "write",   "network", "user",   "env"};
+    const Words remote{"url", "headers", "ca_file", "proxy"};
+    Words known{"mcp"};
+    known.insert(known.end(), local.begin(), local.end());
+    known.insert(known.end(), remote.begin(), remote.end());
+
+    const Table servers = root.table("servers");
+    if (servers.keys().size() > max_servers) servers.fail("", "at most 64 servers are allowed");
+    for (const std::string& name : servers.keys()) {
+        check_name(servers, name);
+        const Table table = servers.table(name);
+        table.only(known);
+        Server server{.name = name,
+                      .era = static_cast<Era>(table.choice("mcp", {"detect", "legacy", "modern"}))};
+        for (const std::string_view key : table.has("url") ? local : remote) {
+            if (table.has(key))
+                table.fail(key, table.has("url") ? "cannot go with url; remove one of them" : "needs url");
+        }
+        if (table.has("url")) {
+            server.endpoint = read_endpoint(table, "url");
+        } else {
+            const StdioServer& stdio =
+                config.stdio_servers.emplace_back(read_stdio_server(table, config.plan.servers.size()));
+            if (stdio.unmeasured && table.has("sha256"))
+                table.fail("unmeasured", "cannot go with sha256; remove one of them");
+            if (pins == Pins::required && !stdio.unmeasured && !table.has("sha256")) {
+                table.fail("sha256", "missing; run `cordon pin` on this file, or set unmeasured = true");
+            }
+            if (pins == Pins::required) server.sha256 = read_digest(table, "sha256");
+        }
+        config.plan.servers.push_back(std::move(server));
+    }
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,144 @@
+// [labels] and everything with a ceiling: [tools.*], [models.*], [result], [stderr].
+#include <algorithm>
+#include <set>
+
+#include "inspector/config/sections.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+constexpr std::size_t max_labels = 64;
+constexpr std::size_t max_tools = 4096;
+
+template <typename Named>
+Words names_of(const std::vector<Named>& items) {
+    Words names;
+    for (const Named& item : items) names.emplace_back(item.name);
+    return names;
+}
+
+std::size_t label_index(const Table& table, std::string_view key, std::string_view name, const Plan& plan) {
+    return table.lookup(key, name, names_of(plan.labels), "label");
+}
+
+// Itself and every lower rank, never another label of the same rank.
+LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan) {
+    LabelSet admitted = 0;
+    for (const std::string& name : table.is_list(key) ? table.texts(key) : std::vector{table.text(key)}) {
+        const std::size_t top = label_index(table, key, name, plan);
+        for (std::size_t i = 0; i < plan.labels.size(); ++i) {
+            if (i == top || plan.labels[i].rank < plan.labels[top].rank) admitted |= LabelSet{1} << i;
+        }
+    }
+    return admitted;
+}
+
+void read_labels(const Table& table, Plan& plan) {
+    table.only({"input", "response_ceiling", "custom"});
+    plan.labels = {{"public", 0},    {"pii", 1},  {"confidential", 2},
+                   {"hipaa_phi", 3}, {"mnpi", 3}, {"trade_secret", 3}};
+    const Table custom = table.table("custom");
+    for (const std::string& name : custom.keys()) {
+        check_name(custom, name);
+        if (std::ranges::count(plan.labels, name, &Label::name) != 0)
+            custom.fail(name, "is built in; choose another name");
+        if (plan.labels.size() == max_labels) custom.fail(name, "at most 58 custom labels are allowed");
+        plan.labels.push_back({name, static_cast<std::int64_t>(custom.count(name, 0, 0, 1000))});
+    }
+    table.require("input", "\"confidential\"");
+    plan.input_label = LabelSet{1} << label_index(table, "input", table.text("input"), plan);
+    plan.response_ceiling =
+        read_ceiling(table, table.has("response_ceiling") ? "response_ceiling" : "input", plan);
+}
+
+Sink read_sink(const Table& table, const std::string& alias, const Plan& plan) {
+    table.require("ceiling", "\"public\"");
+    return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
+}
+
+// A sink that answers: a tool or a model.
+Sink read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
+    check_name(parent, alias);
+    if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
+    const Table table = parent.table(alias);
+    own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa"});
+    table.only(own_keys);
+    Sink sink = read_sink(table, alias, plan);
+    sink.name = table.text("name", alias);
+    sink.label = LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan);
+    sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
+    sink.requires_baa = table.flag("requires_baa");
+    return sink;
+}
+
+void read_tools(const Table& tools, Plan& plan) {
+    const std::vector<std::string> aliases = tools.keys();
+    if (aliases.size() > max_tools) tools.fail("", "at most 4096 tools are allowed");
+    for (const std::string& alias : aliases) {
+        Sink sink = read_callable(tools, alias, {"server", "name", "definition"}, plan);
+        const Table table = tools.table(alias);
+        table.require("server", "\"NAME\"");
+        plan.tools.push_back({std::move(sink),
+                              table.lookup("server", table.text("server"), names_of(plan.servers), "server"),
+                              read_digest(table, "definition")});
+    }
+}
+
+Endpoint read_model_endpoint(const Table& table, Api api) {
+    Endpoint endpoint = read_endpoint(table, "url");
+    if (endpoint.url.contains('?'))
+        table.fail("url", "must be the API's base, such as https://host/v1, without a query");
+    while (endpoint.url.ends_with('/')) endpoint.url.pop_back();
+    // Anthropic's own base URL leaves the version out.
+    const bool anthropic = api == Api::anthropic_messages;
+    if (anthropic && !endpoint.url.ends_with("/v1")) endpoint.url += "/v1";
+    if (const Secret key = read_secret_source(table, "key_file", "key_env"); key.given()) {
+        endpoint.headers.push_back(
+            {anthropic ? "x-api-key" : "Authorization", anthropic ? "" : "Bearer ", key});
+    }
+    return endpoint;
+}
+
+void read_models(const Table& models, const Table& tools, Plan& plan) {
+    std::set<std::pair<Api, std::string>> taken;
+    for (const std::string& alias : models.keys()) {
+        if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
+        Sink sink = read_callable(models, alias,
+                                  {"api", "url", "key_file", "key_env", "allow", "features", "fields",
+                                   "headers", "ca_file", "proxy"},
+                                  plan);
+        const Table table = models.table(alias);
+        table.require("api", "\"openai-chat\"");
+        table.require("allow", "[\"model-name\"]");
+        const auto api = static_cast<Api>(table.choice("api", Words(api_names.begin(), api_names.end())));
+        const Model& model =
+            plan.models.emplace_back(std::move(sink), api, read_model_endpoint(table, api),
+                                     table.texts("allow"), table.texts("features"), table.texts("fields"));
+        for (const std::string& feature : model.features) {
+            std::ignore = table.lookup("features", feature, Words(feature_names.begin(), feature_names.end()),
+                                       "feature");
+        }
+        for (const std::string& name : std::set(model.allow.begin(), model.allow.end())) {
+            if (!taken.emplace(api, name).second)
+                table.fail("allow", "another model of this API allows \"" + name + "\" too; keep one");
+        }
+    }
+}
+
+std::optional<Sink> read_outlet(const Table& root, const std::string& name, const Plan& plan) {
+    if (!root.has(name)) return std::nullopt;
+    root.table(name).only({"ceiling"});
+    return read_sink(root.table(name), name, plan);
+}
+
+}  // namespace
+
+void read_sinks(const Table& root, Plan& plan) {
+    read_labels(root.table("labels"), plan);
+    read_tools(root.table("tools"), plan);
+    read_models(root.table("models"), root.table("tools"), plan);
+    plan.result = read_outlet(root, "result", plan);
+    plan.errors = read_outlet(root, "stderr", plan);
+}
+
+}  // namespace cordon::inspector

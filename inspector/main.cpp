@@ -1,0 +1,30 @@
+// cordon-inspector, also called cordon: builds, verifies and admits a run; then only waits and kills.
+// Holds:          before admission, the right to build sandboxes; after it, pidfds and the report.
+// If compromised: after admission, can end the run, or decline to, in which case the watcher still will.
+#include <fcntl.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "common/failure.hpp"
+#include "inspector/commands/commands.hpp"
+#include "inspector/console.hpp"
+
+int main(int argc, char** argv) {
+    using namespace cordon;
+    // A closed stream must not let a later file take its number. Writing to these stand-ins fails.
+    for (int fd = 0; fd <= 2; ++fd) {
+        if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) != fd) return 5;
+    }
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status would be kept.
+    try {
+        return inspector::dispatch(argc, argv);
+    } catch (const Failure& failure) {
+        inspector::complain(failure.message.empty() ? info(failure.ending).advice : failure.message);
+        return info(failure.ending).exit_code;
+    } catch (const std::filesystem::filesystem_error& error) {
+        inspector::complain(fmt::format("{}: {}", error.path1().string(), error.code().message()));
+        return info(Ending::bad_configuration).exit_code;
+    }
+}

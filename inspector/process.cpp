@@ -1,0 +1,143 @@
+#include "inspector/process.hpp"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "common/failure.hpp"
+#include "common/kill.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+[[noreturn]] void become(const Command& command) noexcept {
+    try {
+        must(::dup2(command.slots.at(2), 2), "redirect stderr");
+        must(::setsid(), "leave the terminal's session");
+        if (command.prepare) command.prepare();
+        // Copies above the slots first, so that no slot is overwritten before it has been read.
+        const int count = static_cast<int>(command.slots.size());
+        std::vector<int> copies = command.slots;
+        for (int& fd : copies) fd = must(::fcntl(fd, F_DUPFD_CLOEXEC, count), "copy a descriptor");
+        for (int slot = 0; slot < count; ++slot) must(::dup2(copies[slot], slot), "place a descriptor");
+        must(::close_range(count, ~0U, 0), "close descriptors");
+        for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
+        const sigset_t none{};
+        ::sigprocmask(SIG_SETMASK, &none, nullptr);
+        ::execve(command.argv[0].c_str(), c_strings(command.argv).data(), c_strings(command.env).data());
+        refuse("cannot run {}: {}", command.argv[0], last_error());
+    } catch (const Failure& failure) {
+        write_all(2, failure.message + '\n');
+    }
+    ::_exit(255);
+}
+
+}  // namespace
+
+Pipe make_pipe(int flags) {
+    std::array<int, 2> ends{};
+    must(::pipe2(ends.data(), O_CLOEXEC | flags), "make a pipe");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Pipe make_socket_pair() {
+    std::array<int, 2> ends{};
+    must(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd make_memory_file(std::string_view content) {
+    Fd file(must(::memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a memory file"));
+    must(write_all(file.get(), content) ? ::lseek(file.get(), 0, SEEK_SET) : -1, "fill a memory file");
+    return file;
+}
+
+Fd open_null() {
+    return Fd(must(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+}
+
+Fd open_pidfd(pid_t pid) {
+    return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+}
+
+std::string content_of(const Fd& memory_file) {
+    std::string text(1 << 20, '\0');
+    text.resize(std::max<ssize_t>(::pread(memory_file.get(), text.data(), text.size(), 0), 0));
+    return text;
+}
+
+Process::Process(const Command& command) {
+    int pidfd = -1;
+    clone_args args{.flags = CLONE_PIDFD | command.namespaces | (command.cgroup >= 0 ? CLONE_INTO_CGROUP : 0),
+                    .pidfd = reinterpret_cast<std::uintptr_t>(&pidfd),
+                    .exit_signal = SIGCHLD,
+                    .cgroup = static_cast<std::uint64_t>(std::max(command.cgroup, 0))};
+    pid_ = static_cast<pid_t>(must(::syscall(SYS_clone3, &args, sizeof args),
+                                   command.namespaces != 0 ? "create namespaces" : "start a process"));
+    if (pid_ == 0) become(command);
+    pidfd_.reset(pidfd);
+}
+
+Process::~Process() {
+    const int handle = pidfd_.get();
+    if (!status() && kill_and_confirm(std::span(&handle, 1))) std::ignore = status();
+}
+
+std::optional<int> Process::status() {
+    siginfo_t exit{};
+    if (!status_ && ::waitid(P_PIDFD, pidfd_.get(), &exit, WEXITED | WNOHANG) == 0 && exit.si_pid != 0) {
+        status_ = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : 128);
+    }
+    return status_;
+}
+
+std::string sibling(std::string_view name) {
+    std::string path = std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+    if (::access(path.c_str(), X_OK) != 0)
+        refuse("cannot run {}: {}; install Cordon again", path, last_error());
+    return path;
+}
+
+Patience::Patience(Millis duration) : deadline_(now() + duration) {
+    sigset_t stops{};
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    // Under nohup a hang-up stays ignored.
+    struct sigaction hangup{};
+    if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&stops, SIGHUP);
+    ::sigprocmask(SIG_BLOCK, &stops, nullptr);
+    signals_.reset(must(::signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
+}
+
+void Patience::await(int fd) const {
+    while (!await_for(fd, Millis(1000))) {
+    }
+}
+
+bool Patience::await_for(int fd, Millis at_most) const {
+    std::array<pollfd, 2> watched{{{signals_.get(), POLLIN}, {fd, POLLIN}}};
+    ::poll(watched.data(), watched.size(),
+           static_cast<int>(std::clamp(deadline_ - now(), Millis(0), at_most).count()));
+    if (watched[0].revents != 0) throw Failure{Ending::stopped, ""};
+    if (watched[1].revents == 0 && now() >= deadline_)
+        refuse("start-up took longer than limits.duration; raise it");
+    return watched[1].revents != 0;
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,71 @@
+// Child processes and the descriptors that join them, each owned by type.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "common/control.hpp"
+#include "common/fd.hpp"
+
+namespace cordon::inspector {
+
+struct Pipe {
+    Fd read, write;
+};
+[[nodiscard]] Pipe make_pipe(int flags = 0);
+[[nodiscard]] Pipe make_socket_pair();  // Either end does both.
+[[nodiscard]] Fd make_memory_file(std::string_view content = {});
+[[nodiscard]] Fd open_null();
+[[nodiscard]] Fd open_pidfd(pid_t pid);
+// All that has been written to a memory file, up to 1 MiB.
+[[nodiscard]] std::string content_of(const Fd& memory_file);
+
+struct Command {
+    std::vector<std::string> argv;  // argv[0] is the path.
+    std::vector<std::string> env;
+    std::vector<int> slots;  // The child's descriptor i is slots[i]. It has no others.
+    std::uint64_t namespaces = 0;
+    int cgroup = -1;                // A cgroup v2 folder to be born in.
+    std::function<void()> prepare;  // Runs in the child. A Failure goes to the child's stderr.
+};
+
+// Killed and reaped when it is destroyed.
+class Process {
+public:
+    // The child gets a session of its own, and so no terminal and none of its signals.
+    explicit Process(const Command& command);
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    [[nodiscard]] int pidfd() const { return pidfd_.get(); }
+    // The exit code, or 128 and the signal. Nothing while it runs.
+    [[nodiscard]] std::optional<int> status();
+
+private:
+    pid_t pid_ = 0;
+    Fd pidfd_;
+    std::optional<int> status_;
+};
+
+// The path of one of the other three executables, which stand beside this one.
+[[nodiscard]] std::string sibling(std::string_view name);
+
+// Waits during start-up, which a stop signal or the run's deadline cuts short with a Failure.
+class Patience {
+public:
+    explicit Patience(Millis duration);
+
+    void await(int fd) const;  // Until it is readable.
+    [[nodiscard]] bool await_for(int fd, Millis at_most) const;
+
+    [[nodiscard]] int signals() const { return signals_.get(); }
+    [[nodiscard]] Millis deadline() const { return deadline_; }
+
+private:
+    Millis deadline_;
+    Fd signals_;
+};
+
+}  // namespace cordon::inspector

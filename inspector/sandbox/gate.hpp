@@ -1,0 +1,34 @@
+// The contract with the gate: the first program in a bubblewrap sandbox, which becomes the real one
+// only when told to. It is built into the inspector, not installed.
+#pragma once
+
+#include <cstdint>
+
+namespace cordon::gate {
+
+inline constexpr const char* path = "/.cordon/gate";
+
+enum Slot : int { channel = 3, orders, real_stderr, first_free };
+
+// The orders are NUL-terminated strings, each after one of these letters.
+enum Tag : char {
+    program = 'p',
+    argument = 'a',
+    variable = 'e',
+    workdir = 'd',
+    readable = 'r',
+    writable = 'w',
+    scratch = 's',  // Writable too, but the sandbox's own, so access is not in doubt.
+    process_limit = 'n',
+};
+
+enum class Problem : std::int32_t { none, setup, program, workdir, access };
+
+// Sent once. The kernel adds the sender's pid.
+struct Report {
+    Problem problem;
+    std::int32_t error;
+    std::int32_t index;  // For `access`: which of the readable and writable paths.
+};
+
+}  // namespace cordon::gate
