@@ -1,0 +1,78 @@
+"""A private Docker daemon, in a network namespace of its own, with an image made from this host's Python."""
+import http.client
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness.site import PYTHON, Process, wait_until
+
+
+def with_libraries(*programs):
+    listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+    return {*map(str, programs), *(word for word in listing.split() if word[0] == "/" and word[-1] != ":")}
+
+
+def python_files():
+    library = Path(subprocess.check_output([PYTHON, "-c", "import os; print(os.__file__)"], text=True)).parent
+    return [PYTHON, str(library), *with_libraries(os.path.realpath(PYTHON), "/bin/sh", "/bin/sleep", "/bin/cat")]
+
+
+class Daemon:
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="cordon-docker-"))
+        self.socket = self.folder / "docker.sock"
+        (self.folder / "daemon.json").write_text(json.dumps({"deprecated-key-path": str(self.folder / "key.json")}))
+        # A mount namespace too, so that the daemon's mounts end with it.
+        with open(self.folder / "log", "w") as log:
+            self.child = subprocess.Popen(
+                ["unshare", "--net", "--mount", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", "dockerd",
+                 "--config-file", self.folder / "daemon.json", "--data-root", self.folder / "data",
+                 "--exec-root", self.folder / "run", "--pidfile", self.folder / "pid", "-H", f"unix://{self.socket}",
+                 "--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"],
+                stdout=log, stderr=log, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+        self.process = Process(self.child.pid)
+        wait_until(self.answers, 90)
+        self.image = self.import_image(python_files())
+
+    def answers(self):
+        assert self.child.poll() is None, (self.folder / "log").read_text()
+        try:
+            return self.request("GET", "/_ping")[0] == 200
+        except OSError:
+            return False
+
+    def request(self, method, path, body=None, headers=None):
+        connection = http.client.HTTPConnection("docker")
+        with socket.socket(socket.AF_UNIX) as connection.sock:
+            connection.sock.connect(str(self.socket))
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    def import_image(self, files, query=""):
+        """`query` adds Dockerfile instructions, such as "&changes=VOLUME+/data"."""
+        with subprocess.Popen(["tar", "-ch", "--hard-dereference", "--exclude=config-3*", "--exclude=test", "-C", "/",
+                               *(str(file).lstrip("/") for file in files)], stdout=subprocess.PIPE) as tar:
+            _, answer = self.request("POST", "/images/create?fromSrc=-" + query, tar.stdout)
+        return json.loads(answer.splitlines()[-1])["status"]
+
+    def containers(self):
+        return json.loads(self.request("GET", "/containers/json?all=1")[1])
+
+    def init_of(self, run):
+        """The PID 1 of a live run's container."""
+        [container] = [each for each in self.containers() if each["Labels"].get("cordon.run") == run.folder.name]
+        return Process(json.loads(self.request("GET", f"/containers/{container['Id']}/json")[1])["State"]["Pid"])
+
+    def close(self):
+        self.process.send(signal.SIGCONT)
+        for container in self.containers():
+            self.request("DELETE", f"/containers/{container['Id']}?force=1")
+        self.child.terminate()
+        self.child.wait()
+        shutil.rmtree(self.folder)
