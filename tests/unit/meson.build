@@ -3,5 +3,8 @@ doctest = declare_dependency(
                             override_options: ['optimization=0'], cpp_args: '-U_FORTIFY_SOURCE'),
   dependencies: dependency('doctest'), compile_args: ['-O0', '-U_FORTIFY_SOURCE'])
 
-subdir('cedar')
-subdir('model')
+foreach folder : ['cedar', 'common', 'gatewayd', 'inspector', 'model', 'watcher']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
