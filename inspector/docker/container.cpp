@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <utility>
 
 #include "common/failure.hpp"
 #include "common/kill.hpp"
@@ -44,8 +45,7 @@ Engine connect_to_docker(const Config& config) {
     return engine;
 }
 
-// Delegating first means that the destructor runs if the rest throws.
-Container::Container(const Config& config) : Container(config, connect_to_docker(config)) {
+Container::Container(const Config& config) : config_(config), engine_(connect_to_docker(config)) {
     const Exchange image = engine_->ask("GET", "/images/" + config.image + "/json");
     const json::Value described = image.json();
     if (image.status() != 200 || described["Id"].string() != config.image) {
@@ -55,12 +55,20 @@ Container::Container(const Config& config) : Container(config, connect_to_docker
         refuse("the image declares volumes, which Docker would keep on the host; rebuild it without VOLUME");
     }
     request_ = container_request(config, described);
+}
+
+Fd Container::create() {
     json::Value sent = request_;
-    weaken(sent, config);
-    path_ = "/containers/";  // From here on there may be something to remove.
+    weaken(sent, config_);
+    to_remove_ = true;  // A request that gets no answer may still have made one.
     const json::Value created =
         engine_->demand("create the container", "POST", "/containers/create", json::dump(sent));
-    path_ += created["Id"].string();
+    id_ = created["Id"].string();
+    // It goes into requests, and is what finds the container in /proc, where a short one would match
+    // anything.
+    if (id_.size() != 64 || id_.find_first_not_of("0123456789abcdef") != std::string::npos)
+        refuse("Docker gave the container no valid ID; check that sandbox.socket is a Docker Engine's");
+    path_ = "/containers/" + id_;
     if (!created["Warnings"].array().empty()) {
         refuse("Docker would drop a limit: {}", created["Warnings"].array().front().string().substr(0, 500));
     }
@@ -68,16 +76,17 @@ Container::Container(const Config& config) : Container(config, connect_to_docker
 
     Exchange attached = engine_->open("POST", path_ + "/attach?stream=1&stdin=1&stdout=1&stderr=1", {},
                                       "Connection: Upgrade\r\nUpgrade: tcp\r\n");
-    removal_ = engine_->open("POST", path_ + "/wait?condition=removed");
+    // This connection outlives admission, so the daemon must take no second request on it.
+    removal_ = engine_->open("POST", path_ + "/wait?condition=removed", {}, "Connection: close\r\n");
     // Only an upgraded connection is sure to carry no further requests.
     if (attached.status() != 101 || removal_->status() != 200)
         refuse("Docker would not attach to the container");
-    stream_ = std::move(attached.connection);
+    return std::move(attached.connection);
 }
 
 Container::~Container() {
     if (pidfd_) send_signal(pidfd_.get(), SIGKILL);
-    if (engine_ && !path_.empty()) std::ignore = remove_containers(config_.docker_socket, config_.plan.run);
+    if (engine_ && to_remove_) std::ignore = remove_containers(config_.docker_socket, config_.plan.run);
 }
 
 json::Value Container::check_settings() const {
@@ -115,8 +124,8 @@ void Container::start(const Patience& patience) {
     Fd handle = open_pidfd(init_);
     const std::string groups =
         read_file(AT_FDCWD, fmt::format("/proc/{}/cgroup", init_), 1 << 20).value_or("");
-    if (!handle || !groups.contains(path_.substr(path_.rfind('/') + 1))) {
-        if (exit_status(Millis(1000))) ended_early();
+    if (!handle || !groups.contains(id_)) {
+        if (exit_status(removal_patience)) ended_early();
         refuse(
             "the container is not in this kernel's /proc, so it cannot be inspected or ended; run Cordon on "
             "the daemon's host");
@@ -153,6 +162,7 @@ void Container::tie_agent() {
 }
 
 std::optional<int> Container::exit_status(Millis patience) {
+    if (!removal_) return std::nullopt;
     if (!removal_->await_body(waited_ ? Millis(0) : patience)) {
         waited_ = waited_ || patience >= removal_patience;
         return std::nullopt;
@@ -162,7 +172,9 @@ std::optional<int> Container::exit_status(Millis patience) {
 }
 
 bool Container::remove() {
-    if (engine_) return remove_containers(config_.docker_socket, config_.plan.run);
+    if (engine_)
+        return !std::exchange(to_remove_, false) ||
+               remove_containers(config_.docker_socket, config_.plan.run);
     if (!exit_status(removal_patience)) return false;
     const json::Value outcome = removal_->json();
     return outcome["Error"]["Message"].string().empty();

@@ -12,25 +12,26 @@ namespace cordon::inspector {
 
 class Container final : public Sandbox {
 public:
-    // Creates it, checks what the daemon made, and attaches. It starts at the first `inspect`.
+    // Checks the engine and the image, and leaves nothing to remove.
     explicit Container(const Config& config);
     ~Container() override;
 
-    [[nodiscard]] Fd take_stream() { return std::move(stream_); }
+    // Creates it, checks what the daemon made, and returns the attach stream. It starts at the first
+    // `inspect`. Even if this throws, `remove` is due.
+    [[nodiscard]] Fd create();
+    [[nodiscard]] Fd take_stream() { return create(); }
 
     void inspect(const Patience& patience) override;
     void seal() override { engine_.reset(); }
 
     [[nodiscard]] pid_t pid() const override { return init_; }
     [[nodiscard]] int pidfd() const override { return pidfd_.get(); }
-    [[nodiscard]] int evidence() const override { return removal_->connection.get(); }
+    [[nodiscard]] int evidence() const override { return removal_ ? removal_->connection.get() : -1; }
     [[nodiscard]] std::optional<int> exit_status(Millis patience) override;
     [[nodiscard]] bool ran_out_of_memory() const override { return false; }  // Its cgroup goes with it.
     [[nodiscard]] bool remove() override;
 
 private:
-    Container(const Config& config, Engine engine) : config_(config), engine_(std::move(engine)) {}
-
     json::Value check_settings() const;
     void start(const Patience& patience);
     void find_agent(const Patience& patience);
@@ -39,8 +40,9 @@ private:
     const Config& config_;
     std::optional<Engine> engine_;  // Gone from admission on: a request to the API is access to the data.
     json::Value request_;
-    std::string path_;
-    Fd stream_, pidfd_;
+    std::string id_, path_;
+    bool to_remove_ = false;
+    Fd pidfd_;
     std::optional<Exchange> removal_;
     bool waited_ = false;
     pid_t init_ = 0, agent_ = 0;

@@ -16,7 +16,8 @@ namespace {
 namespace http = boost::beast::http;
 
 constexpr Millis daemon_patience{30'000};
-constexpr std::uint64_t oldest_minor = 40, newest_minor = 44;  // Of API 1.x.
+// Of API 1.x. An older engine has no cgroup namespaces.
+constexpr std::uint64_t oldest_minor = 41, newest_minor = 44;
 
 }  // namespace
 
@@ -109,7 +110,10 @@ Engine::Engine(fs::path socket) : socket_(std::move(socket)) {
     const auto minor =
         theirs.starts_with("1.") ? proc::number(std::string_view(theirs).substr(2)) : std::nullopt;
     if (!minor || *minor < oldest_minor)
-        refuse("{} is not a Docker Engine of API 1.40 or later; set sandbox.socket", socket_.string());
+        refuse(
+            "{} is not a Docker Engine of API 1.41 (Docker 20.10) or later; upgrade it, or set "
+            "sandbox.socket",
+            socket_.string());
     prefix_ = fmt::format("/v1.{}", std::min(*minor, newest_minor));
 }
 

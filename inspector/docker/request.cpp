@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "inspector/docker/engine.hpp"
 #include "inspector/sandbox/syscalls.hpp"
@@ -79,6 +80,14 @@ std::string compare(const Value& asked, const Value& got, const std::string& nam
     return asked.is_object() || json::dump(json::sorted(asked)) == json::dump(json::sorted(got)) ? "" : name;
 }
 
+// A daemon lists its default-ulimits beside the one that was requested.
+Value without_default_ulimits(Value host) {
+    Array limits = std::as_const(host)["Ulimits"].array();
+    std::erase_if(limits, [](const Value& limit) { return limit["Name"].string() != "core"; });
+    host.set("Ulimits", std::move(limits));
+    return host;
+}
+
 }  // namespace
 
 Value container_request(const Config& config, const Value& image) {
@@ -110,7 +119,9 @@ std::string first_difference(const Value& request, const Value& made) {
     const Value host = settings.take("HostConfig");
     if (made["Image"].string() != request["Image"].string()) return "Image";
     if (std::string found = compare(settings, made["Config"], "Config"); !found.empty()) return found;
-    if (std::string found = compare(host, made["HostConfig"], "HostConfig"); !found.empty()) return found;
+    if (std::string found = compare(host, without_default_ulimits(made["HostConfig"]), "HostConfig");
+        !found.empty())
+        return found;
     if (made["HostConfig"]["Tmpfs"].object().size() != host["Tmpfs"].object().size())
         return "HostConfig.Tmpfs";
     for (const char* key : {"Privileged", "CapAdd", "Binds", "Mounts", "VolumesFrom", "Devices",
