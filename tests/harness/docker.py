@@ -8,8 +8,13 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import quote
 
 from harness.site import PYTHON, Process, wait_until
+
+# What real images and daemons bring along, and no container of Cordon's may inherit or trip over.
+IMAGE_SETTINGS = ["ENV FROM_IMAGE=1", "USER root", 'CMD ["from-image"]', "EXPOSE 80", 'HEALTHCHECK CMD ["/bin/cat"]']
+DAEMON_SETTINGS = {"default-ulimits": {"nofile": {"Name": "nofile", "Soft": 1024, "Hard": 4096}}}
 
 
 def with_libraries(*programs):
@@ -19,14 +24,17 @@ def with_libraries(*programs):
 
 def python_files():
     library = Path(subprocess.check_output([PYTHON, "-c", "import os; print(os.__file__)"], text=True)).parent
-    return [PYTHON, str(library), *with_libraries(os.path.realpath(PYTHON), "/bin/sh", "/bin/sleep", "/bin/cat")]
+    ffi = with_libraries(*library.glob("lib-dynload/_ctypes.*"))
+    programs = with_libraries(os.path.realpath(PYTHON), "/bin/sh", "/bin/sleep", "/bin/cat")
+    return [PYTHON, str(library), *programs | {file for file in ffi if not file.startswith(str(library))}]
 
 
 class Daemon:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="cordon-docker-"))
         self.socket = self.folder / "docker.sock"
-        (self.folder / "daemon.json").write_text(json.dumps({"deprecated-key-path": str(self.folder / "key.json")}))
+        (self.folder / "daemon.json").write_text(
+            json.dumps({"deprecated-key-path": str(self.folder / "key.json"), **DAEMON_SETTINGS}))
         # A mount namespace too, so that the daemon's mounts end with it.
         with open(self.folder / "log", "w") as log:
             self.child = subprocess.Popen(
@@ -37,7 +45,7 @@ class Daemon:
                 stdout=log, stderr=log, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
         self.process = Process(self.child.pid)
         wait_until(self.answers, 90)
-        self.image = self.import_image(python_files())
+        self.image = self.import_image(python_files(), "".join("&changes=" + quote(s) for s in IMAGE_SETTINGS))
 
     def answers(self):
         assert self.child.poll() is None, (self.folder / "log").read_text()
@@ -55,19 +63,27 @@ class Daemon:
             return response.status, response.read()
 
     def import_image(self, files, query=""):
-        """`query` adds Dockerfile instructions, such as "&changes=VOLUME+/data"."""
+        """`query` adds Dockerfile instructions, such as "&changes=VOLUME+/data".
+
+        Every image gets an empty /var/tmp, which anyone could write to if the root were not read-only.
+        """
         with subprocess.Popen(["tar", "-ch", "--hard-dereference", "--exclude=config-3*", "--exclude=test", "-C", "/",
-                               *(str(file).lstrip("/") for file in files)], stdout=subprocess.PIPE) as tar:
+                               *(str(file).lstrip("/") for file in files), "--no-recursion", "var/tmp"],
+                              stdout=subprocess.PIPE) as tar:
             _, answer = self.request("POST", "/images/create?fromSrc=-" + query, tar.stdout)
         return json.loads(answer.splitlines()[-1])["status"]
 
     def containers(self):
         return json.loads(self.request("GET", "/containers/json?all=1")[1])
 
+    def describe(self, run):
+        """What the daemon says of a live run's container."""
+        [container] = [each for each in self.containers() if each["Labels"].get("cordon.run") == run.folder.name]
+        return json.loads(self.request("GET", f"/containers/{container['Id']}/json")[1])
+
     def init_of(self, run):
         """The PID 1 of a live run's container."""
-        [container] = [each for each in self.containers() if each["Labels"].get("cordon.run") == run.folder.name]
-        return Process(json.loads(self.request("GET", f"/containers/{container['Id']}/json")[1])["State"]["Pid"])
+        return Process(self.describe(run)["State"]["Pid"])
 
     def close(self):
         self.process.send(signal.SIGCONT)
