@@ -23,6 +23,12 @@ void Catalog::begin_listing(std::size_t server) {
 
 void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
     const auto [first, last] = by_name_.equal_range({server, listed["name"].string()});
+    if (plan_.rehearsal && first == last && unaliased_.size() < 4096 &&
+        listed["name"].string().size() <= 128) {
+        unaliased_.emplace_back(json::Object{{"server", server},
+                                             {"name", listed["name"].string()},
+                                             {"digest", mcp::digest_of(mcp::pinned_part(listed))}});
+    }
     for (auto match = first; match != last; ++match) {
         Entry& entry = entries_[match->second];
         // With one name listed twice, nobody knows which definition a call would meet.

@@ -25,6 +25,9 @@ public:
         return entries_.at(tool).seen_digest;
     }
 
+    // In a rehearsal, the listed tools that have no alias: {server, name, digest}.
+    [[nodiscard]] const json::Array& unaliased() const { return unaliased_; }
+
     // What the agent's tools/list shows: the open tools, under their aliases.
     [[nodiscard]] json::Array listing() const;
 
@@ -43,6 +46,7 @@ private:
     const Plan& plan_;
     audit::Log& log_;
     std::vector<Entry> entries_;
+    json::Array unaliased_;
     std::multimap<std::pair<std::size_t, std::string_view>, std::size_t> by_name_;
 };
 

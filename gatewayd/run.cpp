@@ -31,7 +31,10 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
             unpermitted.emplace_back((*sink)->alias);
         }
     }
-    return json::Object{{"servers", servers}, {"tools", listed}, {"unpermitted", unpermitted}};
+    return json::Object{{"servers", servers},
+                        {"tools", listed},
+                        {"unaliased", tools.catalog().unaliased()},
+                        {"unpermitted", unpermitted}};
 }
 
 }  // namespace
