@@ -252,6 +252,11 @@ class Site:
         self.runs.append(Run(self, ["run", config or self.save(), "--input", path], **options))
         return self.runs[-1]
 
+    def start_on_pipe(self, **options):
+        """The input is whatever the test writes to `child.stdin`, which `wait` closes."""
+        self.runs.append(Run(self, ["run", self.save()], stdin=subprocess.PIPE, **options))
+        return self.runs[-1]
+
     def run(self, data=None, **options):
         return self.start(data, **options).wait()
 

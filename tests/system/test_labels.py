@@ -1,0 +1,73 @@
+"""Labels, ceilings, and the result and stderr sinks."""
+import pytest
+
+from harness.site import wait_until
+
+
+def reasons(replies):
+    return [reply.get("reason") for reply in replies]
+
+
+@pytest.mark.parametrize("label, admitted", [
+    ("public", {"public", "pii", "internal", "confidential", "hipaa_phi", "mnpi", "list"}),
+    ("internal", {"internal", "confidential", "hipaa_phi", "mnpi", "list"}),
+    ("mnpi", {"mnpi", "list"}),
+    ("trade_secret", set()),
+])
+def test_a_ceiling_admits_itself_and_lower_ranks_but_no_peer(site, label, admitted):
+    site.config["labels"] = {"input": label, "custom": {"internal": 1}}
+    site.config["result"]["ceiling"] = label
+    ceilings = {name: name for name in ("public", "pii", "internal", "confidential", "hipaa_phi", "mnpi")}
+    ceilings.update(list=["hipaa_phi", "mnpi"], empty=[])
+    for alias, ceiling in ceilings.items():
+        site.tool(alias, "echo", ceiling=ceiling)
+    replies = site.replies(*((alias, {"to": alias}) for alias in ceilings))
+    assert {call["params"]["arguments"]["to"] for call in site.received()} == admitted
+    assert reasons(replies) == [None if alias in admitted else "sink_ceiling" for alias in ceilings]
+
+
+def test_a_response_raises_the_label_for_good_and_a_failure_does_not(site):
+    site.config["labels"] = {"input": "public", "response_ceiling": "pii"}
+    site.tool("post", "echo", ceiling="public")
+    site.tool("people", "echo", label="pii")
+    site.tool("broken", "fail", label="pii")
+    calls = ["post", "broken", "post", "people", "post", "post"]
+    assert reasons(site.replies(*((alias, {}) for alias in calls))) == [
+        None, "upstream_error", None, None, "sink_ceiling", "sink_ceiling"]
+    assert len(site.received()) == 4
+
+
+def test_a_withheld_response_is_not_shown_and_still_raises_the_label(site):
+    site.config["labels"] = {"input": "public"}
+    site.tool("post", "echo", ceiling="public")
+    site.tool("people", "echo", label="pii")
+    assert site.replies(("people", {}), ("post", {})) == [
+        {"allowed": False, "response": None, "reason": reason} for reason in ("response_ceiling", "sink_ceiling")]
+    assert [row["labels"] for row in site.runs[-1].audit("outcome")] == ["public,pii"] * 2
+
+
+def test_the_result_has_a_ceiling_and_a_denial_is_a_normal_ending(site):
+    site.config["result"]["ceiling"] = "public"
+    site.agent("assert result(**json.loads(first_line))['reason'] == 'sink_ceiling'")
+    run = site.run()
+    assert (run.code, run.stdout, run.report["denied"]) == (0, "", 1)
+
+
+@pytest.mark.parametrize("ceiling, shown", [(None, []), ("public", ["before"]), ("pii", ["before", "after"])])
+def test_stderr_is_a_sink(site, ceiling, shown):
+    site.config["labels"] = {"input": "public", "response_ceiling": "pii"}
+    if ceiling:
+        site.config["stderr"] = {"ceiling": ceiling}
+    site.tool("wait", label="pii")
+    site.agent("""
+        os.write(2, b"before\\n")
+        call("wait", {"file": "go"})
+        os.write(2, b"after\\n")
+    """)
+    run = site.start()
+    wait_until(site.received)
+    wait_until(lambda: not ceiling or run.audit("outcome"))
+    site.write("data/go", "")
+    assert run.wait().stderr.splitlines()[:-1] == shown
+    assert [row["sink"] for row in run.audit("denial")] == ["stderr"] * (ceiling == "public")
+    assert (run.report["allowed"], run.report["denied"]) == (1, 0)
