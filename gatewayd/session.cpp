@@ -21,6 +21,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       models_(plan, guard, http, [this](auto... message) { send(message...); }),
       result_(gatewayd_slot::result),
       errors_(STDERR_FILENO),
+      status_(plan.run, log),
       bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {}
 
 void Session::welcome() {
@@ -44,6 +45,7 @@ void Session::admit(std::string_view input) {
 
 void Session::close() {
     closed_ = true;
+    status_.stop();
     bridge_.read(false);
     ::shutdown(bridge_.fd(), SHUT_WR);
 }
@@ -150,6 +152,7 @@ void Session::write_result(std::uint32_t id, const json::Value& arguments, std::
     }
     const auto ticket = guard_.authorize(*plan_.result, "stdout", arguments, bytes);
     if (!ticket) return answer(ticket.error());
+    status_.stop();  // Whoever reads stdout may print to the terminal at any time from now on.
     result_.write(std::move(bytes), [this, answer, ticket = *ticket](bool written) {
         // It has left, whether or not its second row can be written.
         guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
@@ -166,11 +169,14 @@ void Session::write_errors(std::uint32_t id, std::string_view bytes) {
         return send(Kind::reply, id);
     }
     writing_errors_ = true;
-    errors_.write(std::string(bytes), [this, id, ticket = *ticket](bool written) {
-        guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
-        writing_errors_ = false;
-        send(Kind::reply, id);
-    });
+    status_.make_way(false);
+    errors_.write(std::string(bytes),
+                  [this, id, ticket = *ticket, whole = bytes.ends_with('\n')](bool written) {
+                      status_.make_way(whole);
+                      guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
+                      writing_errors_ = false;
+                      send(Kind::reply, id);
+                  });
 }
 
 void Session::send(Kind kind, std::uint32_t id, std::uint16_t detail, std::string_view body) {

@@ -4,6 +4,7 @@
 
 #include "gatewayd/models.hpp"
 #include "gatewayd/operator_io.hpp"
+#include "gatewayd/status_line.hpp"
 #include "gatewayd/tools.hpp"
 
 namespace cordon::gatewayd {
@@ -34,6 +35,7 @@ private:
     Tools tools_;
     Models models_;
     Outlet result_, errors_;
+    StatusLine status_;
     std::uint64_t calls_ = 0, output_bytes_ = 0, error_bytes_ = 0;
     bool admitted_ = false, closed_ = false;
     bool writing_result_ = false, writing_errors_ = false, errors_shut_ = false;

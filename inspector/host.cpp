@@ -113,7 +113,7 @@ std::string sandbox_advice(std::string_view log) {
     if (sysctl_is("kernel/unprivileged_userns_clone", "0")) {
         return "user namespaces are forbidden; run `sudo sysctl kernel.unprivileged_userns_clone=1`";
     }
-    if (log.contains("No space left")) {
+    if (log.contains("No space left") || log.contains("ENOSPC")) {
         return "user namespaces are forbidden or used up; run `sudo sysctl user.max_user_namespaces=15000`";
     }
     if (log.contains("mount") && log.contains("proc")) {

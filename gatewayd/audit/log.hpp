@@ -18,6 +18,7 @@ public:
     [[nodiscard]] bool append(const Row& row);
 
     void count(bool allowed);
+    [[nodiscard]] const Tally& tally() const { return tally_; }
     // Writes the ending's row and folds the write-ahead log into the database.
     void close(const Row& last);
 

@@ -19,7 +19,6 @@ public:
     // Creates it, checks what the daemon made, and returns the attach stream. It starts at the first
     // `inspect`. Even if this throws, `remove` is due.
     [[nodiscard]] Fd create();
-    [[nodiscard]] Fd take_stream() { return create(); }
 
     void inspect(const Patience& patience) override;
     void seal() override { engine_.reset(); }

@@ -36,6 +36,15 @@ Pipe make_stream(uid_t owner) {
     return pipe;
 }
 
+// For gatewayd's status line: the terminal, opened anew so that it can be non-blocking.
+Fd open_status_terminal() {
+    const char* kind = std::getenv("TERM");
+    const bool wanted =
+        ::tcgetpgrp(STDERR_FILENO) == ::getpgrp() && kind != nullptr && kind != std::string_view("dumb");
+    Fd terminal(wanted ? ::open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1);
+    return terminal ? std::move(terminal) : open_null();
+}
+
 std::string utc_now() {
     timespec time{};
     ::clock_gettime(CLOCK_REALTIME, &time);
@@ -90,6 +99,7 @@ void Launch::build() {
 
 void Launch::start_gatewayd() {
     const Fd null = open_null();
+    const Fd status = config.plan.rehearsal ? open_null() : open_status_terminal();
     const Fd plan = make_memory_file(pack(config.plan));
     const Fd place(must(::openat(folder.handle.get(), ".", O_PATH | O_CLOEXEC), "open the run's folder"));
     const Fd control = folder.make_control_socket();
@@ -107,7 +117,7 @@ void Launch::start_gatewayd() {
     Command command{
         .argv = {sibling("cordon-gatewayd"), "serve"},
         .env = child_environment(secrets),
-        .slots = {null.get(), null.get(), STDERR_FILENO, plan.get(), order.read.get(), notice.write.get(),
+        .slots = {null.get(), status.get(), STDERR_FILENO, plan.get(), order.read.get(), notice.write.get(),
                   warning.read.get(), link.read.get(), tally.get(), place.get(), control.get(),
                   plumbing_.input.get(), plumbing_.result.get(), plumbing_.agent_gate.write.get()}};
     std::vector<Fd> its_ends;
@@ -166,11 +176,11 @@ void Launch::build_sandboxes() {
     plumbing_.server_streams.clear();
 
     if (config.docker) {
-        auto container = std::make_unique<Container>(config);
-        Fd stream = container->take_stream();
+        // Owned first, so that a container that is refused is confirmed gone too.
+        agent = std::make_unique<Container>(config);
+        Fd stream = static_cast<Container&>(*agent).create();
         plumbing_.agent_streams = {Fd(must(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")),
                                    std::move(stream), open_null()};
-        agent = std::move(container);
     }
     agent->inspect(patience);
 }

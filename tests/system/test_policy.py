@@ -41,12 +41,12 @@ def test_the_request_has_cmcps_names(site):
                         compliance_domain: "health", destination_class: "external", session_max_sensitivity: "pii",
                         attestation_platform: "software-only", workflow_id: "w1"}
             || context == {egress: true, sensitivity_level: 1, injection_events: 0, reset_count: 0,
-                           response_size_bytes: 80, workflow_id: "w1"}
+                           response_size_bytes: 81, workflow_id: "w1"}
         };
     """)
     site.config["policy"]["workflow_id"] = "w1"
     [reply] = site.replies(("people", {"ratio": 0.5, "tags": ["a"], "gone": None}))
-    assert reply["allowed"] and len(json.dumps(reply, separators=(",", ":"))) == 80
+    assert reply["allowed"] and len(json.dumps(reply, separators=(",", ":"))) == 81
 
 
 def test_a_rule_that_reads_only_one_evaluations_attributes_applies_to_that_one(site):

@@ -1,0 +1,1 @@
+executable('native', 'native.cpp', link_args: ['-static-libstdc++', '-static-libgcc', '-s'], build_by_default: false)

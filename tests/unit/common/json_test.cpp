@@ -1,0 +1,78 @@
+#include "common/json.hpp"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+using namespace cordon;
+
+namespace {
+
+json::Value random_json(std::mt19937& random, int depth) {
+    const auto text = [&random] {
+        constexpr const char* pieces[] = {
+            "a", "\"", "\\", "\n", "\x01", "\b", "é", "\U0001F600", "plain text, 16+ bytes"};
+        std::string out;
+        for (auto count = random() % 5; count > 0; --count) out += pieces[random() % std::size(pieces)];
+        return out;
+    };
+    json::Value value;
+    switch (random() % (depth > 0 ? 6 : 4)) {
+        case 0: return value;
+        case 1: return random() % 2 == 0;
+        case 2:
+            return json::Number{std::to_string(random()) + "123456789012345678901.50e-" +
+                                std::to_string(random())};
+        case 3: return text();
+        case 4: return json::Array{random_json(random, depth - 1), random_json(random, depth - 1)};
+        default:
+            for (int i = 0; i < 3; ++i) value.set(text(), random_json(random, depth - 1));
+            return value;
+    }
+}
+
+}  // namespace
+
+TEST_CASE("a value survives being written and read") {
+    std::mt19937 random(1);
+    for (int i = 0; i < 2000; ++i) {
+        const std::string text = json::dump(random_json(random, 4));
+        const auto parsed = json::parse(text);
+        REQUIRE_MESSAGE(parsed.has_value(), text);
+        CHECK(json::dump(*parsed) == text);
+    }
+}
+
+TEST_CASE("what is not exactly one JSON value is refused") {
+    for (const std::string text :
+         {"",          " ",           "1,2",   "1],[2", "1]",       "[1",         "[1,]", "{\"a\":1,}",
+          "{\"a\" 1}", "{1:2}",       "[1 2]", "[}",    "nul",      "truex",      "01",   "1.",
+          ".5",        "+1",          "-",     "1e",    "NaN",      "'a'",        "\"a",  "\"\n\"",
+          "\"\\x\"",   "\"\\ud800\"", "{} x",  "[1:2]", "{\"a\":}", "\"a\"\"b\"", ","}) {
+        CHECK_MESSAGE(!json::parse(text).has_value(), text);
+    }
+}
+
+TEST_CASE("a fault has a kind and a position") {
+    const auto explained = [](std::string_view text) {
+        return json::explain(json::parse(text).error(), text);
+    };
+    CHECK(explained("[\n {\"k\":1,\n  \"\\u006b\":2}]") ==
+          "line 3, column 3: a key appears twice in one object");
+    CHECK(explained("[\"\xc3(\"]") == "line 1, column 3: not valid UTF-8, or a bad escape in a string");
+    CHECK(explained(std::string(65, '[') + std::string(65, ']')) ==
+          "line 1, column 65: nested more than 64 levels deep");
+    CHECK(json::parse(std::string(64, '[') + std::string(64, ']')).has_value());
+}
+
+TEST_CASE("only a whole number in range is an integer") {
+    CHECK(json::parse("-9223372036854775808")->integer() == INT64_MIN);
+    for (const char* text : {"9223372036854775808", "1.0", "1e2", "\"1\""})
+        CHECK(!json::parse(text)->integer());
+}
+
+TEST_CASE("keys that a case-folding decoder would merge are found at any depth") {
+    CHECK(json::has_keys_alike(*json::parse(R"([{"x":{"path":1,"PATH":2}}])")));
+    CHECK(json::has_keys_alike(*json::parse(R"({"task":1,"ta\u017f\u212a":2})")));
+    CHECK(!json::has_keys_alike(*json::parse(R"({"path":{"path":1},"paths":2})")));
+}
