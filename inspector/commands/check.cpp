@@ -1,6 +1,5 @@
 // cordon check
 #include <algorithm>
-#include <span>
 
 #include "common/core_pattern.hpp"
 #include "inspector/commands/commands.hpp"
@@ -10,6 +9,7 @@
 #include "inspector/run/folder.hpp"
 #include "inspector/run/rehearse.hpp"
 #include "inspector/sandbox/bubblewrap.hpp"
+#include "inspector/sandbox/measure.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -77,41 +77,63 @@ void check_host(const Config& config, Checklist& list) {
     }
 }
 
-void check_servers(const Plan& plan, const Rehearsal& found, Checklist& list) {
-    for (std::size_t i = 0; i < found.servers.size(); ++i) {
-        const std::string& name = plan.servers.at(i).name;
-        const std::string_view trouble = found.servers[i]["trouble"].string();
-        if (trouble.empty()) {
-            list.pass("server " + name,
-                      fmt::format("greeted with MCP {}", found.servers[i]["version"].string()));
+// Each on a line of its own, where a launch would stop at the first.
+void check_digests(const Config& config, Checklist& list) {
+    for (const StdioServer& server : config.stdio_servers) {
+        const Server& planned = config.plan.servers[server.index];
+        const std::string name = "digest of " + planned.name;
+        if (server.unmeasured) {
+            list.warn(name, "unmeasured, so any change to it will run; remove that key and run `cordon pin`");
             continue;
         }
-        std::string message =
-            fmt::format("{}; check its command, URL and grants, or set mcp = \"legacy\"", trouble);
-        if (const auto errors = found.server_errors.find(name); errors != found.server_errors.end()) {
-            const auto lines = proc::split(errors->second, "\n");
-            for (const std::string_view line :
-                 std::span(lines).last(std::min<std::size_t>(lines.size(), 20))) {
-                message += fmt::format("\n      | {:.300}", printable(line));
+        list.attempt(name, [&] {
+            const Measured measured = measure(server, planned.name);
+            if (measured.sha256 != planned.sha256) {
+                refuse("{} has sha256 {}, not the pinned {}; if the change is yours, run `cordon pin`",
+                       measured.path.string(), measured.sha256, planned.sha256);
             }
+            return measured.path.string() + " is as pinned";
+        });
+    }
+}
+
+void check_launch(const Config& config, const Rehearsal& found, Checklist& list) {
+    for (const auto& [step, detail] : found.steps) {
+        if (!step.starts_with("digest of ")) list.pass(step, detail);
+    }
+    if (found.failure) {
+        return list.fail(found.failure->ending == Ending::bad_configuration ? "policy and keys" : "launch",
+                         *found.failure);
+    }
+    std::size_t grants = config.agent.grants.size();
+    for (const StdioServer& server : config.stdio_servers) grants += server.program.grants.size();
+    list.pass("granted paths", fmt::format("{}, each tried from inside its sandbox", grants));
+    for (const json::Value& alias : found.unpermitted) {
+        list.warn("policy",
+                  fmt::format("no rule permits an empty call to Resource::\"{}\"; it needs a permit too",
+                              alias.string()));
+    }
+}
+
+void check_servers(const Plan& plan, const Rehearsal& found, Checklist& list) {
+    for (std::size_t i = 0; i < found.servers.size(); ++i) {
+        const std::string name = "server " + plan.servers.at(i).name;
+        if (const std::string fault = server_fault(plan, found, i); !fault.empty()) {
+            list.fail(name, {Ending::refused, fault});
+        } else if (std::ranges::count(plan.tools, i, &Tool::server) == 0) {
+            list.warn(name, "greeted, but no [tools] entry names it; `cordon pin --add-tools` writes them");
+        } else {
+            list.pass(name, fmt::format("greeted with MCP {}", found.servers[i]["version"].string()));
         }
-        list.fail("server " + name, {Ending::refused, message});
     }
     for (std::size_t i = 0; i < found.tools.size(); ++i) {
         const Tool& tool = plan.tools.at(i);
         const std::string name = "tool " + tool.sink.alias;
-        const std::string_view closed = found.tools[i]["closed"].string();
-        if (closed.empty()) {
-            list.pass(name, tool.definition.empty() ? "listed; `cordon pin` would fix its definition"
+        if (const std::string fault = tool_fault(plan, found, i); !fault.empty()) {
+            list.fail(name, {Ending::refused, fault});
+        } else {
+            list.pass(name, tool.definition.empty() ? "listed; `cordon pin` would pin its definition"
                                                     : "listed as pinned");
-        } else if (closed == "changed") {
-            list.fail(name,
-                      {Ending::refused,
-                       "its definition is not the pinned one; if the change is yours, run `cordon pin`"});
-        } else if (closed != "unlisted") {
-            list.fail(name, {Ending::refused,
-                             fmt::format("the server lists no usable tool \"{}\"; correct its name",
-                                         tool.sink.name)});
         }
     }
 }
@@ -145,6 +167,9 @@ json::Array describe_flows(const Plan& plan, Checklist& list) {
     }
     LabelSet possible = plan.input_label;
     for (const Sink* sink : sinks) possible |= admits(sink->ceiling, plan.input_label) ? sink->label : 0;
+    for (const Model& model : plan.models) {
+        if (model.allow.empty()) list.warn("sink " + model.sink.alias, "can never be used: `allow` is empty");
+    }
 
     json::Array flows;
     for (const Sink* sink : sinks) {
@@ -156,7 +181,7 @@ json::Array describe_flows(const Plan& plan, Checklist& list) {
             {"sink", sink->alias}, {"usable", usable}, {"admits", reach}, {"closed_by", barred}});
         if (!usable) {
             list.warn(name,
-                      fmt::format("can never be used: the input is {}, which its ceiling does not admit",
+                      fmt::format("can never be used: its ceiling does not admit the input, which is {}",
                                   plan.names(plan.input_label)));
         } else if (sink->label != 0 && !admits(plan.response_ceiling, sink->label | plan.input_label)) {
             list.warn(name, "its responses are always withheld: raise labels.response_ceiling");
@@ -183,19 +208,11 @@ int check_command(const Options& options) {
     json::Array flows;
     if (list.exit_code == 0) {
         check_host(*config, list);
+        check_digests(*config, list);
         if (list.exit_code == 0) {
             const Rehearsal found = rehearse(*config, state);
-            for (const auto& [step, detail] : found.steps) list.pass(step, detail);
-            if (found.failure)
-                list.fail(found.failure->ending == Ending::bad_configuration ? "policy and keys" : "launch",
-                          *found.failure);
+            check_launch(*config, found, list);
             check_servers(config->plan, found, list);
-            for (const json::Value& alias : found.unpermitted) {
-                list.warn(
-                    "policy",
-                    fmt::format("no rule permits an empty call to Resource::\"{}\"; it needs a permit too",
-                                alias.string()));
-            }
         }
         warn_of_side_doors(*config, list);
         flows = describe_flows(config->plan, list);

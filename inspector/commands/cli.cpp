@@ -6,15 +6,16 @@
 #include "common/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/config/table.hpp"
+#include "inspector/setup/presets.hpp"
 
 namespace cordon::inspector {
 namespace {
 
 constexpr const char* overview = R"(Examples:
-  cordon init my-agent                                  write a configuration that works
-  cordon check my-agent/cordon.toml                     test it and this host, with no data
-  cordon run my-agent/cordon.toml --input record.json   one run; its result is on stdout
-  cordon audit verify 3f2a                              check that run's audit
+  cordon init demo                                      write a configuration that works
+  cordon check demo/cordon.toml                         test it and this host, with no data
+  cordon run demo/cordon.toml --input demo/input.json   one run; its result is on stdout
+  cordon audit verify 3f2a                              check that run's audit, by its id
 
 Exit codes: 0 completed, 1 a verification failed, 2 usage, configuration or input,
 3 admission refused, 4 the agent failed or passed a limit, 5 a supervisor failed or the run
@@ -64,12 +65,32 @@ CommandLine::CommandLine() {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(1);
 
+    CLI::App* init = add(app_, "init", 0, "Write a working configuration into a folder",
+                         "cordon init my-agent --preset claude-code --from-mcp .mcp.json", init_command);
+    init->add_option("DIR", options_.folder, "The folder; no file in it is overwritten")
+        ->type_name("")
+        ->required();
+    std::string presets;
+    for (const std::string_view name : preset_names())
+        presets.append(presets.empty() ? "" : ", ").append(name);
+    options_.preset = "minimal";
+    init->add_option("--preset", options_.preset, "One of " + presets + " (default: minimal)")
+        ->type_name("NAME");
+    init->add_option("--from-mcp", options_.from_mcp, "Import the servers of an MCP client's JSON file")
+        ->type_name("FILE");
+    add(app_, "pin", config | state | json, "Record the digests of servers and tool definitions",
+        "cordon pin cordon.toml --add-tools", pin_command)
+        ->add_flag("--add-tools", options_.add_tools,
+                   "Add every listed tool that has no alias yet, with the ceiling \"public\"");
+
     add(app_, "run", config | state, "Run the agent once: input in, result out",
         "cordon run cordon.toml --input record.json", run_command)
         ->add_option("--input", options_.input, "The input (default: stdin)")
         ->type_name("FILE");
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command);
+    add(app_, "selftest", config | json, "Test this host and sandbox profile with canary probes",
+        "cordon selftest cordon.toml --json > selftest.json", selftest_command);
     add(app_, "ps", state | json, "List runs", "cordon ps --json", ps_command);
     add(app_, "stop", run_name | state, "End a live run", "cordon stop 3f2a", stop_command);
     add(app_, "reap", state | json, "Remove what crashed runs left; keep their audits", "cordon reap",
@@ -94,6 +115,13 @@ CommandLine::CommandLine() {
         ->add_option("--head", options_.head, "A head that was kept elsewhere, in place of the report's")
         ->type_name("HEX");
 
+    CLI::App* scope = add(app_, "scope", json, "Assess a declared set of paths to a protected effect",
+                          "cordon scope order_create.toml --evidence selftest.json", scope_command);
+    scope->add_option("FILE", options_.scope, "The scope file")->type_name("")->required();
+    scope->add_option("--evidence", options_.evidence, "The JSON of selftest, or your own; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+
     app_.footer(overview);  // Last, or the commands would inherit it.
 }
 
@@ -104,6 +132,12 @@ int CommandLine::run(int argc, char** argv) {
     }
     Words commands;
     for (const CLI::App* command : app_.get_subcommands({})) commands.emplace_back(command->get_name());
+    // `cordon help run` is `cordon run --help`.
+    std::string help_flag = "--help";
+    if (argv[1] == std::string_view("help")) {
+        std::rotate(argv + 1, argv + 2, argv + argc);
+        argv[argc - 1] = help_flag.data();
+    }
     if (argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
         reject("unknown command \"{}\"; {}", argv[1], suggest(argv[1], commands));
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace cordon::inspector {
 
@@ -11,7 +12,9 @@ struct Options {
     std::string revision, allow;           // policy
     std::string head;                      // audit verify
     std::string folder, preset, from_mcp;  // init
-    std::string scope, evidence;           // scope
+    bool add_tools = false;                // pin
+    std::string scope;                     // scope
+    std::vector<std::string> evidence;
 };
 
 int run_command(const Options& options);
@@ -21,6 +24,11 @@ int stop_command(const Options& options);
 int reap_command(const Options& options);
 int policy_command(const Options& options);
 int audit_command(const Options& options, const char* verb);
+// No run depends on these four. They are in setup/, selftest/ and scope/.
+int init_command(const Options& options);
+int pin_command(const Options& options);
+int selftest_command(const Options& options);
+int scope_command(const Options& options);
 
 // Parses the arguments and runs the command that they name.
 int dispatch(int argc, char** argv);

@@ -13,9 +13,14 @@ struct Rehearsal {
     // Both in the plan's order; empty if the servers were never greeted.
     json::Array servers;      // {version, trouble}
     json::Array tools;        // {closed, digest}
+    json::Array unaliased;    // {server, name, digest} of each listed tool that has no alias.
     json::Array unpermitted;  // "result" and "stderr", if the policy denies them an empty call.
     std::map<std::string, std::string> server_errors;  // Their stderr, by name.
 };
+
+// What is wrong with a server or a tool, with the fix; nothing if it is fine.
+[[nodiscard]] std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t server);
+[[nodiscard]] std::string tool_fault(const Plan& plan, const Rehearsal& found, std::size_t tool);
 
 [[nodiscard]] Rehearsal rehearse(Config config, const fs::path& state);
 

@@ -1,0 +1,19 @@
+// Turns an MCP client's list of servers into [servers.*] tables. Runs nothing, and copies no secret.
+#pragma once
+
+#include "inspector/config/table.hpp"
+
+namespace cordon::inspector {
+
+struct Imported {
+    std::string toml;
+    std::vector<std::string> notes;     // What the operator should know.
+    std::vector<std::string> commands;  // What the operator must run before `cordon pin`.
+    std::vector<std::string> folders;   // To be made, beside the configuration.
+};
+
+// `folder` will hold the configuration, which already has the servers named in `taken`.
+[[nodiscard]] Imported import_mcp(const std::string& path, const fs::path& folder,
+                                  std::vector<std::string> taken);
+
+}  // namespace cordon::inspector
