@@ -23,6 +23,7 @@ struct Curl {
 #define CORDON_CURL(name) \
     decltype(&::curl_##name) name = reinterpret_cast<decltype(&::curl_##name)>(find("curl_" #name))
     CORDON_CURL(global_init);
+    CORDON_CURL(version_info);
     CORDON_CURL(easy_init);
     CORDON_CURL(easy_setopt);
     CORDON_CURL(easy_getinfo);

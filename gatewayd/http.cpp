@@ -2,6 +2,7 @@
 
 #include "common/json.hpp"
 #include "gatewayd/curl.hpp"
+#include "gatewayd/trust.hpp"
 
 namespace cordon::gatewayd {
 
@@ -67,8 +68,13 @@ Transfer::Transfer(Http& http, const Route& route, Request request, std::functio
     for (const std::string& line : request_.headers) headers_ = curl().slist_append(headers_, line.c_str());
     if (!route.addresses.empty()) addresses_ = curl().slist_append(nullptr, route.addresses.c_str());
 
+    if (!route.proxy_login.empty()) proxy_headers_ = curl().slist_append(nullptr, route.proxy_login.c_str());
+
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
+    // One request a connection at a time: closing it then cancels just that one, and HTTP/2 stays unparsed.
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_PROXYHEADER, proxy_headers_);
     set(CURLOPT_PROXY, route.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
     set(CURLOPT_RESOLVE, addresses_);
@@ -79,11 +85,18 @@ Transfer::Transfer(Http& http, const Route& route, Request request, std::functio
     set(CURLOPT_WRITEFUNCTION, receive);
     set(CURLOPT_WRITEDATA, this);
     set(CURLOPT_PRIVATE, this);
-    if (!route.authorities.empty()) {
-        curl_blob blob{const_cast<char*>(route.authorities.data()), route.authorities.size(),
-                       CURL_BLOB_NOCOPY};
-        set(CURLOPT_CAINFO_BLOB, &blob);
-        set(CURLOPT_PROXY_CAINFO_BLOB, &blob);
+    if (request_.tell_head) {
+        const curl_write_callback head = [](char*, std::size_t, std::size_t size, void* data) {
+            auto* self = static_cast<Transfer*>(data);
+            self->http_.changed_.insert(self);
+            return size;
+        };
+        set(CURLOPT_HEADERFUNCTION, head);
+        set(CURLOPT_HEADERDATA, this);
+    }
+    if (route.authorities != nullptr) {
+        set(CURLOPT_SSL_CTX_FUNCTION, &trust_only);
+        set(CURLOPT_SSL_CTX_DATA, route.authorities);
         for (const CURLoption file :
              {CURLOPT_CAINFO, CURLOPT_CAPATH, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH}) {
             set(file, nullptr);
@@ -113,6 +126,7 @@ Transfer::~Transfer() {
     curl().multi_remove_handle(http_.multi_, easy_);
     curl().easy_cleanup(easy_);
     curl().slist_free_all(headers_);
+    curl().slist_free_all(proxy_headers_);
     curl().slist_free_all(addresses_);
     http_.changed_.erase(this);
 }

@@ -39,6 +39,7 @@ public:
         std::string url;
         std::vector<std::string> headers;
         std::string body;
+        bool tell_head = false;  // Calls `changed` for the response's head too, not only its body and end.
     };
 
     Transfer(Http& http, const Route& route, Request request, std::function<void()> changed);
@@ -64,7 +65,7 @@ private:
     std::string_view unsent_;
     std::function<void()> changed_;
     void* easy_;
-    curl_slist *headers_ = nullptr, *addresses_ = nullptr;
+    curl_slist *headers_ = nullptr, *proxy_headers_ = nullptr, *addresses_ = nullptr;
     std::optional<int> result_;
 };
 

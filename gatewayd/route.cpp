@@ -6,22 +6,31 @@
 #include <algorithm>
 #include <memory>
 
+#include "common/json.hpp"
 #include "common/secret.hpp"
 #include "gatewayd/curl.hpp"
+#include "gatewayd/trust.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
-std::string read_authorities(const std::string& private_file) {
-    for (const std::string& path : {private_file, std::string("/etc/ssl/certs/ca-certificates.crt"),
-                                    std::string("/etc/pki/tls/certs/ca-bundle.crt")}) {
-        if (path.empty()) continue;
-        const auto text = read_file(AT_FDCWD, path, 4 << 20);
-        if (text && text->contains("-----BEGIN ")) return std::string(without_bom(*text));
-        if (path == private_file)
-            reject("{}: ca_file must be a readable PEM certificate file of at most 4 MiB", path);
+void* read_authorities(const std::string& path) {
+    const auto text = read_file(AT_FDCWD, path, 4 << 20);
+    return text ? parse_authorities(without_bom(*text)) : nullptr;
+}
+
+void* authorities_for(const std::string& private_file) {
+    if (!private_file.empty()) {
+        if (void* found = read_authorities(private_file)) return found;
+        reject("{}: ca_file must be a readable PEM certificate file of at most 4 MiB", private_file);
     }
-    refuse("this host has no CA certificates; install ca-certificates, or set ca_file");
+    static void* system = nullptr;
+    for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
+        if (system == nullptr) system = read_authorities(path);
+    }
+    if (system == nullptr)
+        refuse("this host has no CA certificates; install ca-certificates, or set ca_file");
+    return system;
 }
 
 std::string resolve(const std::string& url) {
@@ -63,10 +72,12 @@ std::string resolve(const std::string& url) {
 Route::Route(const Endpoint& endpoint) : url(endpoint.url), proxy(endpoint.proxy) {
     for (const SecretHeader& header : endpoint.headers) {
         if (header.value.given()) secrets.push_back(read_secret(header.value));
-        headers.push_back(header.name + ": " + header.prefix + (header.value.given() ? secrets.back() : ""));
+        const bool for_proxy = !proxy.empty() && json::fold_case(header.name) == "proxy-authorization";
+        (for_proxy ? proxy_login : headers.emplace_back()) =
+            header.name + ": " + header.prefix + (header.value.given() ? secrets.back() : "");
     }
     if (url.starts_with("https:") || proxy.starts_with("https:"))
-        authorities = read_authorities(endpoint.ca_file);
+        authorities = authorities_for(endpoint.ca_file);
     addresses = resolve(proxy.empty() ? url : proxy);
 }
 

@@ -10,7 +10,8 @@ struct Route {
     explicit Route(const Endpoint& endpoint);
 
     std::string url, proxy;
-    std::string authorities;           // PEM: the private CA alone, or else the system's.
+    std::string proxy_login;           // A Proxy-Authorization line, which the endpoint must not see.
+    void* authorities = nullptr;       // For `trust_only`: the private CA alone, or else the system's.
     std::string addresses;             // "host:port:address,...", for the host that is connected to.
     std::vector<std::string> headers;  // Whole lines.
     std::vector<std::string> secrets;

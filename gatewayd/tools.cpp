@@ -40,13 +40,14 @@ bool Tools::call(std::uint32_t id, Shape shape, std::size_t tool, json::Value ar
     call.timeout.emplace([this, id] { abort(id, reason::upstream_timeout); })
         .start(plan_.limits.call_timeout);
     // All waiting happens before the checks, so a call is judged by the labels and rules of its dispatch.
-    clients_[plan_.tools[tool].server].when_settled([this, id] { dispatch(id); });
+    clients_[plan_.tools[tool].server].when_settled([this, id, tool] { dispatch(id, tool); });
     return true;
 }
 
-void Tools::dispatch(std::uint32_t id) {
+void Tools::dispatch(std::uint32_t id, std::size_t awaited) {
     const auto found = calls_.find(id);
-    if (found == calls_.end() || found->second.ticket) return;
+    // The call may have ended while it waited, and its id gone to one whose server has not settled.
+    if (found == calls_.end() || found->second.ticket || found->second.tool != awaited) return;
     Call& call = found->second;
     const Tool& tool = plan_.tools[call.tool];
     const Server& server = plan_.servers[tool.server];

@@ -37,7 +37,7 @@ private:
         std::optional<Timer> timeout;
     };
 
-    void dispatch(std::uint32_t id);
+    void dispatch(std::uint32_t id, std::size_t awaited);
     void complete(std::uint32_t id, mcp::Answer answer);
     void abort(std::uint32_t id, Reason why);
     void finish(std::uint32_t id, Reason why, std::string_view reply = {});

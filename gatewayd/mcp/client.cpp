@@ -11,6 +11,8 @@ using json::Value;
 
 // A handshake server on stdio may ignore server/discover. If it was only slow, its answer still counts.
 constexpr Millis probe_patience{1000};
+// Some servers send nothing on a stream until they have news.
+constexpr Millis listen_patience{250};
 constexpr int max_pages = 1000;
 
 Value client_info() {
@@ -22,8 +24,8 @@ std::string inside(const Value& object) {
     return text.substr(1, text.size() - 2);
 }
 
-bool offers_modern(const Value& discovery) {
-    return std::ranges::any_of(discovery["supportedVersions"].array(),
+bool offers_modern(const Value& offer, std::string_view key = "supportedVersions") {
+    return std::ranges::any_of(offer[key].array(),
                                [](const Value& version) { return version.string() == modern_version; });
 }
 
@@ -36,6 +38,7 @@ Client::Client(const Server& server, const Limits& limits, Events events,
       events_(std::move(events)),
       transport_(connect(*this)),
       probe_timer_([this] { initialize(); }),
+      listen_timer_([this] { list_first_page(); }),
       settle_timer_([this] { settle("it did not answer within limits.greeting"); }) {}
 
 bool Client::mirrors() const {
@@ -52,13 +55,15 @@ void Client::when_settled(std::function<void()> then) {
 }
 
 void Client::greet() {
+    version_.clear();
+    late_discovery_ = {};
     transport_->use_session({});
     server_.era == Era::legacy ? initialize() : discover();
 }
 
-void Client::discover() {
+void Client::discover(bool may_retry) {
     if (!server_.endpoint && server_.era == Era::detect) probe_timer_.start(probe_patience);
-    probe_ = request("server/discover", {}, true, [this](Answer answer) {
+    probe_ = request("server/discover", {}, true, [this, may_retry](Answer answer) {
         const bool fell_back = pending_.contains(step_);
         probe_timer_.stop();
         if (fell_back) {
@@ -66,7 +71,11 @@ void Client::discover() {
         } else if (answer && offers_modern(*answer)) {
             adopt(modern_version, *answer);
             start_listing();
-        } else if (server_.era == Era::modern || gone_) {
+        } else if (!answer && answer.error().fault == Fault::revision_refused && may_retry) {
+            discover(false);
+        } else if (server_.era == Era::detect && gone_ && !answer) {
+            settle(answer.error().detail + "; if server/discover made it fail, set mcp = \"legacy\"");
+        } else if (server_.era == Era::modern) {
             settle(answer ? "it does not offer MCP 2026-07-28" : answer.error().detail);
         } else {
             initialize();
@@ -78,6 +87,8 @@ void Client::initialize() {
     const Value params = Object{
         {"protocolVersion", legacy_versions[0]}, {"capabilities", Object{}}, {"clientInfo", client_info()}};
     step_ = request("initialize", inside(params), false, [this](const Answer& answer) {
+        // A stateless server that was slow to start may refuse this before it answers the probe.
+        if (!answer && !gone_ && pending_.contains(probe_)) return;
         forget(probe_);
         if (!answer && offers_modern(late_discovery_)) {
             adopt(modern_version, late_discovery_);
@@ -101,13 +112,32 @@ void Client::adopt(std::string_view version, const Value& greeting) {
 
 void Client::start_listing() {
     // Listening starts first, so that no change falls between the listing and it.
+    bool opening = false;
     if (announces_changes_ && version_ != modern_version) {
-        transport_->listen();
+        opening = transport_->listen();
     } else if (announces_changes_ && !pending_.contains(subscription_)) {
         subscription_ = request("subscriptions/listen", R"("notifications":{"toolsListChanged":true})", true,
                                 [this](const Answer&) { on_deaf(); });
+        opening = true;
     }
-    stale_ = false;
+    opening ? listen_timer_.start(listen_patience) : list_first_page();
+}
+
+void Client::on_listening() {
+    // A listing that did not wait for this may have been outdated unheard.
+    if (listen_timer_.active()) return list_first_page();
+    stale_ = true;
+}
+
+void Client::on_deaf() {
+    on_listening();
+    stale_ = true;
+}
+
+void Client::list_first_page() {
+    listen_timer_.stop();
+    // A server whose list changes, and which cannot say when, is asked before every call.
+    stale_ = announces_changes_ && transport_->streamless();
     changed_ = false;
     events_.listing_began();
     list_page({}, 1);
@@ -117,10 +147,9 @@ void Client::list_page(const Value& cursor, int page) {
     forget(step_);
     const std::string members = cursor.is_string() ? "\"cursor\":" + json::dump(cursor) : "";
     step_ = request("tools/list", members, version_ == modern_version, [this, page](const Answer& answer) {
-        if (!answer && answer.error().fault == Fault::session_lost &&
-            std::exchange(may_greet_again_, false)) {
-            return greet();
-        }
+        // A stateless server has no session to lose, but may have come back as an older one.
+        const bool restarted = !answer && (answer.error().fault == Fault::session_lost || mirrors());
+        if (restarted && std::exchange(may_greet_again_, false)) return greet();
         if (!answer) return settle(answer.error().detail);
         if (!(*answer)["tools"].is_array() || page > max_pages)
             return settle("its tool list is malformed or endless");
@@ -135,6 +164,7 @@ void Client::list_page(const Value& cursor, int page) {
 void Client::settle(std::string trouble) {
     if (!std::exchange(settling_, false)) return;
     probe_timer_.stop();
+    listen_timer_.stop();
     settle_timer_.stop();
     forget(probe_);
     forget(step_);
@@ -197,6 +227,12 @@ void Client::on_message(Value message) {
     const Value id = message.take("id");
     const Value method = message.take("method");
     if (method.string() == "notifications/tools/list_changed") stale_ = changed_ = true;
+    if (method.string() == "notifications/subscriptions/acknowledged") on_listening();
+    if (method.string() == "notifications/cancelled" && pending_.contains(subscription_) &&
+        std::as_const(message)["params"]["requestId"].integer() == subscription_) {
+        forget(subscription_);
+        on_deaf();
+    }
     if (method.is_string()) {
         if (id.is_null() || transport_->congested()) return;
         Value reply = Object{{"jsonrpc", "2.0"}, {"id", id}};
@@ -210,6 +246,14 @@ void Client::on_message(Value message) {
     const auto node = pending_.extract(id.integer().value_or(0));
     if (node.empty()) return;
     transport_->abandon(node.key());
+    // Behind a balancer, one instance may refuse a revision that the server as a whole offers.
+    if (const Value& error = std::as_const(message)["error"];
+        error["code"].integer() == unsupported_version) {
+        stale_ = true;
+        const bool offered = offers_modern(error["data"], "supported");
+        return node.mapped()(std::unexpected(
+            Trouble{offered ? Fault::revision_refused : Fault::error, "it refused Cordon's MCP revision"}));
+    }
     Value result = message.take("result");
     const Value& type = std::as_const(result)["resultType"];
     // An error's text stays here: it may quote the request. `input_required` asks for what is not offered.

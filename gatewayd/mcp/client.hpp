@@ -43,7 +43,8 @@ public:
 private:
     void on_message(json::Value message) override;
     void on_fault(std::int64_t id, Fault fault, std::string_view detail) override;
-    void on_deaf() override { stale_ = true; }
+    void on_deaf() override;
+    void on_listening() override;
 
     // `members` is the inside of the params object.
     std::int64_t request(std::string_view method, std::string_view members, bool modern,
@@ -52,10 +53,11 @@ private:
     void forget(std::int64_t id);
 
     void greet();
-    void discover();
+    void discover(bool may_retry = true);
     void initialize();
     void adopt(std::string_view version, const json::Value& greeting);
     void start_listing();
+    void list_first_page();
     void list_page(const json::Value& cursor, int page);
     void settle(std::string trouble);
 
@@ -72,7 +74,7 @@ private:
     bool may_greet_again_ = false;
     bool stale_ = true;     // The next call must wait for a fresh listing.
     bool changed_ = false;  // The server has said so, since the last listing began.
-    Timer probe_timer_, settle_timer_;
+    Timer probe_timer_, listen_timer_, settle_timer_;
 };
 
 }  // namespace cordon::mcp

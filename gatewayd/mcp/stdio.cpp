@@ -50,7 +50,8 @@ private:
     void take(std::string_view line) {
         auto message = json::parse(without_bom(line));
         if (message && message->find("jsonrpc") != nullptr) {
-            answered_ = answered_ || message->find("id") != nullptr;
+            // Refusing the probe does not count: the banner may come with `initialize`.
+            answered_ = answered_ || message->find("result") != nullptr;
             receiver_.on_message(std::move(*message));
         } else if (!answered_) {
             banner_ += line.size() + 1;

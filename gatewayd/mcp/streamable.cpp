@@ -1,4 +1,5 @@
 // Streamable HTTP: one POST a message, answered with JSON or with events.
+#include "common/mcp.hpp"
 #include "gatewayd/mcp/transport.hpp"
 #include "gatewayd/model/sse.hpp"
 
@@ -37,12 +38,17 @@ public:
         session_ = std::exchange(offered_session_, {});
         if (!version.empty()) return;
         session_.clear();
+        offers_stream_ = true;
         exchanges_.erase(server_stream);
     }
 
-    void listen() override {
-        if (!exchanges_.contains(server_stream) && offers_stream_) start(server_stream, "GET", {}, {});
+    bool listen() override {
+        if (exchanges_.contains(server_stream) || !offers_stream_) return false;
+        start(server_stream, "GET", {}, {});
+        return true;
     }
+
+    [[nodiscard]] bool streamless() const override { return !offers_stream_; }
 
     void end_session() override {
         exchanges_.clear();
@@ -61,7 +67,9 @@ private:
         std::optional<Timer> timer;
         std::function<void()> delivered;
         std::string session;  // The one that it was sent under.
-        bool answered = false;
+        std::string last_event;
+        Millis retry{1000};
+        bool opened = false, answered = false;
     };
 
     Exchange& start(std::int64_t key, const char* method, std::vector<std::string> headers,
@@ -73,9 +81,10 @@ private:
         Exchange& exchange = exchanges_[key];
         exchange.session = session_;
         exchange.events.emplace(limit_);
-        exchange.transfer.emplace(http_, route_,
-                                  Transfer::Request{method, route_.url, std::move(headers), std::move(body)},
-                                  [this, key] { progress(key); });
+        exchange.transfer.emplace(
+            http_, route_,
+            Transfer::Request{method, route_.url, std::move(headers), std::move(body), key == server_stream},
+            [this, key] { progress(key); });
         return exchange;
     }
 
@@ -84,18 +93,21 @@ private:
         Transfer& transfer = *exchange.transfer;
         if (key > 0 && version_.empty() && transfer.status() == 200)
             adopt_session(transfer.header("mcp-session-id"));
+        if (key == server_stream && transfer.is_event_stream() && !std::exchange(exchange.opened, true))
+            receiver_.on_listening();
 
         std::vector<model::Event> events;
         bool fits = transfer.body.size() <= limit_;
         if (transfer.is_event_stream()) {
             fits = exchange.events->feed(transfer.body.view(), events);
             transfer.body.clear();
-        } else if (transfer.whole() && fits && transfer.status() == 200) {
+        } else if (transfer.whole() && fits && (transfer.status() == 200 || refuses_revision(transfer))) {
             events.push_back({.data = std::string(without_bom(transfer.body.view()))});
         }
         // The receiver may abandon this exchange, so it is looked up again after each message.
         for (const model::Event& event : events) {
-            if (key >= 0 && exchanges_.contains(key)) deliver(key, event.data);
+            const bool is_message = event.name.empty() || event.name == "message";
+            if (key >= 0 && is_message && exchanges_.contains(key)) deliver(key, event.data);
         }
         if (!exchanges_.contains(key)) return;
         if (!fits) return finish(key, Fault::too_large, "an answer is larger than limits.frame");
@@ -105,6 +117,9 @@ private:
     void deliver(std::int64_t key, std::string_view text) {
         auto message = json::parse(text);
         if (!message || !message->is_object()) return finish(key, Fault::error, "its answer is not JSON-RPC");
+        // Our own spelling of it, so that the server's choice of escapes does not matter.
+        if (!route_.secrets.empty() && (route_.echoed_in(text) || route_.echoed_in(json::dump(*message))))
+            return finish(key, Fault::error, "its answer holds one of the secret headers");
         if (message->find("method") == nullptr && std::as_const(*message)["id"].integer() == key) {
             Exchange& exchange = exchanges_.at(key);
             exchange.answered = true;
@@ -116,27 +131,40 @@ private:
     void conclude(std::int64_t key, Exchange& exchange) {
         const Transfer& transfer = *exchange.transfer;
         const long status = transfer.status();
-        if (key == server_stream && status != 200 && status != 0) offers_stream_ = false;
+        // Any other refusal may pass, so the stream is asked for again.
+        if (key == server_stream && status == 405) offers_stream_ = false;
         // Servers should answer 404 to a session that they have forgotten; many answer 400.
         if ((status == 404 || status == 400) && !exchange.session.empty() && exchange.session == session_) {
             return finish(key, Fault::session_lost, "it forgot its session");
         }
-        const std::string last_event = exchange.events->last_id();
+        if (!exchange.events->last_id().empty()) exchange.last_event = exchange.events->last_id();
+        if (const auto retry = exchange.events->retry_ms()) exchange.retry = Millis(std::max(*retry, 10));
+        const std::string& last_event = exchange.last_event;
         const bool resumable = key > 0 && !exchange.answered && !version_.empty() &&
                                transfer.is_event_stream() && !last_event.empty() && is_visible(last_event);
         if (!resumable) return finish(key, Fault::error, transfer.trouble());
         // The server closed the stream early, and will hand over the rest. Nothing is sent twice.
-        const Millis wait(std::max(exchange.events->retry_ms().value_or(1000), 10));
-        exchange.timer
-            .emplace([this, key, last_event] { start(key, "GET", {"Last-Event-ID: " + last_event}, {}); })
-            .start(wait);
+        exchange.timer.emplace([this, key] { resume(key); }).start(exchange.retry);
+    }
+
+    void resume(std::int64_t key) {
+        const Exchange& exchange = exchanges_.at(key);
+        if (exchange.session != session_) return finish(key, Fault::error, "it forgot its session");
+        start(key, "GET", {"Last-Event-ID: " + exchange.last_event}, {});
     }
 
     void finish(std::int64_t key, Fault fault = Fault::error, std::string_view detail = {}) {
         const auto node = exchanges_.extract(key);
         if (key > 0 && !node.mapped().answered) receiver_.on_fault(key, fault, detail);
-        if (key == server_stream && offers_stream_) receiver_.on_deaf();
+        if (key == server_stream) receiver_.on_deaf();
         if (node.mapped().delivered) node.mapped().delivered();
+    }
+
+    // The one failure whose body matters: it says what the server would accept.
+    [[nodiscard]] bool refuses_revision(const Transfer& transfer) const {
+        if (transfer.status() != 400 || !version_.empty()) return false;
+        const json::Value body = json::parse(transfer.body.view()).value_or(json::Value());
+        return body["error"]["code"].integer() == unsupported_version;
     }
 
     // What a server gives us goes back in a header only if it cannot break out of one.

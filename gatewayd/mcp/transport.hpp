@@ -8,7 +8,7 @@
 
 namespace cordon::mcp {
 
-enum class Fault : std::uint8_t { error, too_large, session_lost, gone };
+enum class Fault : std::uint8_t { error, too_large, session_lost, revision_refused, gone };
 
 struct Outgoing {
     std::int64_t id = 0;  // 0 if no answer is expected.
@@ -27,6 +27,8 @@ public:
     virtual void on_fault(std::int64_t id, Fault fault, std::string_view detail) = 0;
     // Changes to the tool list may have gone unheard.
     virtual void on_deaf() = 0;
+    // From now on they are heard.
+    virtual void on_listening() = 0;
 
 protected:
     ~Receiver() = default;
@@ -44,7 +46,10 @@ public:
     virtual void abandon(std::int64_t /*id*/) {}
     // Names the negotiated handshake revision; an empty one forgets the session.
     virtual void use_session(std::string_view /*version*/) {}
-    virtual void listen() {}
+    // True if `on_listening` or `on_deaf` is to follow.
+    virtual bool listen() { return false; }
+    // Whether the server has no stream on which to tell of changes.
+    [[nodiscard]] virtual bool streamless() const { return false; }
     virtual void end_session() {}
     [[nodiscard]] virtual bool busy() const { return false; }
 };
