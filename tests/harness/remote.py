@@ -10,7 +10,7 @@ import threading
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
-from fixtures.peer import Peer
+from fixtures.peer import MODERN, Peer
 
 
 class Authority:
@@ -155,6 +155,8 @@ class Remote(Listener):
             self.sessions.add(headers["Mcp_Session_Id"])
         elif not self.peer.modern and exchange.headers["Mcp-Session-Id"] not in self.sessions:
             return exchange.reply(404 if exchange.headers["Mcp-Session-Id"] else 400)
+        if self.peer.modern and exchange.headers["MCP-Protocol-Version"] != MODERN:
+            return exchange.reply(400)
         if exchange.command == "DELETE":
             return exchange.reply(200)
 
