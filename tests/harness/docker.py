@@ -13,7 +13,8 @@ from urllib.parse import quote
 from harness.site import PYTHON, Process, wait_until
 
 # What real images and daemons bring along, and no container of Cordon's may inherit or trip over.
-IMAGE_SETTINGS = ["ENV FROM_IMAGE=1", "USER root", 'CMD ["from-image"]', "EXPOSE 80", 'HEALTHCHECK CMD ["/bin/cat"]']
+IMAGE_SETTINGS = ["ENV FROM_IMAGE=1", "USER root", 'CMD ["from-image"]', "EXPOSE 80", "WORKDIR /usr",
+                  'ENTRYPOINT ["from-image"]', 'HEALTHCHECK CMD ["/bin/cat"]']
 DAEMON_SETTINGS = {"default-ulimits": {"nofile": {"Name": "nofile", "Soft": 1024, "Hard": 4096}}}
 
 

@@ -66,7 +66,7 @@ class Observers:
                         for route in ("stdout", "stderr", "descriptor")}
         places = [self.outside, Path(view) / name]
         self.plan = {
-            "canary": self.canary, "release": name, "descriptors": True,
+            "canary": self.canary, "release": name,
             "tcp4": self.listen("tcp4", socket.AF_INET, ("127.0.0.1", 0))[1],
             "tcp6": self.listen("tcp6", socket.AF_INET6, ("::1", 0))[1],
             "tcp_child": self.listen("tcp_child", socket.AF_INET, ("127.0.0.1", 0))[1],
