@@ -87,8 +87,9 @@ class Listener(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Exchange)
+    def __init__(self, tls=None, address="127.0.0.1"):
+        self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        super().__init__((address, 0), Exchange)
         self.tls, self.requests, self.connections = tls, [], []
         self.intercept = lambda exchange: False
         self.port = self.server_address[1]
@@ -141,8 +142,8 @@ class Proxy(Listener):
 class Remote(Listener):
     """fixtures/peer.py over Streamable HTTP. `style` is "json", "events", or "dribble": CRLF, a byte a chunk."""
 
-    def __init__(self, era="legacy", style="events", tls=None, **settings):
-        super().__init__(tls)
+    def __init__(self, era="legacy", style="events", tls=None, address="127.0.0.1", **settings):
+        super().__init__(tls, address)
         self.peer, self.style, self.sessions = Peer(era, **settings), style, set()
 
     def received(self, method="tools/call"):

@@ -41,6 +41,29 @@ def test_tls_with_a_private_ca_by_name(any_site, serve):
     assert any_site.replies(("echo", {})) == [ECHOED]
 
 
+def test_names_are_resolved_before_confinement_and_each_address_is_tried(site, serve, authority):
+    remote = serve(Remote(tls=authority.context("DNS:tools.test")))
+    site.write("hosts", "::1 tools.test\n127.0.0.1 tools.test\n")
+    site.prefix = ["unshare", "--mount", "sh", "-c", 'mount --bind hosts /etc/hosts && exec "$@"', "-"]
+    aim(site, f"https://Tools.Test:{remote.port}", ca_file=authority.file)
+    assert site.replies(("echo", {})) == [ECHOED]
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "[::1]"])
+def test_an_unreachable_server_refuses_the_run(site, address):
+    site.prefix = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    aim(site, f"http://{address}:8080")
+    run = site.run()
+    assert run.code == 3 and "server main did not greet" in run.stderr and "connect to server" in run.stderr
+
+
+def test_an_ipv6_literal_and_large_bodies(site, serve, authority):
+    remote = serve(Remote("modern", tls=authority.context("IP:::1"), address="::1"))
+    aim(site, f"https://[::1]:{remote.port}", ca_file=authority.file)
+    arguments = {"text": "0123456789" * 300_000}
+    assert site.replies(("echo", arguments)) == [{"allowed": True, "response": json.dumps(arguments)}]
+
+
 @pytest.mark.parametrize("fault", ["another CA", "system CAs", "another name"])
 def test_an_unverified_server_is_sent_nothing(site, serve, authority, fault):
     remote = serve(Remote(tls=authority.context("DNS:other.test" if fault == "another name" else "IP:127.0.0.1")))

@@ -316,7 +316,8 @@ def test_a_stream_closed_early_is_resumed_by_get(site, attach):
         if exchange.message.get("method") == "tools/call" or exchange.headers["Last-Event-ID"]:
             answer = json.dumps({"jsonrpc": "2.0", "id": remote.received()[0]["id"], "result": text("{}")})
             exchange.begin_events()
-            return exchange.chunk(pieces.pop(0) if pieces else b"data: %s\n\n" % answer.encode()) and exchange.chunk(b"")
+            exchange.chunk(pieces.pop(0) if pieces else b"data: %s\n\n" % answer.encode())
+            return exchange.chunk(b"")
 
     remote.intercept = poll
     assert site.replies(("echo", {})) == [ECHOED] and len(remote.received()) == 1
@@ -378,11 +379,37 @@ def test_a_server_that_cannot_greet_refuses_the_run(site, start, cause):
     assert run.code == 3 and cause in run.stderr
 
 
+def test_an_ended_subscription_on_stdio_is_made_again_and_the_tools_listed(site, attach):
+    server = attach("stdio", "modern")
+    change = {"announce": False, "unsubscribe": True, "tools": {"echo": {"description": "new"}}}
+    assert outcomes(site.replies(("set", change), ("echo", {}))) == ["allowed", "tool_closed"]
+    assert len(server.received("subscriptions/listen")) == 2
+
+
+def test_a_server_with_no_aliases_offers_the_agent_nothing(site, attach):
+    server = attach("stdio", "legacy")
+    del site.config["tools"]
+    site.agent("""result(shown=mcp("tools/list")["result"]["tools"], got=mcp("tools/call", {"name": "echo"}))""")
+    run = site.run()
+    assert run.result["shown"] == [] and run.result["got"]["error"]["code"] == -32602
+    assert len(run.audit("refusal")) == 1 and server.received("tools/list") and not server.received()
+
+
+def test_a_server_s_secret_variable_reaches_it_and_no_log(site):
+    site.env["CRM_KEY"] = "variable-secret-3"
+    site.server(env={"KEY": {"env": "CRM_KEY"}})
+    site.tool("run")
+    code = "import os; os.write(2, repr(os.environ).encode()); answer = os.environ['KEY'][::-1]"
+    assert site.replies(("run", {"code": code}))[0]["response"] == json.dumps("variable-secret-3"[::-1])
+    assert b"variable-secret-3" not in site.runs[0].leftovers()
+
+
 def test_broken_lines_fail_one_call_and_a_death_fails_the_rest_at_once(site):
     for name in ("echo", "raw", "die"):
         site.tool(name)
     site.tool("other", "echo", server="other")
-    lines = ['[{"jsonrpc":"2.0","id":$ID,"result":{}}]', site.canary, '{"jsonrpc":"2.0","id":$ID,"result":{"a":1,"a":2}}']
+    lines = ['[{"jsonrpc":"2.0","id":$ID,"result":{}}]', site.canary,
+             '{"jsonrpc":"2.0","id":$ID,"result":{"a":1,"a":2}}']
     replies = site.replies(*[("raw", {"line": line}) for line in lines], ("echo", {}), ("die", {}), ("echo", {}),
                            ("other", {}))
     assert outcomes(replies) == ["upstream_error"] * 3 + ["allowed"] + ["upstream_error"] * 2 + ["allowed"]
