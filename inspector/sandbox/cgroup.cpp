@@ -30,25 +30,41 @@ bool has_limits(const fs::path& list) {
     return proc::lists(controllers, "memory") && proc::lists(controllers, "pids");
 }
 
+// The kernel refuses this, and changes nothing, in a group that holds processes, unless that is the root.
 bool enable_limits(const fs::path& group) {
+    if (!write_setting(group / "cgroup.subtree_control", "+memory +pids")) return false;
     // With a CPU share of its own, a sandbox that spins on every core cannot starve the heartbeat.
     write_setting(group / "cgroup.subtree_control", "+cpu");
-    return write_setting(group / "cgroup.subtree_control", "+memory +pids");
+    return true;
+}
+
+// Moves this process and its children into a leaf. A group with anyone else in it is left as it is.
+bool step_aside(const fs::path& group) {
+    const std::string listing = read_setting(group / "cgroup.procs");
+    const auto members = proc::split(listing, "\n");
+    const auto is_ours = [self = std::to_string(::getpid())](std::string_view pid) {
+        return pid == self || proc::value(read_setting(fmt::format("/proc/{}/status", pid)), "PPid:") == self;
+    };
+    if (!has_limits(group / "cgroup.controllers") || !std::ranges::all_of(members, is_ours)) return false;
+    ::mkdir((group / "supervisors").c_str(), 0755);
+    // One that fails to move, and has not just ended, makes `enable_limits` fail.
+    for (const std::string_view pid : members) write_setting(group / "supervisors/cgroup.procs", pid);
+    return true;
 }
 
 // A v2 group that holds processes cannot limit its children. So groups go under the nearest one that
-// already does; or, in a delegated group that holds only this process, it steps aside into a leaf.
+// already does; else under the nearest that can be made to; else under our own, once we have left it.
 fs::path unified_base(const proc::Group& own) {
+    std::vector<fs::path> writable;
     for (fs::path group = own.folder; is_within(group, own.top); group = group.parent_path()) {
         if (!is_writable(group) || !is_writable(group / "cgroup.procs")) break;
         if (has_limits(group / "cgroup.subtree_control")) return group;
+        writable.push_back(group);
     }
-    const fs::path group = own.folder;
-    const bool alone = proc::split(read_setting(group / "cgroup.procs"), "\n").size() == 1;
-    if (!alone || !has_limits(group / "cgroup.controllers") || !is_writable(group)) return {};
-    ::mkdir((group / "supervisors").c_str(), 0755);
-    return write_setting(group / "supervisors/cgroup.procs", "0") && enable_limits(group) ? group
-                                                                                          : fs::path();
+    if (const auto found = std::ranges::find_if(writable, enable_limits); found != writable.end())
+        return *found;
+    return !writable.empty() && step_aside(own.folder) && enable_limits(own.folder) ? writable.front()
+                                                                                    : fs::path();
 }
 
 std::optional<CgroupParent> find_parent(const proc::Group& own) {
@@ -82,8 +98,7 @@ std::vector<CgroupParent> find_cgroup_parents(bool required) {
             if (!parent) {
                 refuse(
                     "no cgroup can limit the sandbox's memory; start Cordon with `systemd-run --user --scope "
-                    "-p "
-                    "Delegate=yes cordon …` or as root, or set cgroup = \"if-available\" under [sandbox]");
+                    "-p Delegate=yes cordon …` or as root, or set cgroup = \"if-available\" under [sandbox]");
             }
             parents.push_back(std::move(*parent));
             tops.push_back(own->top);
