@@ -7,6 +7,10 @@
 
 namespace cordon {
 
+// From the watcher to the inspector, after the cause: the agent's sandbox was alive when the watcher came to
+// kill it.
+inline constexpr std::uint8_t found_alive = 0xc0;
+
 // Whether the descriptor turned readable in time. A pidfd does when its process has ended.
 [[nodiscard]] bool wait_readable(int fd, Millis timeout);
 

@@ -83,6 +83,7 @@ int main(int argc, char** argv) {
     // Every ending, success too, takes this path. The cause goes out before the deaths that it explains.
     send_byte(slot::to_inspector, why);
     send_byte(slot::to_gatewayd, why);
+    if (!wait_readable(slot::first_victim, Millis(0))) send_byte(slot::to_inspector, found_alive);
     const bool gone = kill_and_confirm(victims);
     std::_Exit(retire_gatewayd(slot::gatewayd, why) && gone ? 0 : 6);
 }

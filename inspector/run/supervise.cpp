@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <csignal>
+
 #include "common/core_pattern.hpp"
 #include "common/kill.hpp"
 #include "common/mutation.hpp"
@@ -30,9 +32,20 @@ Ending hear_others(Launch& run) {
     return bridge_status ? claimed_by_bridge(*bridge_status) : Ending::running;
 }
 
-Ending judge_agent(Launch& run) {
+// Docker closes the attach stream only after the container has ended. So if its output has ended and it is
+// alive, or was until the watcher came, the stream was lost.
+bool lost_its_stream(const Launch& run) {
+    if (!run.config.docker) return false;
+    if (!wait_readable(run.agent->pidfd(), Millis(0))) return true;
+    // The cause may still be unread before it.
+    const int notices = run.watcher_notices.get();
+    const int first = receive_byte(notices);
+    return first == found_alive || receive_byte(notices) == found_alive;
+}
+
+Ending judge_agent(Launch& run, bool stream_lost) {
     const auto status = run.agent->exit_status(status_patience);
-    if (!status) return Ending::runtime_lost;
+    if (!status || (stream_lost && *status == 128 + SIGKILL)) return Ending::runtime_lost;
     run.report.set("agent_status", *status);
     if (*status == 0) return Ending::completed;
     return run.agent->ran_out_of_memory() ? Ending::memory_limit : Ending::agent_failed;
@@ -84,9 +97,10 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
 Ending conclude(Launch& run, Ending why) {
     // gatewayd hears the cause before it sees the deaths, unless the cause is still to be learned from one.
     const bool to_judge = why == Ending::agent_exited;
+    const bool stream_lost = to_judge && lost_its_stream(run);
     if (!to_judge) send_byte(run.orders.get(), why);
     bool gone = kill_and_confirm(run.victims());
-    if (to_judge) send_byte(run.orders.get(), why = judge_agent(run));
+    if (to_judge) send_byte(run.orders.get(), why = judge_agent(run, stream_lost));
     if (run.gatewayd) gone = retire_gatewayd(run.gatewayd->pidfd(), why) && gone;
     if (run.watcher) gone = kill_and_confirm(std::array{run.watcher->pidfd()}) && gone;
     for (auto* process : {&run.gatewayd, &run.bridge, &run.watcher}) process->reset();
