@@ -28,20 +28,36 @@ Fd connect_to(const fs::path& run) {
     return socket;
 }
 
+// The report, with the ending that a dead inspector could not write.
+json::Value describe_run(const fs::path& folder) {
+    const bool live = is_live(folder);  // First: a run that is not live has finished its report.
+    json::Value report = read_report(folder);
+    report.set("run", folder.filename().string());
+    report.set("live", live);
+    const std::string_view ending = std::as_const(report)["ending"].string();
+    if (ending.empty() || ending == info(Ending::running).word)
+        report.set("ending", info(live ? Ending::running : Ending::inspector_lost).word);
+    return report;
+}
+
+// The inspector that was asked, if one holds the run.
+Fd ask_to_stop(const fs::path& run) {
+    const pid_t holder = lock_holder(run);
+    Fd inspector = open_pidfd(holder);
+    // Its lock still held means that the pid was not reused before the pidfd was opened.
+    if (!inspector || lock_holder(run) != holder) return {};
+    if (!send_signal(inspector.get(), SIGTERM) && errno != ESRCH)
+        reject("cannot signal the run: {}; use the account that started it", last_error());
+    send_signal(inspector.get(), SIGCONT);
+    return inspector;
+}
+
 }  // namespace
 
 int ps_command(const Options& options) {
     json::Array runs;
-    for (const fs::path& folder : list_runs(state_folder(options.state))) {
-        const bool live = is_live(folder);
-        json::Value report = read_report(folder);
-        report.set("run", folder.filename().string());
-        report.set("live", live);
-        const std::string_view ending = std::as_const(report)["ending"].string();
-        if (ending.empty() || ending == "running")
-            report.set("ending", info(live ? Ending::running : Ending::inspector_lost).word);
-        runs.push_back(std::move(report));
-    }
+    for (const fs::path& folder : list_runs(state_folder(options.state)))
+        runs.push_back(describe_run(folder));
     std::ranges::sort(runs, {}, [](const json::Value& report) { return report["started"].string(); });
     if (options.json) {
         say("{}", json::dump(runs));
@@ -57,26 +73,15 @@ int ps_command(const Options& options) {
 
 int stop_command(const Options& options) {
     const fs::path run = chosen_run(options);
-    // The kernel names the process that made the socket. A pid in a file could be stale, or planted.
-    const Fd socket = connect_to(run);
-    ucred maker{};
-    socklen_t size = sizeof maker;
-    if (socket) ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &maker, &size);
-    const Fd inspector = open_pidfd(maker.pid);
-    // Its lock still held means that the pid was not reused before the pidfd was opened.
-    if (inspector && is_live(run)) {
-        if (!send_signal(inspector.get(), SIGTERM))
-            reject("cannot signal the run: {}; use the account that started it", last_error());
-        send_signal(inspector.get(), SIGCONT);
-    }
-    // With no socket to reach, it is already ending.
+    Fd inspector;
     for (const Millis until = now() + Millis(30'000); is_live(run);) {
         if (now() >= until)
             throw Failure{Ending::cleanup_failed,
                           "the run has not ended; look for a paused or stuck cordon process"};
+        if (!inspector) inspector = ask_to_stop(run);
         if (wait_readable(inspector.get(), Millis(20))) break;
     }
-    const json::Value report = read_report(run);
+    const json::Value report = describe_run(run);
     say("run {}: {}", run.filename().string(), report["ending"].string());
     return report["ending"].string() == info(Ending::cleanup_failed).word
                ? info(Ending::cleanup_failed).exit_code

@@ -5,10 +5,12 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "common/failure.hpp"
 #include "common/terminal.hpp"
 #include "inspector/docker/engine.hpp"
+#include "inspector/proc.hpp"
 #include "inspector/sandbox/cgroup.hpp"
 
 namespace cordon::inspector {
@@ -34,6 +36,17 @@ bool remove_cgroups(const fs::path& parent, const std::string& run) {
         if (name.starts_with(cgroup_prefix(run))) gone = remove_cgroup(handle.get(), name) && gone;
     }
     return gone;
+}
+
+// A copy of a live run's folder has its id and no lock. The original is open in the process that it names.
+bool is_live_elsewhere(const fs::path& run, const json::Value& report) {
+    std::error_code unreadable;
+    const std::string descriptors = fmt::format("/proc/{}/fd", report["pid"].integer().value_or(0));
+    for (fs::directory_iterator next(descriptors, unreadable), end; next != end; next.increment(unreadable)) {
+        const fs::path open = fs::read_symlink(next->path(), unreadable);
+        if (open.filename() == run.filename() && is_live(open)) return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -123,6 +136,24 @@ bool is_live(const fs::path& run) {
     return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
+pid_t lock_holder(const fs::path& run) {
+    struct stat about{};
+    if (::stat(run.c_str(), &about) != 0) return 0;
+    const std::string device = fmt::format("{:02x}:{:02x}:", major(about.st_dev), minor(about.st_dev));
+    const std::string inode = fmt::format(":{}", about.st_ino);
+    const json::Value report = read_report(run);
+    const std::string locks = read_file(AT_FDCWD, "/proc/locks", 64 << 20).value_or("");
+    for (const std::string_view line : proc::split(locks, "\n")) {
+        const auto words = proc::split(line, " ");  // 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
+        if (words.size() < 6 || words[1] != "FLOCK" || words[3] != "WRITE" || !words[5].ends_with(inode))
+            continue;
+        // On btrfs the device here is not the one that stat gives, so the report must agree instead.
+        if (words[5].starts_with(device) || words[4] == report["pid"].digits())
+            return static_cast<pid_t>(proc::number(words[4]).value_or(0));
+    }
+    return 0;
+}
+
 json::Value read_report(const fs::path& run) {
     return json::parse(read_file(AT_FDCWD, run / "report.json", 1 << 20).value_or(""))
         .value_or(json::Value());
@@ -139,6 +170,7 @@ Reaped reap_run(const fs::path& run) {
     if (::access((run / control_name).c_str(), F_OK) != 0 || is_live(run)) return Reaped::nothing_to_do;
     json::Value report = read_report(run);
     const json::Value& recorded = report;
+    if (is_live_elsewhere(run, recorded)) return Reaped::nothing_to_do;
     bool gone = true;
     for (const json::Value& parent : recorded["cgroup_parents"].array())
         gone = remove_cgroups(parent.string(), run.filename()) && gone;

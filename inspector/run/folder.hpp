@@ -33,6 +33,8 @@ struct RunFolder {
 [[nodiscard]] fs::path find_run(const fs::path& state, const std::string& name);
 [[nodiscard]] std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most = -1);
 [[nodiscard]] bool is_live(const fs::path& run);
+// The live run's inspector, or 0. The kernel names it: a pid in a file could be stale, or planted.
+[[nodiscard]] pid_t lock_holder(const fs::path& run);
 // Null if it cannot be read.
 [[nodiscard]] json::Value read_report(const fs::path& run);
 // In place and padded, so that the blocks of the first write are there for the last, on a full disk too.
