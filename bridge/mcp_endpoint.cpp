@@ -1,5 +1,8 @@
 #include "bridge/mcp_endpoint.hpp"
 
+#include <boost/beast/core/detail/base64.hpp>
+#include <cstdlib>
+
 #include "common/mcp.hpp"
 
 namespace cordon::bridge {
@@ -23,8 +26,44 @@ Value all_versions() {
     return versions;
 }
 
+bool header_holds(const Request& request, const std::string& name, const Value& value) {
+    namespace base64 = boost::beast::detail::base64;
+    if (!request.fields.contains(name)) return value.is_null();
+    const std::string header(request.field(name));
+    const std::string text = value.is_string() ? std::string(value.string()) : json::dump(value);
+    if (header.starts_with("=?base64?") && header.ends_with("?=")) {
+        std::string encoded(base64::encoded_size(text.size()), '\0');
+        base64::encode(encoded.data(), text.data(), text.size());
+        return header == "=?base64?" + encoded + "?=";
+    }
+    if (header == text || !value.is_number()) return header == text && !value.is_null();
+    // 42 and 42.0 are one integer.
+    char* end = nullptr;
+    return std::strtold(header.c_str(), &end) == std::strtold(text.c_str(), nullptr) && !header.empty() &&
+           *end == '\0';
+}
+
+bool mirrors_agree(const Request& request, const Value& schema, const Value& arguments) {
+    return std::ranges::all_of(schema["properties"].object(), [&](const json::Member& property) {
+        const Value& value = arguments[property.key];
+        const Value& name = property.value["x-mcp-header"];
+        return name.is_string() ? header_holds(request, "mcp-param-" + json::fold_case(name.string()), value)
+                                : mirrors_agree(request, property.value, value);
+    });
+}
+
+bool call_headers_agree(const Request& request, const Value& params, const Terms& terms) {
+    // The definitions are fixed before the first request.
+    static const Value tools = json::parse(terms.definitions, json::max_depth * 2).value_or(Value());
+    const auto tool = std::ranges::find(tools.array(), params["name"].string(),
+                                        [](const Value& listed) { return listed["name"].string(); });
+    return header_holds(request, "mcp-name", params["name"]) &&
+           (tool == tools.array().end() ||
+            mirrors_agree(request, (*tool)["inputSchema"], params["arguments"]));
+}
+
 // The stateless revision repeats parts of the body in headers, and the two must agree.
-std::optional<McpAnswer> check_modern(const Request& request, const Value& message) {
+std::optional<McpAnswer> check_modern(const Request& request, const Value& message, const Terms& terms) {
     const Value& id = message["id"];
     const Value& meta = message["params"]["_meta"];
     const Value& version = meta[mcp::version_key];
@@ -32,11 +71,10 @@ std::optional<McpAnswer> check_modern(const Request& request, const Value& messa
         return turn_away(400, id, mcp::invalid_params,
                          "_meta lacks the protocol version or the capabilities");
     }
-    // An alias is always safe in a header, so a client has no cause to encode it.
     if (request.field("mcp-protocol-version") != version.string() ||
         request.field("mcp-method") != message["method"].string() ||
         (message["method"].string() == "tools/call" &&
-         request.field("mcp-name") != message["params"]["name"].string())) {
+         !call_headers_agree(request, message["params"], terms))) {
         return turn_away(400, id, mcp::header_mismatch, "A header is missing or differs from the body");
     }
     if (version.string() != mcp::modern_version) {
@@ -110,7 +148,7 @@ McpAnswer answer_mcp(const Request& request, const Terms& terms) {
     const bool modern = message["params"]["_meta"].find(mcp::version_key) != nullptr ||
                         header == mcp::modern_version || message["method"].string() == "server/discover";
     if (modern) {
-        if (auto unfit = check_modern(request, message)) return std::move(*unfit);
+        if (auto unfit = check_modern(request, message, terms)) return std::move(*unfit);
     } else if (!header.empty() && !mcp::is_legacy(header) && message["method"].string() != "initialize") {
         return turn_away(400, *id, mcp::invalid_request, "Unsupported protocol version");
     }
