@@ -7,6 +7,18 @@ namespace cordon::gatewayd {
 
 using wire::Kind;
 
+namespace {
+
+// An event is relayed as the provider wrote it, and its encoder may have escaped a letter of the key.
+bool event_echoes_key(const Route& route, std::string_view chunk, std::string_view data) {
+    if (route.echoed_in(chunk)) return true;
+    if (!data.contains("\\u") && !data.contains("\\/")) return false;
+    const auto value = json::parse(data, json::max_depth + 1);
+    return !value || route.echoed_in(json::dump(*value));
+}
+
+}  // namespace
+
 Models::Models(const Plan& plan, Guard& guard, Http& http, Send send)
     : plan_(plan), guard_(guard), http_(http), send_(std::move(send)) {}
 
@@ -14,8 +26,9 @@ bool Models::call(std::uint32_t id, Api api, std::string_view beta, std::string_
     if (calls_.contains(id)) return false;
     auto body = json::parse(request);
     if (!body || !body->is_object()) {
-        guard_.note_refusal("bad_json");
-        send_(Kind::reply, id, 400, api_error(api, 400, "bad_json", "Cordon refused this request: bad_json"));
+        const std::string word = body && body->is_array() ? "batch" : "bad_json";
+        guard_.note_refusal(word);
+        send_(Kind::reply, id, 400, api_error(api, 400, word, "Cordon refused this request: " + word));
         return true;
     }
     const auto deny = [&](const Model* model, Reason why, std::string_view note = {}) {
@@ -99,7 +112,8 @@ void Models::relay_events(std::uint32_t id, Call& call) {
         const Verdict verdict = call.watch.see(event);
         std::string chunk;
         model::write_event(chunk, event);
-        if (verdict == Verdict::error || http_.route(call.model.endpoint).echoed_in(chunk)) {
+        if (verdict == Verdict::error ||
+            event_echoes_key(http_.route(call.model.endpoint), chunk, event.data)) {
             return fail(id, reason::upstream_error,
                         model::known_error(json::parse(event.data).value_or(json::Value())));
         }

@@ -75,15 +75,10 @@ std::string_view known_error(const json::Value& error_body) {
 json::Value error_body(Api api, std::string_view reason) {
     const auto* const kind = std::ranges::find(error_kinds, reason, &ErrorKind::text);
     const bool known = kind != error_kinds.end();
-    json::Value body;
-    if (api == Api::anthropic_messages) body.set("type", "error");
-    json::Value& error = body.set("error", {});
-    error.set("type", known ? kind->type : "api_error");
-    error.set("message", reason);
-    if (api != Api::anthropic_messages) {
-        error.set("code", known ? kind->code : "server_error");
-        error.set("param", nullptr);
-    }
+    json::Value body =
+        json::parse(api_error(api, 500, known ? kind->code : "server_error", reason)).value_or(json::Value());
+    if (json::Value* const error = body.find("error"); known && error != nullptr)
+        error->set("type", kind->type);
     return body;
 }
 
