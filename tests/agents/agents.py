@@ -2,28 +2,20 @@
 
     agent = AGENTS["codex"]
     script = [agent.shell("echo hi"), agent.tool("lookup", {"id": "7"}), Say("{results}")]
-    config = agent.configuration(install(), provider.url, key_file)
+    site.config = agent.configuration(site, provider.url, key)
 """
 
 import json
 import re
-import subprocess
-import sys
+import shutil
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-PRESETS = HERE.parents[1] / "config" / "presets"
+from harness.provider import Call
+from harness.site import CACHE, ROOT
 
-sys.path.append(str(HERE.parent))
-from harness.provider import Call  # noqa: E402
-
-
-def install():
-    """Installs the agents if need be, and gives the folder that holds node22/ and agents/."""
-    return Path(subprocess.check_output([HERE / "install"], text=True).strip())
+PRESETS = ROOT / "config/presets"
 
 
 @dataclass(frozen=True)
@@ -32,19 +24,18 @@ class Agent:
     shell: Callable[[str], Call]  # The step that runs a command in the sandbox.
     tool: Callable[[str, dict], Call]  # The step that calls a Cordon alias over MCP.
 
-    def configuration(self, cache, url, key_file):
-        """The shipped preset as a dict, with only what a user would edit changed.
-
-        Where there is a "/program" view, its folder must be readable by the sandbox's uid.
-        """
+    def configuration(self, site, url, key):
+        """The shipped preset as a dict, with only what a user would edit changed."""
         config = tomllib.loads((PRESETS / f"{self.preset}.toml").read_text())
-        views = config["sandbox"]["read_only"]
-        views.update({inside: str(PRESETS / outside) for inside, outside in views.items()})
-        views.update({"/agent": str(cache / "agents"), "/node": str(cache / "node22")})
+        if (PRESETS / self.preset).is_dir():
+            shutil.copytree(PRESETS / self.preset, site.folder / self.preset)
+        config["sandbox"]["read_only"].update({"/agent": CACHE / "agents", "/node": CACHE / "node22"})
+        config["sandbox"] = site.config["sandbox"] | config["sandbox"]  # Keeps what this host needs.
         config["agent"]["env"]["PATH"] = "/node/bin:/usr/bin:/bin"
-        model = config["models"]["main"]
-        model.pop("key_env", None)
-        model.update(url=url, key_file=str(key_file))
+        [model] = config["models"].values()
+        model["url"] = url
+        if "key_env" in model:
+            site.env[model["key_env"]] = key
         return config
 
 

@@ -24,6 +24,7 @@ class Step:
     usage: tuple[int, int] | None = (11, 7)  # Input and output tokens; None reports none.
     delay: float = 0  # Seconds before the status line.
     pause: float | threading.Event = 0  # Waits in mid-reply, after the first content was sent.
+    drip: float = 0  # Seconds before each later event of a stream.
     cut: str | None = None  # Stops in mid-reply: "abrupt" breaks the HTTP framing, "clean" keeps it.
 
 
@@ -289,7 +290,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_head(200, [("Content-Type", "text/event-stream"), ("Transfer-Encoding", "chunked")])
         self.send_events(head)
         self.wait(step.pause)
-        self.send_events([] if step.cut else tail)
+        self.send_events([] if step.cut else tail, step.drip)
         if step.cut == "abrupt":
             self.close_connection = True
         else:
@@ -301,8 +302,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def send_events(self, events):
+    def send_events(self, events, drip=0):
         for event in map(_event, events):
+            self.wait(drip)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
 
     def wait(self, until):
