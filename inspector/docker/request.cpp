@@ -75,7 +75,8 @@ bool is_nothing(const Value& value) {
 // The daemon adds members of its own to objects; everything else must come back as it went.
 std::string compare(const Value& asked, const Value& got, const std::string& name) {
     for (const auto& [key, value] : asked.object()) {
-        if (std::string found = compare(value, got[key], name + '.' + key); !found.empty()) return found;
+        if (std::string found = compare(value, got[key], fmt::format("{}.{}", name, key)); !found.empty())
+            return found;
     }
     return asked.is_object() || json::dump(json::sorted(asked)) == json::dump(json::sorted(got)) ? "" : name;
 }
