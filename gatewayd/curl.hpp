@@ -19,9 +19,10 @@ struct Curl {
         return symbol;
     }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define CORDON_CURL(name) \
     decltype(&::curl_##name) name = reinterpret_cast<decltype(&::curl_##name)>(find("curl_" #name))
+    // NOLINTEND(bugprone-macro-parentheses)
     CORDON_CURL(global_init);
     CORDON_CURL(version_info);
     CORDON_CURL(easy_init);

@@ -18,8 +18,8 @@ Http::Http(const Plan& plan) : timer_([this] { act(CURL_SOCKET_TIMEOUT, 0); }) {
             http->sockets_.erase(socket);
             return 0;
         }
-        static_assert(CURL_POLL_IN == UV_READABLE && CURL_POLL_OUT == UV_WRITABLE &&
-                      CURL_CSELECT_OUT == UV_WRITABLE);
+        static_assert(CURL_POLL_IN == UV_READABLE && CURL_POLL_OUT == UV_WRITABLE);
+        static_assert(CURL_CSELECT_IN == UV_READABLE && CURL_CSELECT_OUT == UV_WRITABLE);
         http->sockets_.try_emplace(socket, socket, [http, socket](int events) { http->act(socket, events); })
             .first->second.want(what);
         return 0;
