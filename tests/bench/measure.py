@@ -1,0 +1,232 @@
+"""Each measure takes Cordon and its peers in turns, within one run, and reports medians and their ratio."""
+import contextlib
+import http.server
+import json
+import os
+import re
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from harness.docker import Daemon, with_libraries
+from harness.native import PROGRAM, use_native
+from harness.site import BUILD, CACHE, Process, Site, wait_until
+
+NODE, PEERS = CACHE / "node22/bin/node", CACHE / "bench/node_modules/.bin"
+cleanup = contextlib.ExitStack()
+
+
+def new_site(*arguments, **options):
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cordon-bench-")))
+    folder.chmod(0o755)
+    site = use_native(Site(folder, BUILD), *arguments, **options)
+    cleanup.callback(site.close)
+    return site
+
+
+def in_turns(rounds, **contenders):
+    """Each contender returns a tuple of figures. Gives the median of each figure."""
+    samples = [[contender() for contender in contenders.values()] for _ in range(rounds)]
+    return {name: [statistics.median(figures) for figures in zip(*results)]
+            for name, results in zip(contenders, zip(*samples))}
+
+
+def row(measure, ours, peer, theirs, unit, difference=False):
+    comparison = f"{ours - theirs:+.2f} {unit}" if difference else f"{ours / theirs:.3g} ×"
+    print(f"| {measure} | {ours:.4g} {unit} | {peer} | {theirs:.4g} {unit} | {comparison} |", flush=True)
+
+
+def completed(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **{"input": "{}\n", **options})
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def wall_time(command, **options):
+    def once():
+        time.sleep(0.05)  # The kernel frees namespaces late; the next contender must not pay for that.
+        began = time.perf_counter()
+        completed(command, **options)
+        return [(time.perf_counter() - began) * 1000]
+    return once
+
+
+def reported(command, **options):
+    """The p50 and p99, in microseconds, that the native agent printed."""
+    return lambda: [int(word) / 1000 for word in completed(command, **options).stderr.split()[:2]]
+
+
+def cordon_run(site):
+    return [BUILD / "cordon", "run", site.save(), "--state-dir", site.state]
+
+
+def through_relays(site, alias, count):
+    """Two `cat`s each way. The tool answers the input line too, which the agent takes for its input."""
+    script = 'rm -f loop; mkfifo loop; { echo; exec ./native frames "$0" "$1"; } <loop | cat | cat | ./native tool | cat | cat >loop'
+    return reported(["sh", "-c", script, alias, str(count)], cwd=site.folder)
+
+
+def docker():
+    """A private daemon, an image with the native agent, and `docker run` with Cordon's restrictions."""
+    daemon = Daemon()
+    cleanup.callback(daemon.close)
+    site = new_site("frames", "echo", 1)
+    native = str(site.folder / "native")
+    daemon.image = daemon.import_image(with_libraries(native, "/bin/true"))
+    site.use_docker(daemon).config["agent"]["command"] = [native, "frames", "echo", "1"]
+    return site, [
+        "/usr/bin/docker", "-H", f"unix://{daemon.socket}", "run", "--rm", "-i", "--init", "--network=none",
+        "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--user=60804:60804", "--ipc=private",
+        "--cgroupns=private", "--log-driver=none", "--no-healthcheck", "--memory=1g", "--memory-swap=1g",
+        "--pids-limit=256", "--ulimit=core=0:0", "--tmpfs=/tmp", "--tmpfs=/home/agent", daemon.image, "/bin/true"]
+
+
+def measure_start():
+    site = new_site("frames", "echo", 1)
+    settings = site.write("srt.json", json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
+                                                  "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}}))
+    bare = ["bwrap", "--unshare-all", "--ro-bind", "/usr", "/usr", "--symlink", "usr/lib", "/lib", "--symlink",
+            "usr/lib64", "/lib64", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "/usr/bin/true"]
+    peers = {"`docker run`": wall_time(docker()[1]), "bare bubblewrap": wall_time(bare),
+             "sandbox-runtime": wall_time([NODE, PEERS / "srt", "--settings", settings, "true"], cwd=site.folder)}
+    times = in_turns(21, cordon=wall_time(cordon_run(site)), **peers)
+    for peer in peers:
+        row("Start to exit", times["cordon"][0], peer, times[peer][0], "ms")
+
+
+def measure_docker():
+    site, command = docker()
+    times = in_turns(21, cordon=wall_time(cordon_run(site)), docker=wall_time(command))
+    row("Start to exit on Docker", times["cordon"][0], "`docker run`", times["docker"][0], "ms")
+
+
+def measure_frames():
+    site = new_site("frames", "echo", 5000)
+    times = in_turns(9, cordon=reported(cordon_run(site)), relays=through_relays(site, "echo", 5000))
+    for index, name in enumerate(("p50", "p99")):
+        row(f"1 KiB call by frames, {name}", times["cordon"][index], "blind relays", times["relays"][index], "µs")
+
+
+def measure_large():
+    site = new_site("frames", "big", 40, tool="big")
+    times = in_turns(7, cordon=reported(cordon_run(site)), relays=through_relays(site, "big", 40))
+    row("4 MiB response", times["cordon"][0] / 1000, "blind relays", times["relays"][0] / 1000, "ms")
+
+
+def start_gateway(name, port):
+    arguments = {"supergateway": ["--stdio", f"{PROGRAM} tool", "--outputTransport", "streamableHttp", "--stateful",
+                                  "--logLevel", "none", "--port", str(port)],
+                 "mcp-proxy": ["--host", "127.0.0.1", "--port", str(port), "--", PROGRAM, "tool"]}[name]
+    child = subprocess.Popen([NODE, PEERS / name, *arguments], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                             stderr=subprocess.DEVNULL)
+    process = Process(child.pid)
+    cleanup.callback(lambda: [each.send(signal.SIGKILL) for each in [*process.descendants(), process]])
+    cleanup.callback(child.poll)
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(listening)
+    return process
+
+
+def measure_endpoint():
+    site = new_site("mcp", 8400, 3000)
+    peers = {}
+    for port, name in enumerate(("supergateway", "mcp-proxy"), 9001):
+        start_gateway(name, port)
+        peers[name] = reported([PROGRAM, "mcp", str(port), "3000"])
+    times = in_turns(5, cordon=reported(cordon_run(site)), **peers)
+    for peer in peers:
+        for index, name in enumerate(("p50", "p99")):
+            row(f"1 KiB call by the MCP endpoint, {name}", times["cordon"][index], peer, times[peer][index], "µs")
+
+
+class StampedStream(http.server.BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
+        for _ in range(300):
+            time.sleep(0.002)
+            event = b'data: {"created":%d,"choices":[{"index":0,"delta":{"content":"word"}}]}\n\n' % time.monotonic_ns()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
+        self.wfile.write(b"e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n")
+
+
+def measure_stream():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StampedStream) as mock:
+        threading.Thread(target=mock.serve_forever, daemon=True).start()
+        site = new_site("stream", 8400)
+        site.config["models"] = {"main": {"api": "openai-chat", "url": f"http://127.0.0.1:{mock.server_port}/v1",
+                                          "allow": ["m"], "ceiling": "confidential"}}
+        times = in_turns(5, cordon=reported(cordon_run(site)), direct=reported([PROGRAM, "stream", str(mock.server_port)]))
+        mock.shutdown()
+    row("A streamed chunk's delay", times["cordon"][0] / 1000, "direct", times["direct"][0] / 1000, "ms", True)
+
+
+def idle_run(site):
+    """A live run whose agent has made one call, with its four and the init of the agent's cell."""
+    site.config["agent"]["command"] = ["/bin/sh", "-c", "/agent/native frames echo 1; exec sleep 600"]
+    run = site.start()
+    run.child.stderr.readline()
+    four = run.four()
+    time.sleep(0.05)
+    [cell] = [child for child in run.inspector.children()
+              if any(each.read("comm") == "sleep\n" for each in child.descendants())]
+    return run, four, cell
+
+
+def time_to_end(site, victim, number):
+    def once():
+        run, four, cell = idle_run(site)
+        # Straight after a pulse, so that the whole lease is ahead.
+        writes = re.search(r"syscw: \d+", four["watcher"].read("io"))[0]
+        while number == signal.SIGSTOP and writes in four["watcher"].read("io"):
+            time.sleep(0.0002)
+        began = time.perf_counter()
+        four.get(victim, cell).send(number)
+        assert cell.gone(10)
+        elapsed = time.perf_counter() - began
+        run.wait()
+        return [elapsed * 1000]
+    return once
+
+
+def measure_kill():
+    site = new_site()
+    times = in_turns(21, cordon=time_to_end(site, "bridge", signal.SIGKILL), bare=time_to_end(site, "cell", signal.SIGKILL))
+    row("Bridge killed, to sandbox gone", times["cordon"][0], "a bare pidfd kill", times["bare"][0], "ms", True)
+
+
+def measure_pause():
+    times = in_turns(5, cordon=time_to_end(new_site(), "bridge", signal.SIGSTOP))
+    row("Bridge paused, to sandbox gone", times["cordon"][0], "the lease", 2000, "ms", True)
+
+
+def measure_memory():
+    def megabytes(*processes):
+        return sum(int(re.search(r"Pss: +(\d+)", each.read("smaps_rollup"))[1]) for each in processes) * 1024 / 1e6
+
+    gateway = start_gateway("supergateway", 9003)
+    completed([PROGRAM, "mcp", "9003", "1"])
+    row("Memory of the four, idle (PSS)", megabytes(*idle_run(new_site())[1].values()), "supergateway",
+        megabytes(gateway), "MB")
+
+
+MEASURES = {name[8:]: function for name, function in list(globals().items()) if name.startswith("measure_")}
+if unknown := set(sys.argv[1:]) - set(MEASURES):
+    sys.exit(f"no measure {unknown.pop()}; there are {', '.join(MEASURES)}")
+os.environ["PATH"] = f"{NODE.parent}:{os.environ['PATH']}"
+print("| Measure | Cordon | Beside | Its figure | Cordon against it |\n|---|---|---|---|---|")
+for chosen in sys.argv[1:] or MEASURES:
+    with cleanup:
+        MEASURES[chosen]()

@@ -1,1 +1,0 @@
-executable('native', 'native.cpp', link_args: ['-static-libstdc++', '-static-libgcc', '-s'], build_by_default: false)
