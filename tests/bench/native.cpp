@@ -1,8 +1,7 @@
 // The benchmark's agent and tool. They do as little as possible, so that what is timed is what lies between.
-//   native tool                  an MCP server with `echo` and `big`; also answers bare frames, for the relays
-//   native frames ALIAS COUNT    times calls by frames
-//   native mcp PORT COUNT        times calls over HTTP
-//   native stream PORT           times each chunk of a model's stream from the moment stamped in it
+//   native tool                  an MCP server with `echo` and `big`; also answers bare frames, for the
+//   relays native frames ALIAS COUNT    times calls by frames native mcp PORT COUNT        times calls over
+//   HTTP native stream PORT           times each chunk of a model's stream from the moment stamped in it
 // Timings go to stderr as "p50 p99", in nanoseconds. LARGE, in the environment, is the size of `big`.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -69,9 +68,11 @@ long number(std::string_view text, int base = 10) {
 }
 
 int report(std::vector<long> times) {
-    if (times.size() > 10) times.erase(times.begin(), times.begin() + static_cast<long>(times.size() / 10));  // Warm-up.
+    if (times.size() > 10)
+        times.erase(times.begin(), times.begin() + static_cast<long>(times.size() / 10));  // Warm-up.
     std::ranges::sort(times);
-    put(2, std::to_string(times.at(times.size() / 2)) + ' ' + std::to_string(times.at(times.size() * 99 / 100)) + '\n');
+    put(2, std::to_string(times.at(times.size() / 2)) + ' ' +
+               std::to_string(times.at(times.size() * 99 / 100)) + '\n');
     return 0;
 }
 
@@ -79,13 +80,16 @@ int report(std::vector<long> times) {
     std::string large;
     for (Reader in{0};;) {
         const std::string_view line = in.until("\n");
-        const std::string_view method = between(line, R"("method":")", "\""), id = between(line, R"("id":)", ",}");
+        const std::string_view method = between(line, R"("method":")", "\""),
+                               id = between(line, R"("id":)", ",}");
         if (!method.empty() && id.empty()) continue;
         std::string reply = R"({"jsonrpc":"2.0","id":)" + std::string(id.empty() ? "0" : id);
         if (method == "initialize") {
-            reply += R"(,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"n","version":"1"}}})";
+            reply +=
+                R"(,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"n","version":"1"}}})";
         } else if (method == "tools/list") {
-            reply += R"(,"result":{"tools":[{"name":"echo","inputSchema":{"type":"object"}},{"name":"big","inputSchema":{"type":"object"}}]}})";
+            reply +=
+                R"(,"result":{"tools":[{"name":"echo","inputSchema":{"type":"object"}},{"name":"big","inputSchema":{"type":"object"}}]}})";
         } else if (!method.empty() && method != "tools/call") {
             reply += R"(,"error":{"code":-32601,"message":"Method not found"}})";
         } else if (line.contains(R"("big")")) {
@@ -98,7 +102,9 @@ int report(std::vector<long> times) {
             put(1, large);
             reply = "\"}]}}";
         } else {
-            reply.append(R"(,"result":{"content":[{"type":"text","text":")").append(between(line, R"("text":")", "\"")).append("\"}]}}");
+            reply.append(R"(,"result":{"content":[{"type":"text","text":")")
+                .append(between(line, R"("text":")", "\""))
+                .append("\"}]}}");
         }
         put(1, reply += '\n');
     }
@@ -128,17 +134,19 @@ struct Client {
     explicit Client(long port) {
         const sockaddr_in address{AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
         const int on = 1;
-        if (in.fd < 0 || connect(in.fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) _exit(1);
+        if (in.fd < 0 || connect(in.fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+            _exit(1);
         setsockopt(in.fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     }
 
     template <typename Take>
     void post(const std::string& path, const std::string& body, Take take) {
-        put(in.fd, "POST " + path + " HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n" + session +
-                       "Accept: application/json, text/event-stream\r\nContent-Length: " + std::to_string(body.size()) +
-                       "\r\n\r\n" + body);
+        put(in.fd, "POST " + path + " HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n" +
+                       session + "Accept: application/json, text/event-stream\r\nContent-Length: " +
+                       std::to_string(body.size()) + "\r\n\r\n" + body);
         const std::string head(in.until("\r\n\r\n"));
-        if (const auto id = between(head, "mcp-session-id: ", "\r"); !id.empty()) session = "mcp-session-id: " + std::string(id) + "\r\n";
+        if (const auto id = between(head, "mcp-session-id: ", "\r"); !id.empty())
+            session = "mcp-session-id: " + std::string(id) + "\r\n";
         if (!head.contains("chunked")) return take(in.bytes(number(between(head, "ength: ", "\r"))));
         for (long size = 1; size > 0;) {
             size = number(in.until("\r\n"), 16);
@@ -151,15 +159,18 @@ int mcp(long port, long count) {
     Client client(port);
     std::size_t received = 0;
     const auto post = [&](const std::string& members) {
-        client.post("/mcp", R"({"jsonrpc":"2.0",)" + members + '}', [&](std::string_view bytes) { received += bytes.size(); });
+        client.post("/mcp", R"({"jsonrpc":"2.0",)" + members + '}',
+                    [&](std::string_view bytes) { received += bytes.size(); });
     };
-    post(R"("id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"n","version":"1"}})");
+    post(
+        R"("id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"n","version":"1"}})");
     post(R"("method":"notifications/initialized")");
     std::vector<long> times;
     for (; count > 0; --count) {
         const long start = nanoseconds();
         received = 0;
-        post("\"id\":" + std::to_string(count) + R"(,"method":"tools/call","params":{"name":"echo",)" + arguments() + '}');
+        post("\"id\":" + std::to_string(count) + R"(,"method":"tools/call","params":{"name":"echo",)" +
+             arguments() + '}');
         if (received < 1024) return 1;
         times.push_back(nanoseconds() - start);
     }
@@ -168,9 +179,11 @@ int mcp(long port, long count) {
 
 int stream(long port) {
     std::vector<long> times;
-    Client(port).post("/v1/chat/completions", R"({"model":"m","stream":true,"messages":[]})", [&](std::string_view chunk) {
-        if (const long sent = number(between(chunk, R"("created":)", ",")); sent != 0) times.push_back(nanoseconds() - sent);
-    });
+    Client(port).post("/v1/chat/completions", R"({"model":"m","stream":true,"messages":[]})",
+                      [&](std::string_view chunk) {
+                          if (const long sent = number(between(chunk, R"("created":)", ",")); sent != 0)
+                              times.push_back(nanoseconds() - sent);
+                      });
     return report(times);
 }
 
