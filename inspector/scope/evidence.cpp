@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "inspector/config/sections.hpp"
+#include "inspector/proc.hpp"
 #include "inspector/setup/json_file.hpp"
 
 namespace cordon::inspector {
@@ -56,8 +57,7 @@ void join_selftest(Scope& scope, const EvidenceObject& file) {
         const std::string status(statuses[probe.choice("status", statuses)]);
         for (EffectPath& path : scope.paths) {
             // A failure of the sandbox as a whole bears on every path that starts in it.
-            const bool general =
-                status == "fail" && (route == "supervision" || route == "setup" || route == "tool");
+            const bool general = status == "fail" && !proc::lists("gateway,endpoint,file,subprocess", route);
             if (path.kind != "deployment" && (path.kind == route || general))
                 path.analogues.push_back({id, status});
         }

@@ -63,7 +63,8 @@ private:
     [[nodiscard]] std::string scalar(const json::Value& value, std::string_view where) const {
         if (value.is_number() || value.is_bool()) return json::dump(value);
         if (!value.is_string() || value.string().contains('\0'))
-            malformed(fmt::format("{} must hold text, without NUL", where));
+            malformed(fmt::format(
+                "each value of {} must be text, not null, a list or an object, and hold no NUL", where));
         return std::string(value.string());
     }
 
@@ -85,8 +86,8 @@ private:
         if (!values.empty()) job_.out.toml += fmt::format("\n[servers.{}.{}]\n{}", name_, subtable, values);
     }
 
-    // The variable through which the operator will give `value`. A new one has the server's name in it,
-    // so that no key that is exported for another purpose reaches this server by chance.
+    // The variable through which the operator will give `value`. A new one starts with the server's name,
+    // so that two servers' API_KEY, and the operator's own, stay apart.
     std::string variable_for(std::string_view value, std::string_view name, std::string_view where) {
         std::string variable = referenced(value);
         if (!variable.empty()) {
@@ -139,7 +140,8 @@ private:
               {"${HOME}", home},
               {"${env:HOME}", home},
               {"~/", home + '/'}}) {
-            if (word.starts_with(mark) && !home.empty()) word.replace(0, mark.size(), folder);
+            if (word.starts_with(mark) && (!home.empty() || mark == "${workspaceFolder}"))
+                word.replace(0, mark.size(), folder);
         }
         return word;
     }
@@ -196,7 +198,10 @@ private:
         if (npm) {
             job_.out.commands.push_back(
                 fmt::format("npm install --prefix {} {}", place, shell_word(package)));
-            command_ = {"npx", "--offline", "--prefix=" + home, program};
+            command_ = {"/usr/bin/env", "--chdir=" + home, "npx", "--offline", program};
+            if (find_program("npx", default_path).empty())
+                note(
+                    "a sandbox finds no npx under /usr; install Node there, or add yours to `read` and PATH");
             measure_ = home + "/package-lock.json";
         } else {
             if (package.ends_with("@latest")) package.resize(package.rfind('@'));
@@ -236,13 +241,12 @@ private:
                 fmt::format("{}\"${}\"", flag.empty() ? "" : shell_word(flag), variable);
         }
         command_.push_back(path.empty() ? word : path.string());
-        if (path.empty()) return;
-        if (measure_.empty() &&
-            proc::lists(".py,.js,.mjs,.cjs,.ts,.rb,.sh,.jar", path.extension().string())) {
-            measure_ = path;
-        } else if (path != "/") {
-            read_.push_back(path);
-        }
+        const bool script =
+            measure_.empty() && !hidden_.contains(command_.size() - 1) && !word.starts_with('-') &&
+            proc::lists(".py,.js,.mjs,.cjs,.ts,.rb,.sh,.jar", fs::path(word).extension().string());
+        if (script) measure_ = command_.back();
+        if (script && path.empty()) note("its script is not on this host; correct `command` and `measure`");
+        if (!script && !path.empty() && path != "/") read_.push_back(path);
     }
 
     void write_local() {

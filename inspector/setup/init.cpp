@@ -63,10 +63,14 @@ void say_next_steps(const fs::path& folder, const PresetFiles& files, const Impo
     const auto quoted = [&folder](const char* name) { return shell_word((folder / name).string()); };
     const std::string config = quoted("cordon.toml");
     // A preset's opening comment says what to install.
-    say("");
+    say("\nFrom {}:", config);
     const std::string_view toml = files.at("cordon.toml");
     for (const std::string_view line : proc::split(toml.substr(0, toml.find("\n\n")), "\n")) {
-        if (line.starts_with("# ")) say("{}", line.substr(2));
+        if (!line.starts_with("# ")) continue;
+        std::string text(line.substr(2));
+        // Its paths start at the file's folder, and the operator is elsewhere.
+        if (text.contains(" ./")) text.replace(text.find(" ./") + 1, 1, shell_word(folder.string()));
+        say("{}", text);
     }
     say("\nNext:");
     for (const std::string& command : imported.commands) say("  {}", command);

@@ -128,7 +128,10 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, Pinn
     for (const Model& model : plan.models) taken.push_back(model.sink.alias);
     json::Value left = json::Object{};
     std::map<std::pair<std::string, std::string>, bool> seen;
-    for (const json::Value& listed : found.unaliased) {
+    // Servers answer in any order, and the aliases must not depend on that.
+    json::Array offered = found.unaliased;
+    std::ranges::stable_sort(offered, {}, [](const json::Value& tool) { return tool["server"].integer(); });
+    for (const json::Value& listed : offered) {
         const std::string& server = plan.servers.at(listed["server"].integer().value_or(0)).name;
         const std::string name(listed["name"].string());
         if (name.empty() || name.contains('\0') || std::exchange(seen[{server, name}], true)) continue;

@@ -19,7 +19,9 @@ inline bool names_a_secret(std::string_view name) {
 inline bool holds_a_token(std::string_view text) {
     return std::ranges::any_of(proc::split(text, " /._-:@=,"), [](std::string_view run) {
         const auto digits = std::ranges::count_if(run, [](char c) { return c >= '0' && c <= '9'; });
-        return run.size() >= 20 || (run.size() >= 8 && digits >= 2);
+        const auto capitals = std::ranges::count_if(run, [](char c) { return c >= 'A' && c <= 'Z'; });
+        return run.size() >= 24 || (run.size() >= 16 && digits + capitals > 1) ||
+               (run.size() >= 8 && digits > 1);
     });
 }
 
