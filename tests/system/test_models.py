@@ -311,7 +311,7 @@ def test_the_key_stays_in_gatewayd_even_when_the_provider_echoes_it(site, provid
 
 
 def test_an_agent_that_hangs_up_ends_the_providers_work(site, provider):
-    provider.script = [Say("some words", drip=0.3)]
+    provider.script = [Say("some words", drip=1)]
     http_agent(site, """
         with connect(request(*given)) as link:
             link.recv(1)

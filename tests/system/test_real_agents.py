@@ -1,4 +1,6 @@
 """Unmodified agents, each from its shipped preset, with the scripted mock as their model."""
+import json
+import re
 import shlex
 import socket
 
@@ -8,7 +10,7 @@ from agents.agents import AGENTS
 from harness.docker import python_files, with_libraries
 from harness.loopback import key_of
 from harness.provider import Provider, Say
-from harness.site import CACHE, PYTHON
+from harness.site import CACHE, NOBODY, PYTHON, ROOT
 
 
 def finish_task(site, agent, program=None):
@@ -56,3 +58,42 @@ def test_claude_code_finishes_its_task_on_docker(docker_site, daemon):
     docker_site.config["sandbox"]["image"] = daemon.import_image(
         {*python_files(), *with_libraries(program, "/bin/bash")})
     finish_task(docker_site, AGENTS["claude-code"], program)
+
+
+def test_an_agent_that_is_denied_its_model_says_why(site):
+    with Provider() as provider:
+        site.config = AGENTS["claude-code"].configuration(site, provider.url, key_of(site))
+        site.config["models"]["main"]["ceiling"] = "public"
+        run = site.start(site.canary.encode()).wait(timeout=240)
+    assert (run.code, provider.requests) == (4, [])
+    assert "Cordon denied this call: sink_ceiling." in run.stdout
+
+
+def test_the_tutorial_works_without_root(make_site):
+    site, agent = make_site(NOBODY), AGENTS["claude-code"]
+    view, tools = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    site.write("project/main.c", site.canary)
+    site.env["ANTHROPIC_API_KEY"] = key_of(site)
+    assert site.cordon("init", "--preset", "claude-code", "review").returncode == 0
+    folder = site.folder / "review"
+    (folder / "agent").rmdir()
+    (folder / "agent").symlink_to(CACHE / "agents")
+    (folder / "tools").symlink_to(CACHE / "peers")
+    (folder / "out").mkdir()
+    (folder / "out").chmod(0o777)
+    config = folder / "cordon.toml"
+    script = [agent.shell("cat /project/main.c"), agent.tool("save", {"path": "review.md", "content": "Fine."}),
+              Say("{results}")]
+
+    with Provider(script) as provider:
+        host = "".join(f"{key} = {json.dumps(value)}\n" for key, value in site.config["sandbox"].items()
+                       if key != "read_only" and f"\n{key} =" not in config.read_text())
+        text, edits = re.subn(r"(?m)^url = .*", f'url = "{provider.url}"', config.read_text())
+        assert edits == 1
+        config.write_text(re.sub(r"(?m)^read_only = .*\n", view + host, text) + tools)
+        for command in ("pin", "check"):
+            done = site.cordon(command, config)
+            assert done.returncode == 0, done.stdout + done.stderr
+        run = site.start(b"Review the code in /project.", config=config).wait(timeout=240)
+    assert run.code == 0 and site.canary in run.stdout, run.stderr
+    assert (folder / "out/review.md").read_text() == "Fine."
