@@ -76,7 +76,7 @@ RunFolder::RunFolder(const fs::path& state) {
     if (handle && ::flock(handle.get(), LOCK_EX) == 0) {
         report.reset(::openat(handle.get(), "report.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     }
-    if (!report)
+    if (!handle || !report)
         reject("cannot make a run folder in {}: {}; choose another with --state-dir", state.string(),
                last_error());
     // Both drop root. The sticky bit keeps gatewayd to its own files.
