@@ -18,6 +18,12 @@ if cpp.get_id() == 'gcc'
   add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-gline-tables-only',
+                        '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'tests/fuzz/uncovered.txt',
+                        language: 'cpp')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
 
 root = include_directories('.')
 boost = dependency('boost', include_type: 'system')
@@ -44,6 +50,7 @@ endforeach
 install_symlink('cordon', pointing_to: 'cordon-inspector', install_dir: get_option('bindir'))
 custom_target(output: 'cordon', command: ['ln', '-sf', 'cordon-inspector', '@OUTPUT@'], depends: built,
               build_by_default: true)
+subdir('config')
 if get_option('tests')
   subdir('tests')
 endif

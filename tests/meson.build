@@ -1,2 +1,5 @@
 subdir('mutant')
 subdir('unit')
+if get_option('fuzz')
+  subdir('fuzz')
+endif

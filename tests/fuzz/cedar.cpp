@@ -3,13 +3,14 @@
 #include "gatewayd/cedar/cedar.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 
+#include "tests/fuzz/target.hpp"
+
+namespace cordon::fuzz {
 namespace {
 
-const cordon::cedar::Entities& fuzz_entities() {
-    static const auto entities = cordon::cedar::Entities::load(*cordon::json::parse(R"([
+const cedar::Entities& fuzz_entities() {
+    static const auto entities = cedar::Entities::load(*json::parse(R"([
         {"uid": {"type": "U", "id": "a"}, "parents": [{"type": "G", "id": "a"}], "tags": {"a": 1},
          "attrs": {"a": {"__entity": {"type": "U", "id": "a"}}, "b": [1, "a"]}},
         {"uid": {"type": "G", "id": "a"}, "parents": [{"type": "U", "id": "a"}]}])"))
@@ -17,28 +18,38 @@ const cordon::cedar::Entities& fuzz_entities() {
     return entities;
 }
 
-}  // namespace
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    using namespace cordon;
-    const std::string_view input(reinterpret_cast<const char*>(data), size);
+void check_cedar(std::string_view input) {
     const std::string_view source = input.substr(0, input.find('\0'));
 
     cedar::PolicySet policies;
     if (const auto added = policies.add(source); !added) {
         const cedar::SyntaxError& error = added.error();
-        if (policies.size() != 0 || error.line < 1 || error.column < 1 || error.message.empty()) std::abort();
-        if (!policies.add("permit(principal, action, resource) when {" + std::string(source) + "};"))
-            return 0;
+        HOLDS(policies.size() == 0 && error.line >= 1 && error.column >= 1 && !error.message.empty());
+        if (!policies.add("permit(principal, action, resource) when {" + std::string(source) + "};")) return;
     }
 
-    const auto context = json::parse(input.substr(std::min(source.size() + 1, size)));
+    const auto context = json::parse(input.substr(std::min(source.size() + 1, input.size())));
     const cedar::Request request{
         {"U", "a"}, {"Action", "a"}, {"R", "a"}, context ? cedar::from_untrusted(*context) : cedar::Value()};
     const cedar::Decision decision = policies.decide(request, fuzz_entities());
-    if (decision.allowed && decision.reasons.empty()) std::abort();
+    HOLDS(!decision.allowed || !decision.reasons.empty());
     for (const std::size_t index : decision.reasons) {
-        if (policies.name(index).empty() || std::ranges::binary_search(decision.errors, index)) std::abort();
+        HOLDS(!policies.name(index).empty() && !std::ranges::binary_search(decision.errors, index));
     }
-    return 0;
 }
+
+Seeds cedar_seeds() {
+    return {
+        R"(@id("a") permit(principal is U in G::"a", action in [Action::"a"], resource == R::"a") unless { false };)",
+        R"(forbid(principal, action, resource) when { if principal has a.b then principal.b.contains(1) else 2 * -3 < 4 };)",
+        R"(ip("10.0.0.1/8").isInRange(ip("::1")) || decimal("1.25").lessThan(decimal("-0.5")) || "a\u{e9}" like "a*\*")",
+        R"(datetime("2024-02-29T01:02:03.004+0530").offset(duration("1d2h3m4s5ms")).toTime().toHours() >= 1)",
+        R"(principal.hasTag("a") && [principal.getTag("a"), {b: 1}].containsAny([1]) && ![].isEmpty())",
+        std::string(R"(context.a[ "b" ] + 9223372036854775807 != 0)") + '\0' +
+            R"({"a":{"b":1,"c":[1.5,null,"x"]}})"};
+}
+
+const Target cedar_target("cedar", check_cedar, cedar_seeds);
+
+}  // namespace
+}  // namespace cordon::fuzz

@@ -1,14 +1,13 @@
 // What the filter lets through must pass again unchanged, and without features must show no way out.
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 
 #include "gatewayd/model/filter.hpp"
+#include "tests/fuzz/target.hpp"
 
-using namespace cordon;
-using namespace cordon::model;
-
+namespace cordon::fuzz {
 namespace {
+
+using namespace model;
 
 bool is_among(std::initializer_list<std::string_view> words, std::string_view word) {
     return std::ranges::find(words, word) != words.end();
@@ -34,29 +33,40 @@ bool shows_way_out(const json::Value& value) {
 
 void check_filter(Api api, json::Value body, const std::vector<std::string>& features) {
     const Filtered first = filter_request(api, body, features, {});
-    if (first.refused == first.what.empty()) std::abort();
+    HOLDS(first.refused != first.what.empty());
     if (first.refused) return;
-    if (features.empty() &&
-        (shows_way_out(body) || shows_way_out(body["input"]) || body["store"].is_true())) {
-        std::abort();
-    }
+    if (features.empty())
+        HOLDS(!shows_way_out(body) && !shows_way_out(body["input"]) && !body["store"].is_true());
     const std::string sent = json::dump(body);
     const Filtered second = filter_request(api, body, features, {});
-    if (second.refused || second.removed != 0 || json::dump(body) != sent) std::abort();
+    HOLDS(!second.refused && second.removed == 0 && json::dump(body) == sent);
 }
 
-}  // namespace
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const std::string_view text(reinterpret_cast<const char*>(data), size);
+void check_model_filter(std::string_view text) {
     const std::string betas = filter_anthropic_beta(text, {});
-    if (betas.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-,") != std::string::npos) std::abort();
+    HOLDS(betas.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-,") == std::string::npos);
 
     const auto body = json::parse(text);
-    if (!body) return 0;
+    if (!body) return;
     for (const Api api : {Api::openai_chat, Api::openai_responses, Api::anthropic_messages}) {
         check_filter(api, *body, {});
         check_filter(api, *body, {feature_names.begin(), feature_names.end()});
     }
-    return 0;
 }
+
+Seeds model_filter_seeds() {
+    return {
+        "prompt-caching-2024-07-31, mcp-client-2025-04-04",
+        R"({"model":"m","store":true,"messages":[{"role":"user","content":[{"type":"text","text":"a"},)"
+        R"({"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}]}],)"
+        R"("tools":[{"type":"function","function":{"name":"f","parameters":{}}}],"tool_choice":"auto"})",
+        R"({"model":"m","input":[{"type":"function_call_output","call_id":"c","output":"a"},)"
+        R"({"role":"user","content":[{"type":"input_file","file_id":"f"}]}],"tools":[{"type":"mcp","server_url":"u"}]})",
+        R"({"model":"m","max_tokens":1,"system":"s","messages":[{"role":"user","content":[{"type":"tool_result",)"
+        R"("content":[{"type":"image","source":{"type":"url","url":"u"}}]}]}],"tools":[{"type":"web_search_20250305"}]})"};
+}
+
+const Target model_filter_target("model_filter", check_model_filter, model_filter_seeds);
+
+}  // namespace
+}  // namespace cordon::fuzz

@@ -1,19 +1,19 @@
 // The decoder's result must not depend on splits, and what it decodes must survive being written.
 #include "gatewayd/model/sse.hpp"
 
-#include <cstdint>
-#include <cstdlib>
-
 #include "gatewayd/model/reply.hpp"
+#include "tests/fuzz/target.hpp"
 
-using namespace cordon;
-using namespace cordon::model;
+namespace cordon::fuzz {
+namespace {
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    if (size < 2) return 0;
-    const std::size_t step = 1U + data[0] % 16U;
-    const std::size_t limit = 8U * data[1];
-    const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
+using namespace model;
+
+void check_sse(std::string_view input) {
+    Choices choices{input};
+    const std::size_t step = 1U + choices.byte() % 16U;
+    const std::size_t limit = 8U * choices.byte();
+    const std::string_view bytes = choices.rest;
 
     EventReader whole(limit);
     std::vector<Event> events;
@@ -25,15 +25,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (std::size_t at = 0; at < bytes.size(); at += step) {
         split_fits = split.feed(bytes.substr(at, step), split_events);
     }
-    if (fits != split_fits || events != split_events || whole.last_id() != split.last_id() ||
-        whole.retry_ms() != split.retry_ms()) {
-        std::abort();
-    }
+    HOLDS(fits == split_fits && events == split_events);
+    HOLDS(whole.last_id() == split.last_id() && whole.retry_ms() == split.retry_ms());
 
     std::string written;
     for (const Event& event : events) write_event(written, event);
     std::vector<Event> reread;
-    if (!EventReader(written.size()).feed(written, reread) || reread != events) std::abort();
+    HOLDS(EventReader(written.size()).feed(written, reread) && reread == events);
 
     for (const Api api : {Api::openai_chat, Api::openai_responses, Api::anthropic_messages}) {
         StreamWatch watch(api);
@@ -42,8 +40,21 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         }
         const Usage usage = watch.usage();
         for (const std::int64_t count : {usage.input, usage.output}) {
-            if (count < 0 || count > max_tokens) std::abort();
+            HOLDS(count >= 0 && count <= max_tokens);
         }
     }
-    return 0;
 }
+
+Seeds sse_seeds() {
+    return {"0z\xef\xbb\xbf: note\r\nid: 1\rretry: 20\nevent: a\ndata: b\ndata\n\n",
+            "1zdata: {\"choices\":[],\"usage\":{\"prompt_tokens\":1,\"completion_tokens\":2}}\n\ndata: "
+            "[DONE]\n\n",
+            "2zevent: message_start\ndata: "
+            "{\"type\":\"message_start\",\"message\":{\"usage\":{\"input_tokens\":3}}}\n\n",
+            "3zdata: {\"type\":\"response.completed\",\"response\":{\"usage\":{\"output_tokens\":4}}}\n\n"};
+}
+
+const Target sse_target("sse", check_sse, sse_seeds);
+
+}  // namespace
+}  // namespace cordon::fuzz

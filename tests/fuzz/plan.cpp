@@ -1,0 +1,35 @@
+// A plan that unpacks has one spelling, and can be used without a further check.
+#include "common/plan.hpp"
+
+#include "tests/fuzz/target.hpp"
+
+namespace cordon::fuzz {
+namespace {
+
+void check_plan(std::string_view bytes) {
+    const auto plan = unpack(bytes);
+    if (!plan) return;
+    HOLDS(pack(*plan) == bytes);
+    HOLDS(plan->names(0).empty());
+    for (const Tool& tool : plan->tools) HOLDS(tool.server < plan->servers.size());
+    for (const Model& model : plan->models) HOLDS(static_cast<std::size_t>(model.api) < api_names.size());
+    for (const Server& server : plan->servers) HOLDS(server.era <= Era::modern);
+    HOLDS(plan->endpoints().size() >= plan->models.size());
+}
+
+Seeds plan_seeds() {
+    const Endpoint endpoint{.url = "u", .headers = {{"h", "p", {.file = "f"}}}};
+    return {pack({}), pack({.labels = std::vector<Label>(64)}),
+            pack({.run = "r",
+                  .labels = {{"public", 0}},
+                  .servers = {{.name = "s", .endpoint = endpoint}},
+                  .tools = {{.sink = {.alias = "t"}}},
+                  .models = {{.endpoint = endpoint, .allow = {"m"}}},
+                  .result = Sink{.alias = "result"},
+                  .policy_files = std::vector<std::string>{"p"}})};
+}
+
+const Target plan_target("plan", check_plan, plan_seeds);
+
+}  // namespace
+}  // namespace cordon::fuzz

@@ -1,0 +1,131 @@
+"""The man pages, completions and schema say what `--help` and the configuration reader say."""
+import json
+import re
+import subprocess
+import tomllib
+
+import jsonschema
+import pytest
+
+from harness.site import BUILD, ROOT, to_toml
+
+PACKAGING = ROOT / "config/packaging"
+SCHEMA = json.loads((PACKAGING / "cordon.schema.json").read_text())
+STRANGE = "zzzzzzzz"
+
+
+def printed(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, cwd="/")
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def options_in(text):
+    return set(re.findall(r"--[a-z][a-z-]*", text))
+
+
+def read_help(command=()):
+    """For each command: its subcommands and its options."""
+    text = printed(BUILD / "cordon", *command, "--help")
+    below = re.findall(r"^  (\w+)", "".join(re.findall(r"^Subcommands:\n((?:  .*\n)+)", text, re.M)), re.M)
+    found = {command: (set(below), set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", text, re.M)))}
+    for name in below:
+        found |= read_help((*command, name))
+    return found
+
+
+@pytest.fixture(scope="module")
+def commands():
+    found = read_help()
+    assert "--head" in found["audit", "verify"][1]
+    return found
+
+
+def manual(name):
+    assert printed("groff", "-man", "-ww", "-z", PACKAGING / name) == ""
+    return (PACKAGING / name).read_text().replace("\\-", "-")
+
+
+def test_the_man_page_has_each_command_and_option(commands):
+    entries = re.findall(r"^\\fBcordon ([a-z ]+)\\fR(.*)", manual("cordon.1"), re.M)
+    assert {tuple(name.split()): options_in(usage) | {"--help"} for name, usage in entries} == {
+        command: options for command, (below, options) in commands.items() if not below}
+
+
+# Each prints what its shell offers for the lines given as arguments, with "=" after each.
+COMPLETERS = {
+    "bash": ["bash", "--norc", "-c", """source "$0"; for line; do
+        read -ra COMP_WORDS <<<"$line"; [[ $line != *' ' ]] || COMP_WORDS+=('')
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _cordon; echo "${COMPREPLY[@]}" =; done"""],
+    "fish": ["fish", "--no-config", "-c", """set fish_function_path $__fish_data_dir/functions; source $argv[1]
+        for line in $argv[2..]; complete -C $line | string split -f1 \\t; echo =; end"""],
+    # zsh completes only at a terminal, so this stands in for _arguments and lists what it is given.
+    "zsh": ["zsh", "-f", "-c", """file=$0; _arguments() { case "${words[-2]} ${words[-1]}" in
+            *-) print -r -- ${${(M)${@#\\*}:#--*}%%[=\\[]*} ;;
+            --preset*) print -r -- ${${${(M)@:#--preset*}##*\\(}%\\)} ;;
+            *) print -r -- ${${${(M)@:#:command:*}##*\\(}%\\)} ;; esac }
+        for line; do words=("${(@s: :)line}"); CURRENT=$#words; () { source $file }; print -- =; done"""],
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_completion_offers_each_command_option_and_preset(commands, shell):
+    wanted = {"cordon init --preset ": {path.stem for path in (ROOT / "config/presets").glob("*.toml")}}
+    for command, (below, options) in commands.items():
+        line = " ".join(("cordon", *command))
+        wanted[line + " --"] = options
+        if below:
+            wanted[line + " "] = below
+    offers = printed(*COMPLETERS[shell], PACKAGING / f"cordon.{shell}", *wanted).split("=\n")
+    assert {line: set(offer.split()) for line, offer in zip(wanted, offers)} == wanted
+
+
+def schema_tables():
+    for name, table in SCHEMA["properties"].items():
+        yield ((name,), table) if "properties" in table else ((name, "NAME"), table["additionalProperties"])
+
+
+def test_the_schema_has_the_keys_and_values_that_the_reader_accepts(tmp_path):
+    def accepted(path, key, value):
+        """The reader lists what is valid when it meets something far from all of it."""
+        config = {"agent": {"command": ["true"]}, "labels": {"input": "public"},
+                  "servers": {"NAME": {"command": ["true"], "unmeasured": True}},
+                  "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": [],
+                                      "ceiling": "public"}}}
+        if path[:1] == ("tools",):
+            del config["models"]
+        table = config
+        for step in path:
+            table = table.setdefault(step, {})
+        table[key] = value
+        (tmp_path / "cordon.toml").write_text(to_toml(config))
+        done = subprocess.run([BUILD / "cordon", "run", tmp_path / "cordon.toml", "--state-dir", tmp_path / "state"],
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 2 and "valid here: " in done.stderr, (path, key, done.stderr)
+        return done.stderr.split("valid here: ")[1].strip().split(", ")
+
+    secret = (("servers", "NAME", "env", "KEY"), SCHEMA["definitions"]["variable"])
+    for path, table in [((), SCHEMA), *schema_tables(), secret]:
+        assert sorted(accepted(path, STRANGE, {})) == sorted(table["properties"]), path
+        for key, rule in table["properties"].items():
+            if "enum" in rule:
+                assert accepted(path, key, STRANGE) == rule["enum"]
+            elif "enum" in rule.get("items", {}):
+                assert accepted(path, key, [STRANGE]) == rule["items"]["enum"]
+
+
+def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
+    jsonschema.Draft7Validator.check_schema(SCHEMA)
+    validator = jsonschema.Draft7Validator(SCHEMA)
+    for path in (ROOT / "config/presets").glob("*.toml"):
+        validator.validate(tomllib.loads(path.read_text()))
+    demo = tomllib.loads((ROOT / "config/demo/cordon.toml").read_text())
+    validator.validate(demo)
+    for mistake in ({"limit": {}}, {"result": {}}, {"limits": {"memory": "lots"}}, {"sandbox": {"runtime": "none"}}):
+        assert not validator.is_valid(demo | mistake)
+
+
+def test_the_configurations_man_page_has_each_key():
+    sections = re.findall(r"^\.SS \[(.*?)\]\n(.*?)(?=^\.S[SH])", manual("cordon.toml.5"), re.M | re.S)
+    assert {name: set(re.findall(r"^\.B (\w+)", text, re.M)) for name, text in sections} == {
+        ".".join(path): set(table["properties"]) for path, table in schema_tables()}
