@@ -1,6 +1,7 @@
 #include "common/plan.hpp"
 
 #include <cstring>
+#include <limits>
 #include <utility>
 
 namespace cordon {
@@ -22,10 +23,22 @@ struct Archive {
         }
     }
 
+    // Not every byte is a valid bool or enumerator.
+    template <typename T>
+    void choice(T& value, std::size_t count) {
+        auto byte = static_cast<std::uint8_t>(value);
+        raw(&byte, 1);
+        good = good && byte < count;
+        if (good) value = static_cast<T>(byte);
+    }
+    void walk(bool& value) { choice(value, 2); }
+    void walk(Api& value) { choice(value, api_names.size()); }
+    void walk(Era& value) { choice(value, std::to_underlying(Era::modern) + 1); }
+
     template <typename T>
     void walk(T& value) {
         if constexpr (requires { value.fields(); }) {
-            std::apply([this](auto&... members) { (walk(members), ...); }, value.fields());
+            std::apply([this](auto&... members) { (this->walk(members), ...); }, value.fields());
         } else if constexpr (requires { value.has_value(); }) {
             bool present = value.has_value();
             walk(present);
@@ -75,7 +88,9 @@ std::optional<Plan> unpack(std::string_view bytes) {
         .bytes = std::string(bytes), .at = version.size(), .good = bytes.starts_with(version)};
     Plan plan;
     reader.walk(plan);
-    if (!reader.good || reader.at != bytes.size()) return std::nullopt;
+    if (!reader.good || reader.at != bytes.size() ||
+        plan.labels.size() > std::numeric_limits<LabelSet>::digits)
+        return std::nullopt;
     return plan;
 }
 

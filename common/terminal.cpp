@@ -17,7 +17,8 @@ std::string printable(std::string_view text) {
         const bool whole = width != 0 && first < 0xf5 && width <= text.size() &&
                            std::ranges::all_of(
                                text.substr(1, width - 1), [](char c) { return (c & 0xc0) == 0x80; }) &&
-                           !(first == 0xe0 && byte(1) < 0xa0) && !(first == 0xf0 && byte(1) < 0x90);
+                           !(first == 0xe0 && byte(1) < 0xa0) && !(first == 0xed && byte(1) >= 0xa0) &&
+                           !(first == 0xf0 && byte(1) < 0x90) && !(first == 0xf4 && byte(1) >= 0x90);
         const bool c0 = (first < 0x20 && first != '\n' && first != '\t') || first == 0x7f;
         const bool c1 = whole && first == 0xc2 && byte(1) < 0xa0;
         if (text.starts_with("\r\n")) {

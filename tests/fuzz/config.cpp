@@ -24,6 +24,7 @@ void check_config(std::string_view text) try {
     for (const Tool& tool : plan.tools) HOLDS(aliases.insert(tool.sink.alias).second && tool.sink.label != 0);
     for (const Model& model : plan.models)
         HOLDS(aliases.insert(model.sink.alias).second && model.sink.label != 0);
+    for (const Tool& tool : plan.tools) HOLDS(tool.server < plan.servers.size());
     for (const Endpoint* endpoint : plan.endpoints()) {
         HOLDS(endpoint->url.starts_with("http") && endpoint->url.find_first_of(" \r\n") == std::string::npos);
     }

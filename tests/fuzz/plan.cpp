@@ -1,4 +1,4 @@
-// A plan that unpacks has one spelling, and can be used without a further check.
+// A plan that unpacks has one spelling, and holds only values that its types can have.
 #include "common/plan.hpp"
 
 #include "tests/fuzz/target.hpp"
@@ -11,7 +11,6 @@ void check_plan(std::string_view bytes) {
     if (!plan) return;
     HOLDS(pack(*plan) == bytes);
     HOLDS(plan->names(0).empty());
-    for (const Tool& tool : plan->tools) HOLDS(tool.server < plan->servers.size());
     for (const Model& model : plan->models) HOLDS(static_cast<std::size_t>(model.api) < api_names.size());
     for (const Server& server : plan->servers) HOLDS(server.era <= Era::modern);
     HOLDS(plan->endpoints().size() >= plan->models.size());
@@ -19,7 +18,7 @@ void check_plan(std::string_view bytes) {
 
 Seeds plan_seeds() {
     const Endpoint endpoint{.url = "u", .headers = {{"h", "p", {.file = "f"}}}};
-    return {pack({}), pack({.labels = std::vector<Label>(64)}),
+    return {pack({}), pack({.labels = std::vector<Label>(64)}), pack({.labels = std::vector<Label>(65)}),
             pack({.run = "r",
                   .labels = {{"public", 0}},
                   .servers = {{.name = "s", .endpoint = endpoint}},
