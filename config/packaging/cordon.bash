@@ -4,7 +4,7 @@ _cordon() {
     ((COMP_CWORD < 2)) || command=${COMP_WORDS[1]}
     [[ $command != audit ]] || ((COMP_CWORD < 3)) || command+=" ${COMP_WORDS[2]}"
     case $command in
-    '') words='run check selftest init pin ps stop reap policy audit scope --version' ;;
+    '') [[ $current == -* ]] && words=--version || words='run check selftest init pin ps stop reap policy audit scope' ;;
     audit) words='show verify' ;;
     run) words='--input --state-dir' ;;
     check | ps | reap | 'audit show') words='--json --state-dir' ;;

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -44,15 +45,18 @@ def check_demo(prefix, *wrapper):
 
 
 @pytest.fixture(scope="module")
-def prefix(programs):
+def prefix():
     """A real `meson install`. Its build folder is lent the executables, in which no prefix is compiled."""
-    prefix, build = programs / "a prefix", programs / "a build"
+    folder = Path(tempfile.mkdtemp(prefix="cordon-install-"))
+    folder.chmod(0o755)
+    prefix, build = folder / "a prefix", folder / "a build"
     output("meson", "setup", "--prefix", prefix, build, ROOT)
     for name in PROGRAMS:
         shutil.copy(BUILD / name, build)
     output("meson", "install", "--no-rebuild", "-C", build)
     shutil.rmtree(build)
-    return prefix
+    yield prefix
+    shutil.rmtree(folder)
 
 
 def test_a_prefix_with_a_space_works_outside_the_checkout(prefix):
@@ -121,10 +125,11 @@ def test_a_run_works_under_the_units_restrictions(prefix):
                "prlimit", "--core=" + setting("LimitCORE")[0],
                "setpriv", "--no-new-privs", "--inh-caps=-all", "--bounding-set=-all" + capabilities)
 
-    forbidden = output("systemd-analyze", "syscall-filter", *" ".join(setting("SystemCallFilter"))[1:].split()).split()
+    groups = [group.lstrip("~") for group in setting("SystemCallFilter")]
+    forbidden = re.findall(r"^ +(\w+)$", output("systemd-analyze", "syscall-filter", *groups), re.M)
     sources = "".join(path.read_text() for folder in (*FOUR, "common") for path in (ROOT / folder).rglob("*.[ch]pp"))
     used = set(re.findall(r"(?:\bSYS_|allow\(SCMP_SYS\(|\W::)(\w+)", sources))
-    assert {"clone3", "mount"} <= used and "reboot" in forbidden and used.isdisjoint(forbidden)
+    assert {"clone3", "mount"} <= used and "reboot" in forbidden and used.intersection(forbidden) == set()
 
 
 def test_apparmor_compiles_the_profile(tmp_path):
