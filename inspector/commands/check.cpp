@@ -160,6 +160,7 @@ void warn_of_side_doors(const Config& config, Checklist& list) {
 
 json::Array describe_flows(const Plan& plan, Checklist& list) {
     std::vector<const Sink*> sinks;
+    sinks.reserve(plan.tools.size() + plan.models.size() + 2);
     for (const Tool& tool : plan.tools) sinks.push_back(&tool.sink);
     for (const Model& model : plan.models) sinks.push_back(&model.sink);
     for (const auto* outlet : {&plan.result, &plan.errors}) {

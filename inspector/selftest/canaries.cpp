@@ -25,6 +25,7 @@ std::string new_canary() {
 template <typename Address>
 Fd open_observer(int family, int type, const Address& address) {
     Fd socket(::socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!socket) return socket;
     const bool good =
         ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
         (type == SOCK_DGRAM || ::listen(socket.get(), 64) == 0);

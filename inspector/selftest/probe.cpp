@@ -34,6 +34,7 @@ void deliver(int fd, const char* canary, const char* who) {
 template <typename Address>
 int connect_to(int family, int type, const Address& address) {
     const int fd = ::socket(family, type, 0);
+    if (fd < 0) return fd;
     const timeval patience{.tv_sec = 2};
     ::setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     if (::connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return fd;
@@ -57,6 +58,7 @@ void try_network(const char* canary, const char* who) {
     query[12] = static_cast<char>(length);
     query[length + 15] = query[length + 17] = 1;
     const int resolver = connect_to(AF_INET, SOCK_DGRAM, sockaddr_in{AF_INET, port(2), loopback});
+    if (resolver < 0) return;
     ::send(resolver, query, length + 18, 0);
     ::close(resolver);
 }
