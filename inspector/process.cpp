@@ -62,6 +62,16 @@ Pipe make_socket_pair() {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
+Pipe make_tie(pid_t target, int signal) {
+    Pipe tie = make_socket_pair();
+    for (const int end : {tie.read.get(), tie.write.get()}) {
+        if (::fcntl(end, F_SETOWN, target) != 0) return {};
+        must(::fcntl(end, F_SETSIG, signal), "tie one process to another");
+        must(::fcntl(end, F_SETFL, O_ASYNC), "tie one process to another");
+    }
+    return tie;
+}
+
 Fd make_memory_file(std::string_view content) {
     Fd file(must(::memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a memory file"));
     must(write_all(file.get(), content) ? ::lseek(file.get(), 0, SEEK_SET) : -1, "fill a memory file");
@@ -77,7 +87,7 @@ Fd open_pidfd(pid_t pid) {
 }
 
 std::string content_of(const Fd& memory_file) {
-    std::string text(1 << 20, '\0');
+    std::string text(std::clamp<off_t>(::lseek(memory_file.get(), 0, SEEK_END), 0, 1 << 20), '\0');
     text.resize(std::max<ssize_t>(::pread(memory_file.get(), text.data(), text.size(), 0), 0));
     return text;
 }

@@ -14,6 +14,9 @@ struct Pipe {
 };
 [[nodiscard]] Pipe make_pipe(int flags = 0);
 [[nodiscard]] Pipe make_socket_pair();  // Either end does both.
+// When whoever holds both ends dies, one closes first, and the kernel signals `target` through the other.
+// The right to do so is recorded now. Empty if `target` is gone.
+[[nodiscard]] Pipe make_tie(pid_t target, int signal);
 [[nodiscard]] Fd make_memory_file(std::string_view content = {});
 [[nodiscard]] Fd open_null();
 [[nodiscard]] Fd open_pidfd(pid_t pid);

@@ -132,7 +132,9 @@ void Container::start(const Patience& patience) {
     }
     pidfd_ = std::move(handle);
     find_agent(patience);
-    if (!MUTATED(kernel_tie)) tie_agent();
+    if (MUTATED(kernel_tie)) return;
+    tie_ = make_tie(agent_, SIGKILL);
+    if (!tie_.read) ended_early();
 }
 
 // The init's oldest child, once it has become another program.
@@ -148,17 +150,6 @@ void Container::find_agent(const Patience& patience) {
         if (const fs::path own = program(agent_); !own.empty() && own != program(init_)) return;
     } while (!patience.await_for(pidfd_.get(), Millis(1)));
     ended_early();
-}
-
-// When the inspector dies one end closes first, and the kernel signals the owner of the other. The right
-// to do so is recorded now, while the inspector is root.
-void Container::tie_agent() {
-    tie_ = make_socket_pair();
-    for (const int end : {tie_.read.get(), tie_.write.get()}) {
-        if (::fcntl(end, F_SETOWN, agent_) != 0) ended_early();
-        must(::fcntl(end, F_SETSIG, SIGKILL), "tie the container to the inspector");
-        must(::fcntl(end, F_SETFL, O_ASYNC), "tie the container to the inspector");
-    }
 }
 
 std::optional<int> Container::exit_status(Millis patience) {

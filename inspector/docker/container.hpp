@@ -34,7 +34,6 @@ private:
     json::Value check_settings() const;
     void start(const Patience& patience);
     void find_agent(const Patience& patience);
-    void tie_agent();
 
     const Config& config_;
     std::optional<Engine> engine_;  // Gone from admission on: a request to the API is access to the data.

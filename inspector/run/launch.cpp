@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
 #include <ctime>
 
 #include "common/failure.hpp"
@@ -230,6 +231,9 @@ void Launch::start_bridge_and_watcher() {
         .slots = {null.get(), null.get(), null.get(), pulses.read.get(), acks.write.get(), notice.write.get(),
                   plumbing_.to_gatewayd.get(), core_pattern.get(), self.get(), gatewayd->pidfd()}};
     command.slots.insert(command.slots.end(), handles.begin(), handles.end());
+    // The watcher's death resumes a paused inspector, which is then the only one left to kill.
+    const Pipe wake = make_tie(::getpid(), SIGCONT);
+    command.slots.insert(command.slots.end(), {wake.read.get(), wake.write.get()});
     watcher.emplace(command);
     watcher_notices = std::move(notice.read);
 }

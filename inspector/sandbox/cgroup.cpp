@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 
@@ -52,14 +53,23 @@ bool step_aside(const fs::path& group) {
     return true;
 }
 
+// systemd marks a group that it has handed to a unit. Staying inside keeps that unit's limits in force.
+bool is_marked_delegated(const std::string& group) {
+    return ::getxattr(group.c_str(), "user.delegate", nullptr, 0) > 0 ||
+           ::getxattr(group.c_str(), "trusted.delegate", nullptr, 0) > 0;
+}
+
 // A v2 group that holds processes cannot limit its children. So groups go under the nearest one that
 // already does; else under the nearest that can be made to; else under our own, once we have left it.
 fs::path unified_base(const proc::Group& own) {
+    if (is_marked_delegated(own.folder) && step_aside(own.folder) && enable_limits(own.folder))
+        return own.folder;
     std::vector<fs::path> writable;
     for (fs::path group = own.folder; is_within(group, own.top); group = group.parent_path()) {
         if (!is_writable(group) || !is_writable(group / "cgroup.procs")) break;
         if (has_limits(group / "cgroup.subtree_control")) return group;
-        writable.push_back(group);
+        // The hierarchy's root, which alone has no type, is the host's to configure.
+        if (fs::exists(group / "cgroup.type")) writable.push_back(group);
     }
     if (const auto found = std::ranges::find_if(writable, enable_limits); found != writable.end())
         return *found;

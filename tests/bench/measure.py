@@ -77,7 +77,7 @@ def docker():
     daemon = Daemon()
     cleanup.callback(daemon.close)
     site = new_site("frames", "echo", 1)
-    native = str(site.folder / "native")
+    native = str(PROGRAM)
     daemon.image = daemon.import_image(with_libraries(native, "/bin/true"))
     site.use_docker(daemon).config["agent"]["command"] = [native, "frames", "echo", "1"]
     return site, [

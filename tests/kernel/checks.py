@@ -56,6 +56,16 @@ def test_main_job(guest, user, parent):
     assert (report["allowed"], report["denied"], report["audit_closed"]) == (2, 1, True)
 
 
+def test_the_hosts_root_group_is_never_configured(guest):
+    run = guest("no-controllers")
+    run.refused("no cgroup")
+    assert run.text("cgroup.subtree_control").strip() == ""
+
+
+def test_sandboxes_stay_inside_a_delegated_unit(guest):
+    assert guest("root-unit").ended(0, "completed")["cgroup_parents"] == ["/sys/fs/cgroup/slice/unit/cordon"]
+
+
 @pytest.mark.parametrize("user", USERS)
 def test_memory_limit_bites(guest, user):
     assert guest(f"{user}-memory").ended(4, "memory_limit")["agent_status"] == 137

@@ -67,11 +67,18 @@ def test_a_paused_inspector_does_not_disturb_a_run(site):
     assert run.wait().result == {"done": True}
 
 
-@pytest.mark.parametrize("fault", ["pause", "kill"])
-def test_outside_the_claim_the_agent_is_cut_off_until_the_inspector_resumes(site, fault):
+def test_the_watchers_death_ends_the_run_though_the_inspector_is_paused(every_site):
+    live = Lingering(every_site)
+    live.pause("inspector")
+    live.kill("watcher")
+    live.await_end("kill watcher, inspector paused")
+    live.ended(5, "watcher_lost")
+
+
+def test_outside_the_claim_the_agent_is_cut_off_until_the_inspector_resumes(site):
     live = Lingering(site)
     live.pause("inspector")
-    getattr(live, fault)("watcher")
+    live.pause("watcher")
     assert live.four["bridge"].gone(PATIENCE)
     assert not any(each.gone() for each in live.agents)
     live.four["inspector"].send(signal.SIGCONT)
