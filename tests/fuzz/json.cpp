@@ -15,7 +15,8 @@ bool is_same(const json::Value& ours, simdjson::dom::element theirs) {
     std::size_t count = 0;
     if (simdjson::dom::array items; theirs.get(items) == simdjson::SUCCESS) {
         for (const auto item : items) {
-            if (count == ours.array().size() || !is_same(ours.array()[count++], item)) return false;
+            if (count == ours.array().size() || !is_same(ours.array()[count], item)) return false;
+            ++count;
         }
         return ours.is_array() && count == ours.array().size();
     }

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 #include <span>
+#include <tuple>
 
 #include "tests/fuzz/target.hpp"
 
@@ -31,7 +32,7 @@ Target::Target(std::string_view name, void (*check)(std::string_view), Seeds (*s
 }
 
 void broken(const char* property, const char* file, int line) {
-    std::fprintf(stderr, "%s:%d: property broken: %s\n", file, line, property);
+    std::ignore = std::fprintf(stderr, "%s:%d: property broken: %s\n", file, line, property);
     std::abort();
 }
 

@@ -45,21 +45,40 @@ def check_demo(prefix, *wrapper):
 
 
 @pytest.fixture(scope="module")
-def prefix():
+def folder():
+    with tempfile.TemporaryDirectory(prefix="cordon-install-") as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+def install(source, prefix):
     """A real `meson install`. Its build folder is lent the executables, in which no prefix is compiled."""
-    folder = Path(tempfile.mkdtemp(prefix="cordon-install-"))
-    folder.chmod(0o755)
-    prefix, build = folder / "a prefix", folder / "a build"
-    output("meson", "setup", "--prefix", prefix, build, ROOT)
+    build = prefix.with_suffix(".build")
+    output("meson", "setup", "--prefix", prefix, build, source)
+    output("ninja", "-n", "-C", build)  # Every source is there.
     for name in PROGRAMS:
         shutil.copy(BUILD / name, build)
     output("meson", "install", "--no-rebuild", "-C", build)
     shutil.rmtree(build)
-    yield prefix
-    shutil.rmtree(folder)
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def prefix(folder):
+    return install(ROOT, folder / "a prefix")
 
 
 def test_a_prefix_with_a_space_works_outside_the_checkout(prefix):
+    check_tree(prefix, list(prefix.rglob("*")))
+    check_demo(prefix)
+
+
+def test_a_clone_from_a_git_url_installs_and_is_not_needed_afterwards(folder):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this tree is not a git checkout")
+    output("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), folder / "a clone")
+    prefix = install(folder / "a clone", folder / "from a clone")
+    shutil.rmtree(folder / "a clone")
     check_tree(prefix, list(prefix.rglob("*")))
     check_demo(prefix)
 
