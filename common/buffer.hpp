@@ -23,7 +23,7 @@ public:
     void commit(std::size_t count) { end_ += count; }
 
     void append(std::string_view bytes) {
-        std::ranges::copy(bytes, room(bytes.size()).data());
+        bytes.copy(room(bytes.size()).data(), bytes.size());
         commit(bytes.size());
     }
 
@@ -47,12 +47,12 @@ private:
     void make_room(std::size_t count) {
         const std::size_t kept = size();
         if (begin_ >= kept && capacity_ - kept >= count) {
-            std::ranges::copy(view(), data_.get());
+            view().copy(data_.get(), kept);
             explicit_bzero(data_.get() + begin_, kept);
         } else {
             capacity_ = std::max(kept * 2, kept + count);
             auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-            std::ranges::copy(view(), larger.get());
+            view().copy(larger.get(), kept);
             data_ = std::move(larger);
         }
         begin_ = 0;

@@ -1,6 +1,8 @@
 #include "common/json.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 
@@ -85,44 +87,57 @@ Value Value::take(std::string_view key) {
 
 namespace {
 
-// The length of the leading part that needs no escape, tested sixteen bytes at a time.
-std::size_t plain_prefix(std::string_view text) {
-    using Bytes = unsigned char __attribute__((vector_size(16)));
-    std::size_t at = 0;
-    for (Bytes block; at + sizeof block <= text.size(); at += sizeof block) {
-        std::memcpy(&block, &text[at], sizeof block);
-        const auto special = (block < 0x20) | (block == '"') | (block == '\\');
-        std::uint64_t halves[2];
-        std::memcpy(halves, &special, sizeof halves);
-        if ((halves[0] | halves[1]) != 0) break;
+constexpr std::size_t block_size = 16, longest_escape = 6;
+
+bool needs_escape(char c) {
+    return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\';
+}
+
+// How many of the sixteen bytes at `from` come before the first that needs an escape.
+std::size_t plain_in_block(const char* from) {
+    static_assert(std::endian::native == std::endian::little);
+    unsigned char block __attribute__((vector_size(block_size)));
+    std::memcpy(&block, from, block_size);
+    const auto halves =
+        std::bit_cast<std::array<std::uint64_t, 2>>((block < 0x20) | (block == '"') | (block == '\\'));
+    if ((halves[0] | halves[1]) == 0) return block_size;
+    return (halves[0] != 0 ? std::countr_zero(halves[0]) : 64 + std::countr_zero(halves[1])) / 8;
+}
+
+char* write_escape(char* to, char c) {
+    constexpr std::string_view named = "\n\"\\\t\r\b\f", names = "n\"\\trbf", hex = "0123456789abcdef";
+    *to++ = '\\';
+    for (std::size_t i = 0; i < named.size(); ++i) {
+        if (named[i] == c) return *to = names[i], to + 1;
     }
-    while (at < text.size() && static_cast<unsigned char>(text[at]) >= 0x20 && text[at] != '"' &&
-           text[at] != '\\') {
-        ++at;
-    }
-    return at;
+    const std::array code{'u', '0', '0', hex[c >> 4], hex[c & 15]};
+    return std::copy(code.begin(), code.end(), to);
 }
 
 }  // namespace
 
+// Large responses spend most of their time here, so plain bytes move a block at a time.
 void quote_to(std::string& out, std::string_view text) {
     if (out.capacity() - out.size() < text.size()) out.reserve(out.size() + text.size() * 9 / 8 + 256);
     out += '"';
-    while (true) {
-        const std::size_t plain = plain_prefix(text);
-        out.append(text.substr(0, plain));
-        if (plain == text.size()) break;
-        switch (const char c = text[plain]) {
-            case '"': out += "\\\""; break;
-            case '\\': out += "\\\\"; break;
-            case '\b': out += "\\b"; break;
-            case '\f': out += "\\f"; break;
-            case '\n': out += "\\n"; break;
-            case '\r': out += "\\r"; break;
-            case '\t': out += "\\t"; break;
-            default: out.append(c < 16 ? "\\u000" : "\\u001").push_back("0123456789abcdef"[c & 15]);
+    std::array<char, 2048 + block_size + longest_escape> piece;  // NOLINT: written before it is read.
+    for (const char *from = text.data(), *end = from + text.size(); from < end;) {
+        char* to = piece.data();
+        while (from < end && to + block_size + longest_escape <= piece.end()) {
+            if (end - from >= static_cast<std::ptrdiff_t>(block_size)) {
+                std::memcpy(to, from, block_size);
+                const std::size_t plain = plain_in_block(from);
+                if (plain == block_size) {
+                    from += block_size, to += block_size;
+                    continue;
+                }
+                from += plain, to += plain;
+            }
+            const char c = *from++;
+            to = needs_escape(c) ? write_escape(to, c) : (*to = c, to + 1);
         }
-        text.remove_prefix(plain + 1);
+        out.append(piece.data(), to);
+        explicit_bzero(piece.data(), to - piece.data());
     }
     out += '"';
 }

@@ -169,7 +169,7 @@ std::expected<Value, ParseError> parse(std::string_view text, int depth) {
     const std::size_t needed = text.size() + 2 + simdjson::SIMDJSON_PADDING;
     if (wrapped.size() < needed) wrapped.resize(needed);
     wrapped[0] = '[';
-    std::ranges::copy(text, wrapped.begin() + 1);
+    text.copy(&wrapped[1], text.size());
     wrapped[text.size() + 1] = ']';
     auto result = parse_wrapped(wrapped, text, depth);
     explicit_bzero(wrapped.data(), text.size() + 2);

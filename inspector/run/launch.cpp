@@ -85,7 +85,17 @@ void Launch::build() {
     start_gatewayd();
     check_host();
     build_sandboxes();
+    // No program of the operator's starts until the whole configuration is known to be good.
+    expect(notices, signal_byte::configured, Ending::gateway_lost);
+    on_step("policy and keys", "loaded");
+    // Servers start while a container does; the supervisors start while the servers' sandboxes are finished.
+    if (config.docker) {
+        start_servers();
+        create_container();
+    }
+    agent->inspect(patience);
     start_bridge_and_watcher();
+    if (!config.docker) start_servers();
     expect(notices, signal_byte::ready, Ending::gateway_lost);
     expect(watcher_notices, signal_byte::armed, Ending::watcher_lost);
     check_confined();
@@ -164,10 +174,9 @@ void Launch::build_sandboxes() {
         plumbing_.agent_streams = {std::move(in.write), std::move(out.read), std::move(err.read)};
     }
     for (std::size_t i = 0; i < config.stdio_servers.size(); ++i) build_server(config.stdio_servers[i], i);
+}
 
-    // No program of the operator's starts until the whole configuration is known to be good.
-    expect(notices, signal_byte::configured, Ending::gateway_lost);
-    on_step("policy and keys", "loaded");
+void Launch::start_servers() {
     for (Bubblewrap& server : servers) server.inspect(patience);
     for (Bubblewrap& server : servers) {
         server.open_gate();
@@ -175,15 +184,14 @@ void Launch::build_sandboxes() {
     }
     // Held until now, so that gatewayd does not report as mute a server that was never started.
     plumbing_.server_streams.clear();
+}
 
-    if (config.docker) {
-        // Owned first, so that a container that is refused is confirmed gone too.
-        agent = std::make_unique<Container>(config);
-        Fd stream = static_cast<Container&>(*agent).create();
-        plumbing_.agent_streams = {Fd(must(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")),
-                                   std::move(stream), open_null()};
-    }
-    agent->inspect(patience);
+void Launch::create_container() {
+    // Owned first, so that a container that is refused is confirmed gone too.
+    agent = std::make_unique<Container>(config);
+    Fd stream = static_cast<Container&>(*agent).create();
+    plumbing_.agent_streams = {Fd(must(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")),
+                               std::move(stream), open_null()};
 }
 
 void Launch::build_server(const StdioServer& server, std::size_t index) {

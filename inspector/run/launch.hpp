@@ -42,6 +42,8 @@ private:
     void check_host();
     void build_sandboxes();
     void build_server(const StdioServer& server, std::size_t index);
+    void start_servers();
+    void create_container();
     void start_bridge_and_watcher();
     void check_confined() const;
     void expect(const Fd& pipe, std::uint8_t word, Ending if_dead) const;

@@ -68,7 +68,8 @@ def cordon_run(site):
 
 def through_relays(site, alias, count):
     """Two `cat`s each way. The tool answers the input line too, which the agent takes for its input."""
-    script = 'rm -f loop; mkfifo loop; { echo; exec ./native frames "$0" "$1"; } <loop | cat | cat | ./native tool | cat | cat >loop'
+    script = ('rm -f loop; mkfifo loop; { echo; exec ./native frames "$0" "$1"; } <loop'
+              ' | cat | cat | ./native tool | cat | cat >loop')
     return reported(["sh", "-c", script, alias, str(count)], cwd=site.folder)
 
 
@@ -168,7 +169,8 @@ def measure_stream():
         site = new_site("stream", 8400)
         site.config["models"] = {"main": {"api": "openai-chat", "url": f"http://127.0.0.1:{mock.server_port}/v1",
                                           "allow": ["m"], "ceiling": "confidential"}}
-        times = in_turns(5, cordon=reported(cordon_run(site)), direct=reported([PROGRAM, "stream", str(mock.server_port)]))
+        times = in_turns(5, cordon=reported(cordon_run(site)),
+                         direct=reported([PROGRAM, "stream", str(mock.server_port)]))
         mock.shutdown()
     row("A streamed chunk's delay", times["cordon"][0] / 1000, "direct", times["direct"][0] / 1000, "ms", True)
 
@@ -203,7 +205,8 @@ def time_to_end(site, victim, number):
 
 def measure_kill():
     site = new_site()
-    times = in_turns(21, cordon=time_to_end(site, "bridge", signal.SIGKILL), bare=time_to_end(site, "cell", signal.SIGKILL))
+    times = in_turns(21, cordon=time_to_end(site, "bridge", signal.SIGKILL),
+                     bare=time_to_end(site, "cell", signal.SIGKILL))
     row("Bridge killed, to sandbox gone", times["cordon"][0], "a bare pidfd kill", times["bare"][0], "ms", True)
 
 

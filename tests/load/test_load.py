@@ -49,7 +49,7 @@ def test_a_million_calls_keep_memory_flat(site):
     time.sleep(5)
     four, samples = run.four(), []
     while not run.inspector.gone(1):
-        sizes = [re.search(r"VmRSS:\s+(\d+)", process.read("status")) for process in map(four.get, ("bridge", "gatewayd"))]
+        sizes = [re.search(r"VmRSS:\s+(\d+)", four[name].read("status")) for name in ("bridge", "gatewayd")]
         samples += [sum(int(size[1]) for size in sizes)] if all(sizes) else []
     assert run.wait().report["allowed"] == 1_000_000
     print(f"bridge and gatewayd: {samples[0]} KiB at first, {max(samples)} KiB at most; {run.report['duration_ms']} ms")

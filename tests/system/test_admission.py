@@ -75,7 +75,8 @@ def test_forbidden_user_namespaces_are_refused(site, rootless):
     site.config["sandbox"]["cgroup"] = "if-available"
     become = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups" if rootless else ""
     site.write("limit.sh", f'echo 0 > /proc/sys/user/max_user_namespaces && exec {become} "$@"')
-    site.prefix = ["unshare", "--user", "sh", "-c", 'until [ -e mapped ]; do sleep 0.01; done; exec sh limit.sh "$@"', "sh"]
+    site.prefix = ["unshare", "--user", "sh", "-c", 'until [ -e mapped ]; do sleep 0.01; done; exec sh limit.sh "$@"',
+                   "sh"]
     run = site.start()
     wait_until(lambda: not run.inspector.read("uid_map"))
     for name in ("gid_map", "uid_map"):

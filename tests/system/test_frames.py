@@ -66,7 +66,7 @@ def test_result_is_unknown_without_its_table(site):
 
 def test_numbers_and_strings_keep_their_exact_value(site):
     site.tool("echo")
-    arguments = '{"big":123456789012345678901234567890,"tiny":1.0000000000000000000001e-400,"zero":-0,"s":"é\\n\\u0000"}'
+    arguments = '{"big":1234567890123456789012345,"tiny":1.0000000000000000000001e-400,"zero":-0,"s":"é\\n\\u0000"}'
     site.agent(f"""
         for operation in ("echo", "result"):
             os.write(1, ('{{ "arguments" : %s, "operation": "%s" }}\\r\\n' % ({arguments!r}, operation)).encode())
@@ -188,8 +188,9 @@ def test_the_agent_inherits_nothing_and_has_private_scratch_space(any_site):
     """)
     seen = site.run().result
     assert seen.pop("forks") in range(8, 12)
-    assert seen == {"env": ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CORDON_MCP_URL", "HOME", "LANG", "OPENAI_API_KEY",
-                            "OPENAI_BASE_URL", "PATH"], "stderr": True, "fits": [True, False, True, False]}
+    assert seen == {"env": ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CORDON_MCP_URL", "HOME", "LANG",
+                            "OPENAI_API_KEY", "OPENAI_BASE_URL", "PATH"],
+                    "stderr": True, "fits": [True, False, True, False]}
 
 
 def test_the_report_of_a_run_without_a_cgroup_says_so(make_site):

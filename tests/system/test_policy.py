@@ -53,7 +53,8 @@ def test_a_rule_that_reads_only_one_evaluations_attributes_applies_to_that_one(s
     site.tool("echo")
     site.tool("big")
     site.policy(PERMIT_ALL + """
-        forbid(principal, action, resource) when { context.session_max_sensitivity == "hipaa_phi" && !context.baa_covered };
+        forbid(principal, action, resource)
+        when { context.session_max_sensitivity == "hipaa_phi" && !context.baa_covered };
         forbid(principal, action, resource == Resource::"echo") when { context.arguments.path like "/etc/*" };
         forbid(principal, action, resource) when { context.egress && context.response_size_bytes > 1000 };
     """)
@@ -144,7 +145,8 @@ def stepper(site):
     run = site.start()
     run.child.stdout.readline()
     run.four()
-    [agent] = [each for each in run.known if each.read("comm") == "python3\n" and "server.py" not in each.read("cmdline")]
+    [agent] = [each for each in run.known
+               if each.read("comm") == "python3\n" and "server.py" not in each.read("cmdline")]
 
     def step():
         agent.send(signal.SIGUSR1)

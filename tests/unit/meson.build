@@ -4,7 +4,5 @@ doctest = declare_dependency(
   dependencies: dependency('doctest'), compile_args: ['-O0', '-U_FORTIFY_SOURCE'])
 
 foreach folder : ['cedar', 'common', 'inspector', 'model', 'watcher']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
