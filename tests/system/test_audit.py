@@ -102,7 +102,8 @@ def test_a_run_stored_in_format_1_opens_whole(site):
     assert site.cordon("audit", "verify", "0123").stdout.startswith("intact")
     rows = map(json.loads, site.cordon("audit", "show", "0123", "--json").stdout.splitlines())
     assert [row["kind"] for row in rows] == [
-        "start", "definition", "definition", "server", "admit", "intent", "outcome", "denial", "intent", "outcome", "end"]
+        "start", "definition", "definition", "server", "admit", "intent", "outcome", "denial",
+        "intent", "outcome", "end"]
     [listed] = json.loads(site.cordon("ps", "--json").stdout)
     assert (listed["format"], listed["ending"], listed["allowed"], listed["denied"]) == (1, "completed", 2, 1)
 
