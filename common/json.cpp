@@ -197,15 +197,4 @@ std::string fold_case(std::string_view key) {
     return folded;
 }
 
-bool has_keys_alike(const Value& value) {
-    std::vector<std::string> keys;
-    for (const Member& member : value.object()) {
-        if (has_keys_alike(member.value)) return true;
-        keys.push_back(fold_case(member.key));
-    }
-    std::ranges::sort(keys);
-    return std::ranges::adjacent_find(keys) != keys.end() ||
-           std::ranges::any_of(value.array(), has_keys_alike);
-}
-
 }  // namespace cordon::json

@@ -101,8 +101,7 @@ void quote_to(std::string& out, std::string_view text);
 // The same value with the members of every object sorted by key.
 [[nodiscard]] Value sorted(Value value);
 
-// Whether some object has two keys that a case-folding decoder, such as Go's, takes for one.
-[[nodiscard]] bool has_keys_alike(const Value& value);
+// Lower case, as a case-folding decoder such as Go's compares keys.
 [[nodiscard]] std::string fold_case(std::string_view key);
 
 }  // namespace cordon::json

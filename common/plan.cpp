@@ -76,6 +76,16 @@ std::vector<const Endpoint*> Plan::endpoints() const {
     return all;
 }
 
+std::vector<const Sink*> Plan::sinks() const {
+    std::vector<const Sink*> all;
+    all.reserve(tools.size() + models.size() + 2);
+    for (const Tool& tool : tools) all.push_back(&tool.sink);
+    for (const Model& model : models) all.push_back(&model.sink);
+    if (result) all.push_back(&*result);
+    if (errors) all.push_back(&*errors);
+    return all;
+}
+
 std::string pack(Plan plan) {
     Archive<false> writer{.bytes = CORDON_VERSION};
     writer.walk(plan);

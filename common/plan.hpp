@@ -117,6 +117,7 @@ struct Plan {
     // "confidential,pii", in the order of `labels`.
     [[nodiscard]] std::string names(LabelSet set) const;
     [[nodiscard]] std::vector<const Endpoint*> endpoints() const;
+    [[nodiscard]] std::vector<const Sink*> sinks() const;
 };
 
 [[nodiscard]] std::string pack(Plan plan);

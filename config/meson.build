@@ -3,7 +3,7 @@ data = get_option('datadir')
 foreach folder : ['demo', 'presets', 'scope']
   install_subdir(folder, install_dir: data / 'cordon', exclude_directories: ['__pycache__', '.mypy_cache'])
 endforeach
-install_subdir('../docs', install_dir: data / 'doc/cordon', strip_directory: true)
+install_subdir('../docs', install_dir: data / 'doc/cordon')
 install_man('packaging/cordon.1', 'packaging/cordon.toml.5')
 install_data('packaging/cordon.schema.json', install_dir: data / 'cordon')
 install_data('packaging/cordon.apparmor', install_dir: data / 'cordon')

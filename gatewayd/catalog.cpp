@@ -42,8 +42,7 @@ void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
 void Catalog::end_listing(std::size_t server, bool whole) {
     for (std::size_t i = 0; i < entries_.size(); ++i) {
         Entry& entry = entries_[i];
-        if (plan_.tools[i].server != server || (!entry.closed.empty() && entry.closed != "unlisted"))
-            continue;
+        if (plan_.tools[i].server != server || closed_for_good(i)) continue;
         if (whole && entry.pinned.empty()) entry.pinned = entry.seen_digest;
         const std::string_view closed = !whole                              ? "unlisted"
                                         : entry.seen_digest.empty()         ? "missing"

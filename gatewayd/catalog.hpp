@@ -18,6 +18,9 @@ public:
 
     // Why the tool is closed, or nothing. Only "unlisted", a failed listing, is ever undone.
     [[nodiscard]] std::string_view closed(std::size_t tool) const { return entries_.at(tool).closed; }
+    [[nodiscard]] bool closed_for_good(std::size_t tool) const {
+        return !closed(tool).empty() && closed(tool) != "unlisted";
+    }
     [[nodiscard]] const json::Value& definition(std::size_t tool) const {
         return entries_.at(tool).definition;
     }

@@ -54,6 +54,7 @@ void ControlSocket::answer(std::uint64_t key) {
     Client& client = node.mapped();
     json::Value reply = json::Object{{"accepted", client.verdict.empty()}, {"revision", client.revision}};
     if (!client.verdict.empty()) reply.set("reason", client.verdict);
+    if (guard_.abandoned() > 0) reply.set("abandoned", guard_.abandoned());
     client.stream->write({json::dump(reply), "\n"});
 }
 

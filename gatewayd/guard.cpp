@@ -1,5 +1,7 @@
 #include "gatewayd/guard.hpp"
 
+#include <utility>
+
 #include "common/mutation.hpp"
 
 namespace cordon::gatewayd {
@@ -7,19 +9,25 @@ namespace cordon::gatewayd {
 Guard::Guard(const Plan& plan, const Policy& policy, audit::Log& log)
     : plan_(plan), policy_(policy), log_(log), gate_(plan), labels_(plan.input_label) {}
 
+Reason Guard::judge(OpenCall& call, std::string_view server, const json::Value& arguments) const {
+    const Sink& sink = *call.sink;
+    if (!gate_.allows(sink.alias)) return reason::revoked;
+    if (!admits(sink.ceiling, labels_) && !MUTATED(sink_ceiling)) return reason::sink_ceiling;
+    Ruling ruling = policy_.on_call(call.question, sink, server, labels_, arguments);
+    call.rule = std::move(ruling.rule);
+    return ruling.allowed ? Reason{} : reason::policy;
+}
+
+bool Guard::would_deny(const Sink& sink, std::string_view server, const json::Value& arguments) const {
+    OpenCall call{.sink = &sink};
+    return !judge(call, server, arguments).empty();
+}
+
 std::expected<Ticket, Reason> Guard::authorize(const Sink& sink, std::string_view server,
                                                const json::Value& arguments, std::string_view sent) {
     OpenCall call{.sink = &sink, .started = std::chrono::steady_clock::now()};
-    Ruling ruling;
-    Reason why;
-    if (!gate_.allows(sink.alias)) {
-        why = reason::revoked;
-    } else if (!admits(sink.ceiling, labels_) && !MUTATED(sink_ceiling)) {
-        why = reason::sink_ceiling;
-    } else if (ruling = policy_.on_call(call.question, sink, server, labels_, arguments); !ruling.allowed) {
-        why = reason::policy;
-    }
-
+    const Reason why = judge(call, server, arguments);
+    const std::string rule = std::exchange(call.rule, {});
     const std::string labels = plan_.names(labels_);
     const std::string digest = audit::KeyedDigest().add(sent).hex();
     const audit::Row row{.kind = "intent",
@@ -27,7 +35,7 @@ std::expected<Ticket, Reason> Guard::authorize(const Sink& sink, std::string_vie
                          .sink = sink.alias,
                          .decision = "allow",
                          .reason = why,
-                         .rule = ruling.rule,
+                         .rule = rule,
                          .labels = labels,
                          .bytes = sent.size(),
                          .digest = digest};
@@ -112,7 +120,9 @@ Reason Guard::settle(Ticket ticket, Reason why, const Receipt& receipt) {
         if (!receipt.usage->reported) row.detail = "tokens estimated";
     }
     if (!log_.append(row) && why.empty()) why = reason::audit_failed;
-    count(call.sink, why.empty());
+    const bool unheard = why == reason::cancelled || why == reason::interrupted;
+    if (!unheard) count(call.sink, why.empty());
+    if (why == reason::cancelled || why == reason::upstream_timeout) ++abandoned_;
     wake_revisions();
     return why;
 }

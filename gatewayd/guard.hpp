@@ -43,6 +43,9 @@ public:
     [[nodiscard]] std::expected<Ticket, Reason> authorize(const Sink& sink, std::string_view server,
                                                           const json::Value& arguments,
                                                           std::string_view sent);
+    // What `authorize` would say now, with no row and no ticket.
+    [[nodiscard]] bool would_deny(const Sink& sink, std::string_view server,
+                                  const json::Value& arguments) const;
     // For a call that the catalog turns away. `sink` is null if it named none.
     void deny(const Sink* sink, Reason why, std::string_view detail = {});
     // For a request that never became a call.
@@ -62,6 +65,8 @@ public:
     // The new rule holds at once. `drained` is called when the calls admitted before it have ended.
     Reason revise(const json::Value& request, std::function<void()> drained);
     [[nodiscard]] std::int64_t revision() const { return gate_.revision(); }
+    // Calls that were dispatched and then given up. Their sinks may still be at work.
+    [[nodiscard]] std::int64_t abandoned() const { return abandoned_; }
 
     // Settles what is open and writes the last row. Everything is denied from then on.
     void close(Ending why);
@@ -74,6 +79,7 @@ private:
         std::string rule;
     };
 
+    Reason judge(OpenCall& call, std::string_view server, const json::Value& arguments) const;
     Reason check_response(OpenCall& call, std::size_t size);
     void record_denial(audit::Row row, const Sink* sink);
     void count(const Sink* sink, bool allowed);
@@ -84,7 +90,7 @@ private:
     audit::Log& log_;
     LiveGate gate_;
     LabelSet labels_;
-    std::int64_t last_call_ = 0;
+    std::int64_t last_call_ = 0, abandoned_ = 0;
     std::map<Ticket, OpenCall> open_;
     std::multimap<Ticket, std::function<void()>> draining_;  // By the last ticket that each waits for.
 };

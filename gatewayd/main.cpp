@@ -44,7 +44,9 @@ int main(int argc, char** argv) {
         if (serving) serve(plan);
         if (args.size() != 5) reject("cordon-gatewayd is started by `cordon`; see `cordon --help`");
         const audit::Review review{args[1], args[2] == "json", args[3] == "live", args[4]};
-        return args[0] == "show" ? audit::show(review) : audit::verify(review);
+        const int code = args[0] == "show" ? audit::show(review) : audit::verify(review);
+        if (std::fflush(stdout) != 0) throw Failure{Ending::output_failed, "cannot write to stdout"};
+        return code;
     } catch (const Failure& failure) {
         const std::string message = printable(failure.message);
         if (plan && plan->rehearsal) {

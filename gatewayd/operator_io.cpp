@@ -14,9 +14,16 @@ Readiness::Readiness(int fd, std::uint32_t epoll_events, std::function<void()> r
     epoll_event event{.events = epoll_events};
     if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) != 0) return;  // A file is always ready.
     poll_.emplace(epoll_.get(), [this](int) {
+        // stdout and stderr may be one pipe, and the other may just have filled it.
+        if (!is_ready()) return;
         poll_->want(0);
         ready_();
     });
+}
+
+bool Readiness::is_ready() const {
+    epoll_event event{};
+    return is_file() || ::epoll_wait(epoll_.get(), &event, 1, 0) == 1;
 }
 
 void Readiness::wait() {
@@ -46,6 +53,10 @@ void Outlet::write(std::string bytes, std::function<void(bool)> done) {
     readiness_.wait();
 }
 
+void Outlet::end_line() {
+    if (in_line_ && (terminal_ || fd_ == STDERR_FILENO) && readiness_.is_ready()) write_all(fd_, "\n");
+}
+
 void Outlet::pump() {
     if (queue_.empty()) return;
     // As much as a ready descriptor of each kind takes without blocking.
@@ -54,6 +65,7 @@ void Outlet::pump() {
     const ssize_t written = piece.empty() ? 0 : ::write(fd_, piece.data(), piece.size());
     const bool failed = written < 0 && errno != EAGAIN && errno != EINTR;
     if (written > 0) sent_ += static_cast<std::size_t>(written);
+    if (written > 0) in_line_ = piece[written - 1] != '\n';
     if (failed || sent_ == queue_.front().first.size()) {
         const auto done = std::move(queue_.front().second);
         queue_.pop_front();

@@ -13,6 +13,7 @@ public:
     Readiness(int fd, std::uint32_t epoll_events, std::function<void()> ready);
 
     void wait();  // Calls `ready` once.
+    [[nodiscard]] bool is_ready() const;
     [[nodiscard]] bool is_file() const { return !poll_; }
 
 private:
@@ -45,12 +46,14 @@ public:
 
     // Control characters are escaped for a terminal.
     void write(std::string bytes, std::function<void(bool written)> done);
+    // So that the summary starts a line of its own. A result in a file or a pipe stays as it is.
+    void end_line();
 
 private:
     void pump();
 
     int fd_;
-    bool terminal_;
+    bool terminal_, in_line_ = false;
     std::deque<std::pair<std::string, std::function<void(bool)>>> queue_;
     std::size_t sent_ = 0;
     Readiness readiness_;

@@ -11,6 +11,25 @@
 
 namespace cordon::gatewayd {
 
+namespace {
+
+// Cedar sorts what it is given. Many more values could keep gatewayd from its heartbeat.
+constexpr std::size_t max_values = 250'000;
+
+std::size_t count_values(const json::Value& value) {
+    std::size_t count = 1;
+    for (const json::Value& item : value.array()) count += count_values(item);
+    for (const json::Member& member : value.object()) count += count_values(member.value);
+    return count;
+}
+
+cedar::Request request_for(const Sink& sink) {
+    const std::string name = json::fold_case(sink.name);
+    return {{"Agent", "anonymous"}, {"Action", action_name(name)}, {"Resource", name}, {}};
+}
+
+}  // namespace
+
 Policy::Policy(const Plan& plan) : plan_(plan) {
     if (!plan.policy_files) return;
     Sha256 all;
@@ -23,15 +42,48 @@ Policy::Policy(const Plan& plan) : plan_(plan) {
         all.add(*text);
     }
     digest_ = all.hex();
+    for (const std::string& name : rules_.vocabulary().attributes) attributes_.insert(json::fold_case(name));
+}
+
+// A rule would judge "path" while a server that folds case, as Go's decoder does, obeyed "Path".
+bool Policy::is_ambiguous(const json::Value& value) const {
+    std::set<std::string> read;
+    for (const json::Member& member : value.object()) {
+        const std::string key = json::fold_case(member.key);
+        if ((attributes_.contains(key) && !read.insert(key).second) || is_ambiguous(member.value))
+            return true;
+    }
+    return false;  // No rule can reach into the members of a list by name.
+}
+
+std::vector<std::string> Policy::doubts() const {
+    std::vector<std::string> found;
+    if (!plan_.policy_files) return found;
+    std::set<std::string> named;
+    for (const cedar::EntityId& entity : rules_.vocabulary().entities) {
+        if (entity.type == "Resource" || entity.type == "Action")
+            named.insert(entity.type + "::" + json::dump(entity.id));
+    }
+    for (const Sink* sink : plan_.sinks()) {
+        const cedar::Request request = request_for(*sink);
+        named.erase("Resource::" + json::dump(request.resource.id));
+        named.erase("Action::" + json::dump(request.action.id));
+        if (rules_.may_permit(request)) continue;
+        found.push_back(fmt::format("{} can never be used: no permit covers Resource::\"{}\"", sink->alias,
+                                    request.resource.id));
+    }
+    for (const std::string& entity : named) {
+        found.push_back(entity + " matches no sink; Cedar sees a tool's name in lower case, not its alias");
+    }
+    return found;
 }
 
 Ruling Policy::on_call(Question& question, const Sink& sink, std::string_view server, LabelSet labels,
                        const json::Value& arguments) const {
     if (!plan_.policy_files) return {};
-    // A rule would judge "path" while a case-folding server obeyed "Path".
-    if (json::has_keys_alike(arguments)) return {false, "(keys differ only in case)"};
-    const std::string name = json::fold_case(sink.name);
-    question.request = {{"Agent", "anonymous"}, {"Action", action_name(name)}, {"Resource", name}, {}};
+    if (count_values(arguments) > max_values) return {false, "(too many values)"};
+    if (is_ambiguous(arguments)) return {false, "(keys differ only in case)"};
+    question.request = request_for(sink);
     question.call_context = {
         {"arguments", cedar::from_untrusted(arguments)},
         {"baa_covered", cedar::make_bool(!sink.requires_baa)},

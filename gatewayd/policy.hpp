@@ -1,6 +1,8 @@
 // Puts calls and responses to Cedar, under the names that cMCP uses.
 #pragma once
 
+#include <set>
+
 #include "common/json.hpp"
 #include "common/plan.hpp"
 #include "gatewayd/cedar/cedar.hpp"
@@ -28,6 +30,8 @@ public:
     [[nodiscard]] Ruling on_response(Question& question, LabelSet labels, std::size_t size) const;
 
     [[nodiscard]] const std::string& digest() const { return digest_; }
+    // For `check`: sinks that nothing permits, and names that match no sink.
+    [[nodiscard]] std::vector<std::string> doubts() const;
 
 private:
     using Context = std::vector<std::pair<std::string, cedar::Value>>;
@@ -36,7 +40,10 @@ private:
     [[nodiscard]] Ruling decide(cedar::Request& request, Context own, const Context& other) const;
     [[nodiscard]] const Label& highest(LabelSet labels) const;
 
+    [[nodiscard]] bool is_ambiguous(const json::Value& value) const;
+
     const Plan& plan_;
+    std::set<std::string> attributes_;  // Those that some rule reads, in lower case.
     cedar::PolicySet rules_;
     std::string digest_;
 };

@@ -72,6 +72,11 @@ std::string resolve(const std::string& url) {
 Route::Route(const Endpoint& endpoint) : url(endpoint.url), proxy(endpoint.proxy) {
     for (const SecretHeader& header : endpoint.headers) {
         if (header.value.given()) secrets.push_back(read_secret(header.value));
+        const bool key = header.value.given() && (header.prefix == "Bearer " || header.name == "x-api-key");
+        // "=" may only pad the end.
+        if (key && secrets.back().find_first_of(" \"'=") <= secrets.back().find_last_not_of('=')) {
+            reject("{}: give the key alone, without quotes, \"Bearer\" or NAME=", header.value.origin);
+        }
         const bool for_proxy = !proxy.empty() && json::fold_case(header.name) == "proxy-authorization";
         (for_proxy ? proxy_login : headers.emplace_back()) =
             header.name + ": " + header.prefix + (header.value.given() ? secrets.back() : "");

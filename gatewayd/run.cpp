@@ -24,17 +24,11 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
         listed.emplace_back(
             json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
     }
-    json::Array unpermitted;
-    for (const auto* sink : {&plan.result, &plan.errors}) {
-        Question question;
-        if (*sink && !policy.on_call(question, **sink, {}, plan.input_label, json::Object{}).allowed) {
-            unpermitted.emplace_back((*sink)->alias);
-        }
-    }
+    const std::vector<std::string> doubts = policy.doubts();
     return json::Object{{"servers", servers},
                         {"tools", listed},
                         {"unaliased", tools.catalog().unaliased()},
-                        {"unpermitted", unpermitted}};
+                        {"doubts", json::Array(doubts.begin(), doubts.end())}};
 }
 
 }  // namespace

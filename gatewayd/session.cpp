@@ -46,6 +46,8 @@ void Session::admit(std::string_view input) {
 void Session::close() {
     closed_ = true;
     status_.stop();
+    result_.end_line();
+    errors_.end_line();
     bridge_.read(false);
     ::shutdown(bridge_.fd(), SHUT_WR);
 }

@@ -39,9 +39,21 @@ bool Tools::call(std::uint32_t id, Shape shape, std::size_t tool, json::Value ar
     call.arguments = std::move(arguments);
     call.timeout.emplace([this, id] { abort(id, reason::upstream_timeout); })
         .start(plan_.limits.call_timeout);
-    // All waiting happens before the checks, so a call is judged by the labels and rules of its dispatch.
-    clients_[plan_.tools[tool].server].when_settled([this, id, tool] { dispatch(id, tool); });
+    mcp::Client& client = clients_[plan_.tools[tool].server];
+    // A denied sink sees nothing, not even the listing that its call would have caused.
+    if (!client.settled() && (catalog_.closed_for_good(tool) ||
+                              guard_.would_deny(plan_.tools[tool].sink, identity(tool), call.arguments))) {
+        dispatch(id, tool);
+    } else {
+        // All waiting happens before the checks, so a call is judged by the labels and rules of its dispatch.
+        client.when_settled([this, id, tool] { dispatch(id, tool); });
+    }
     return true;
+}
+
+std::string_view Tools::identity(std::size_t tool) const {
+    const Server& server = plan_.servers[plan_.tools[tool].server];
+    return server.endpoint ? server.endpoint->url : server.name;
 }
 
 void Tools::dispatch(std::uint32_t id, std::size_t awaited) {
@@ -50,9 +62,11 @@ void Tools::dispatch(std::uint32_t id, std::size_t awaited) {
     if (found == calls_.end() || found->second.ticket || found->second.tool != awaited) return;
     Call& call = found->second;
     const Tool& tool = plan_.tools[call.tool];
-    const Server& server = plan_.servers[tool.server];
     mcp::Client& client = clients_[tool.server];
-    if (!client.greeted()) return abort(id, reason::upstream_error);
+    if (!client.greeted() && !catalog_.closed_for_good(call.tool) &&
+        !guard_.would_deny(tool.sink, identity(call.tool), call.arguments)) {
+        return abort(id, reason::upstream_error);
+    }
     if (const std::string_view closed = catalog_.closed(call.tool); !closed.empty()) {
         guard_.deny(&tool.sink, reason::tool_closed, closed);
         return finish(id, reason::tool_closed);
@@ -60,8 +74,7 @@ void Tools::dispatch(std::uint32_t id, std::size_t awaited) {
 
     const json::Value arguments = std::move(call.arguments);
     const std::string sent = json::dump(arguments);
-    const auto ticket =
-        guard_.authorize(tool.sink, server.endpoint ? server.endpoint->url : server.name, arguments, sent);
+    const auto ticket = guard_.authorize(tool.sink, identity(call.tool), arguments, sent);
     if (!ticket) return finish(id, ticket.error());
     call.ticket = *ticket;
     std::vector<std::string> headers;

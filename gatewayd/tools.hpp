@@ -37,6 +37,7 @@ private:
         std::optional<Timer> timeout;
     };
 
+    [[nodiscard]] std::string_view identity(std::size_t tool) const;  // Of its server, for Cedar.
     void dispatch(std::uint32_t id, std::size_t awaited);
     void complete(std::uint32_t id, mcp::Answer answer);
     void abort(std::uint32_t id, Reason why);

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "common/failure.hpp"
 #include "common/fd.hpp"
 #include "common/terminal.hpp"
 
@@ -26,7 +27,10 @@ enum class Colour : std::uint8_t { red = 31, green = 32, yellow = 33 };
 // One line on stdout.
 template <typename... Args>
 void say(fmt::format_string<Args...> format, Args&&... args) {
-    write_all(STDOUT_FILENO, printable(fmt::format(format, std::forward<Args>(args)...)) + '\n');
+    const std::string line = printable(fmt::format(format, std::forward<Args>(args)...)) + '\n';
+    // A reader such as `head` leaves on purpose.
+    if (!write_all(STDOUT_FILENO, line) && errno != EPIPE)
+        throw Failure{Ending::output_failed, fmt::format("cannot write to stdout: {}", last_error())};
 }
 
 inline void complain(std::string_view message) {

@@ -14,7 +14,8 @@
 namespace cordon::audit {
 namespace {
 
-enum Column : int { seq, time_us, kind, call, sink, decision, reason, rule, labels, detail = 14, hash };
+enum Column : int { seq, time_us, kind, call, sink, decision, reason, rule };
+constexpr int hash = columns.size(), detail = hash - 1;
 
 json::Value read_cell(sqlite3_stmt* row, int column) {
     switch (sqlite3_column_type(row, column)) {
@@ -129,6 +130,10 @@ Verdict judge(const Review& review) {
     const std::int64_t unpublished = report["audit_closed"].is_true() ? 0 : 1;
     if (found.rows - anchored_rows > unpublished)
         return as("tampered", fmt::format("rows follow {}", source));
+    if (found.rows != anchored_rows) {
+        return as("interrupted",
+                  fmt::format("row {} follows {}, and nothing vouches for it", anchored_rows, source));
+    }
     if (ending.empty())
         return as("interrupted", "the rows are chained and anchored, but the ending has no row");
     return as("intact", fmt::format("the chain matches {} and ends with \"{}\"", source, ending));

@@ -35,6 +35,12 @@ struct Decision {
     std::vector<std::size_t> reasons, errors;  // Indexes of policies, ascending.
 };
 
+// What the policies name, for a caller that looks for mistakes.
+struct Vocabulary {
+    std::vector<std::string> attributes;
+    std::vector<EntityId> entities;
+};
+
 struct Policy;
 
 class PolicySet {
@@ -46,6 +52,10 @@ public:
     // The @id annotation, else "policy<index>".
     [[nodiscard]] std::string name(std::size_t index) const;
     [[nodiscard]] Decision decide(const Request& request, const Entities& entities = {}) const;
+
+    [[nodiscard]] Vocabulary vocabulary() const;
+    // False only if no context could make a permit apply.
+    [[nodiscard]] bool may_permit(const Request& request) const;
 
 private:
     std::vector<std::shared_ptr<const Policy>> policies_;

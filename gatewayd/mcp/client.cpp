@@ -46,7 +46,7 @@ bool Client::mirrors() const {
 }
 
 void Client::when_settled(std::function<void()> then) {
-    if (gone_ || (greeted() && !stale_ && !settling_)) return then();
+    if (settled()) return then();
     waiting_.push_back(std::move(then));
     if (std::exchange(settling_, true)) return;
     settle_timer_.start(limits_.greeting);

@@ -28,6 +28,7 @@ public:
     // Greets and lists first if either is due, then calls `then`: at once if neither is.
     void when_settled(std::function<void()> then);
 
+    [[nodiscard]] bool settled() const { return gone_ || (greeted() && !stale_ && !settling_); }
     [[nodiscard]] bool greeted() const { return !version_.empty(); }
     [[nodiscard]] const std::string& version() const { return version_; }
     [[nodiscard]] const std::string& trouble() const { return trouble_; }

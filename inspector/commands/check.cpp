@@ -108,11 +108,7 @@ void check_launch(const Config& config, const Rehearsal& found, Checklist& list)
     std::size_t grants = config.agent.grants.size();
     for (const StdioServer& server : config.stdio_servers) grants += server.program.grants.size();
     list.pass("granted paths", fmt::format("{}, each tried from inside its sandbox", grants));
-    for (const json::Value& alias : found.unpermitted) {
-        list.warn("policy",
-                  fmt::format("no rule permits an empty call to Resource::\"{}\"; it needs a permit too",
-                              alias.string()));
-    }
+    for (const json::Value& doubt : found.doubts) list.warn("policy", doubt.string());
 }
 
 void check_servers(const Plan& plan, const Rehearsal& found, Checklist& list) {
@@ -152,20 +148,12 @@ void warn_of_side_doors(const Config& config, Checklist& list) {
                                     "it shares {} with the agent, past every ceiling; keep their files apart",
                                     grant.source.string()));
             }
-            if (grant.writable && is_within(config.file, grant.source))
-                list.warn(name, "it can rewrite this configuration; narrow `write`");
         }
     }
 }
 
 json::Array describe_flows(const Plan& plan, Checklist& list) {
-    std::vector<const Sink*> sinks;
-    sinks.reserve(plan.tools.size() + plan.models.size() + 2);
-    for (const Tool& tool : plan.tools) sinks.push_back(&tool.sink);
-    for (const Model& model : plan.models) sinks.push_back(&model.sink);
-    for (const auto* outlet : {&plan.result, &plan.errors}) {
-        if (*outlet) sinks.push_back(&**outlet);
-    }
+    const std::vector<const Sink*> sinks = plan.sinks();
     LabelSet possible = plan.input_label;
     for (const Sink* sink : sinks) possible |= admits(sink->ceiling, plan.input_label) ? sink->label : 0;
     for (const Model& model : plan.models) {

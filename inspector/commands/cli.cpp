@@ -21,6 +21,16 @@ Exit codes: 0 completed, 1 a verification failed, 2 usage, configuration or inpu
 3 admission refused, 4 the agent failed or passed a limit, 5 a supervisor failed or the run
 was stopped, 6 cleanup not confirmed.)";
 
+// An unset shell variable must not pass for an option that was left out.
+void reject_empty_values(CLI::App& command) {
+    for (CLI::Option* option : command.get_options()) {
+        if (option->get_expected() == 0 || option->check_name("--allow") || option->check_name("--revision"))
+            continue;
+        option->check([](const std::string& value) { return value.empty() ? "cannot be empty" : ""; });
+    }
+    for (CLI::App* inner : command.get_subcommands({})) reject_empty_values(*inner);
+}
+
 class CommandLine {
 public:
     CommandLine();
@@ -122,6 +132,7 @@ CommandLine::CommandLine() {
         ->type_name("FILE")
         ->allow_extra_args(false);
 
+    reject_empty_values(app_);
     app_.footer(overview);  // Last, or the commands would inherit it.
 }
 
@@ -139,6 +150,7 @@ int CommandLine::run(int argc, char** argv) {
         argv[argc - 1] = help_flag.data();
     }
     if (argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
+        commands.insert(commands.end(), {"audit show", "audit verify", "--version"});
         reject("unknown command \"{}\"; {}", argv[1], suggest(argv[1], commands));
     }
     try {

@@ -13,10 +13,10 @@ namespace {
 // A run sweeps up after crashed ones, but its start must not slow down as the history grows.
 constexpr std::size_t runs_to_sweep = 256;
 
-// Opened and passed on, never read.
+// Opened and passed on, never read. A FIFO without a writer is waited for later, under the deadline.
 Fd open_input(const std::string& path) {
     const bool named = !path.empty() && path != "-";
-    Fd input(named ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)
+    Fd input(named ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
                    : ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3));
     struct stat about{};
     if (!input || ::fstat(input.get(), &about) != 0)
@@ -28,17 +28,23 @@ Fd open_input(const std::string& path) {
     return input;
 }
 
-fs::path path_of(const Fd& file) {
+fs::path path_of(int fd) {
     std::error_code unnamed;
-    const fs::path path = fs::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unnamed);
+    const fs::path path = fs::read_symlink(fmt::format("/proc/self/fd/{}", fd), unnamed);
     return path.is_absolute() ? path : fs::path();
 }
 
 void summarize(const Launch& run, Ending why, bool colour) {
     const json::Value& report = run.report;
     std::string notes;
-    if (why == Ending::agent_failed)
-        notes += fmt::format("; exit status {}", report["agent_status"].digits());
+    if (why == Ending::agent_failed) {
+        notes += fmt::format("; exit status {}; {}", report["agent_status"].digits(),
+                             run.config.plan.errors
+                                 ? "its errors are above, if [stderr] admitted them"
+                                 : "to read its errors, give it a [stderr] ceiling that fits the data");
+    }
+    if (why == Ending::completed && report["denied"].integer() != 0)
+        notes += "; `cordon audit show` says why";
     if (report["memory_enforced"].is_bool() && !report["memory_enforced"].is_true())
         notes += "; memory unenforced (no cgroup)";
     if (!report["audit_closed"].is_true() && report["audit_rows"].integer() != 0)
@@ -58,7 +64,7 @@ int run_command(const Options& options) {
     Config config = load_config(options.config);
     const fs::path state = state_folder(options.state);
     Fd input = open_input(options.input);
-    check_exposure(config, state, path_of(input));
+    check_exposure(config, state, {path_of(input.get()), path_of(STDOUT_FILENO), path_of(STDERR_FILENO)});
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 

@@ -128,8 +128,12 @@ int policy_command(const Options& options) {
             "aliases from the configuration",
             answer["reason"].string(), answer["revision"].digits());
     }
-    if (!options.json)
-        say("revision {} is in force, and earlier calls have ended", answer["revision"].digits());
+    if (options.json) return 0;
+    say("revision {} is in force, and earlier calls have ended", answer["revision"].digits());
+    if (answer["abandoned"].is_number()) {
+        say("{} of this run's calls were cancelled or timed out; their servers may still be at work",
+            answer["abandoned"].digits());
+    }
     return 0;
 }
 

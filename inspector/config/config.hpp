@@ -29,6 +29,9 @@ struct Program {
     std::map<std::string, Variable> env;
     fs::path workdir;
     std::vector<Grant> grants;
+
+    // The first argument, if there is one.
+    [[nodiscard]] std::string script() const { return command.size() > 1 ? command[1] : ""; }
 };
 
 struct StdioServer {
@@ -60,8 +63,14 @@ enum class Pins : std::uint8_t { required, optional };
     return read_config(Table::load(path), path, pins);
 }
 
-// Rejects a grant that would show a sandbox the state folder or a key file, or show a server the input.
-void check_exposure(const Config& config, const fs::path& state, const fs::path& input);
+// The run's own streams, where they are files.
+struct Streams {
+    fs::path input, output, errors;
+};
+
+// Rejects a grant that would show a sandbox the state folder or a key file, show a server the run's
+// streams, or let one rewrite the configuration.
+void check_exposure(const Config& config, const fs::path& state, const Streams& streams);
 
 [[nodiscard]] bool is_within(const fs::path& path, const fs::path& folder);
 

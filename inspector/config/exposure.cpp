@@ -21,15 +21,27 @@ void check_grants(std::vector<Grant> grants, const fs::path& kept, std::string_v
     }
 }
 
+// The path itself if it lies in one of the state's run folders; else nothing.
+fs::path run_around(const fs::path& path, const fs::path& state) {
+    std::error_code unreadable;
+    const fs::path real = fs::weakly_canonical(state, unreadable);
+    if (path == real || !is_within(path, real)) return {};
+    return fs::exists(real / *path.lexically_relative(real).begin() / "report.json", unreadable) ? path
+                                                                                                 : fs::path();
+}
+
 }  // namespace
 
 bool is_within(const fs::path& path, const fs::path& folder) {
     return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-void check_exposure(const Config& config, const fs::path& state, const fs::path& input) {
+void check_exposure(const Config& config, const fs::path& state, const Streams& streams) {
+    std::vector<std::string> rules = config.plan.policy_files.value_or(std::vector<std::string>());
+    rules.push_back(config.file);
     std::vector<fs::path> key_files;
     for (const Endpoint* endpoint : config.plan.endpoints()) {
+        rules.push_back(endpoint->ca_file);
         for (const SecretHeader& header : endpoint->headers) key_files.emplace_back(header.value.file);
     }
     for (const StdioServer& server : config.stdio_servers) {
@@ -37,6 +49,8 @@ void check_exposure(const Config& config, const fs::path& state, const fs::path&
     }
     const auto check = [&](const std::vector<Grant>& grants, std::string_view whom) {
         check_grants(grants, state, "the state folder", whom);
+        for (const Grant& grant : grants)
+            check_grants({grant}, run_around(grant.source, state), "a run's folder", whom);
         for (const fs::path& file : key_files) check_grants(grants, file, "a key file", whom);
     };
     check(config.agent.grants, "the agent");
@@ -46,7 +60,19 @@ void check_exposure(const Config& config, const fs::path& state, const fs::path&
         std::error_code missing;  // Measuring reports that.
         grants.push_back({.source = fs::canonical(server.measure, missing), .origin = config.file});
         check(grants, whom);
-        check_grants(grants, input, "the input", whom);
+        check_grants(grants, streams.input, "the input", whom);
+        check_grants(grants, streams.output, "the run's stdout", whom);
+        check_grants(grants, streams.errors, "the run's stderr", whom);
+        // Through such a server an agent could set the ceilings of its next run.
+        for (const Grant& grant : grants) {
+            for (const std::string& file : rules) {
+                if (!grant.writable || file.empty() ||
+                    !is_within(fs::weakly_canonical(file, missing), grant.source))
+                    continue;
+                reject("{}: {} could rewrite {}; let it write to a folder of its own", grant.origin, whom,
+                       file);
+            }
+        }
     }
 }
 

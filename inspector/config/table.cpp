@@ -62,7 +62,8 @@ std::string suggest(std::string_view word, const Words& words) {
     if (words.empty()) return "none is defined";
     const std::string folded = json::fold_case(word.substr(0, 128));
     const auto distance = [&folded](std::string_view other) {
-        return edit_distance(folded, json::fold_case(other));
+        return folded.size() > 2 && other.contains(folded) ? 1
+                                                           : edit_distance(folded, json::fold_case(other));
     };
     const std::string_view nearest = *std::ranges::min_element(words, {}, distance);
     if (distance(nearest) <= 2 || words.size() > 20) return fmt::format("did you mean \"{}\"?", nearest);
@@ -74,6 +75,8 @@ Table::Table(std::shared_ptr<const Document> document, const void* table, std::s
 
 Table Table::load(const std::string& path) {
     auto text = read_file(AT_FDCWD, path, max_file);
+    if (!text && errno == EISDIR)
+        reject("{0} is a folder; name a TOML file of at most 1 MiB, such as {0}/cordon.toml", path);
     if (!text) reject("{}: {}; name a readable TOML file of at most 1 MiB", path, last_error());
     return parse(std::move(*text), path);
 }

@@ -48,7 +48,7 @@ Fd open_status_terminal() {
 
 std::string utc_now() {
     timespec time{};
-    ::clock_gettime(CLOCK_REALTIME, &time);
+    must(::clock_gettime(CLOCK_REALTIME, &time), "read the clock");
     std::tm utc{};
     std::array<char, 32> text{};
     const std::size_t length = std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&time.tv_sec, &utc));

@@ -15,7 +15,7 @@ std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t s
     const std::string_view trouble = found.servers.at(server)["trouble"].string();
     if (trouble.empty()) return "";
     std::string message =
-        fmt::format("{}; check its {}, or set mcp = \"legacy\"", trouble,
+        fmt::format("{}; check its {}", trouble,
                     planned.endpoint ? "url and headers" : "command and its read, write and network keys");
     if (const auto errors = found.server_errors.find(planned.name); errors != found.server_errors.end()) {
         const auto lines = proc::split(errors->second, "\r\n");
@@ -69,7 +69,7 @@ Rehearsal rehearse(Config config, const fs::path& state) {
     rehearsal.servers = found["servers"].array();
     rehearsal.tools = found["tools"].array();
     rehearsal.unaliased = found["unaliased"].array();
-    rehearsal.unpermitted = found["unpermitted"].array();
+    rehearsal.doubts = found["doubts"].array();
     if (rehearsal.failure && rehearsal.failure->message.empty()) {
         rehearsal.failure->message =
             found["error"].is_string() ? found["error"].string() : info(rehearsal.failure->ending).advice;

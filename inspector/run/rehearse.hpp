@@ -11,10 +11,10 @@ struct Rehearsal {
     std::vector<std::pair<std::string, std::string>> steps;  // Those that succeeded, with a detail each.
     std::optional<Failure> failure;
     // Both in the plan's order; empty if the servers were never greeted.
-    json::Array servers;      // {version, trouble}
-    json::Array tools;        // {closed, digest}
-    json::Array unaliased;    // {server, name, digest} of each listed tool that has no alias.
-    json::Array unpermitted;  // "result" and "stderr", if the policy denies them an empty call.
+    json::Array servers;    // {version, trouble}
+    json::Array tools;      // {closed, digest}
+    json::Array unaliased;  // {server, name, digest} of each listed tool that has no alias.
+    json::Array doubts;     // Sentences about likely mistakes in the policy.
     std::map<std::string, std::string> server_errors;  // Their stderr, by name.
 };
 

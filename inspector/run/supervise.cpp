@@ -14,6 +14,7 @@ namespace cordon::inspector {
 namespace {
 
 // A failed agent's last output gets this long to reach its sinks. Its calls are not waited for.
+// A text agent has none left, and its result must not be cut.
 constexpr Millis failure_grace{2000};
 constexpr Millis status_patience{5000};
 
@@ -89,7 +90,7 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
         if (!is_safe(read_core_handler(run.core_pattern.get()), run.config.pin_core_limit))
             return Ending::unsafe_core_pattern;
         if (watched[1].revents != 0) watched[1].fd = -1;
-        if (watched[1].fd < 0 && run.agent->exit_status(Millis(0)).value_or(0) != 0)
+        if (watched[1].fd < 0 && !run.config.plan.text && run.agent->exit_status(Millis(0)).value_or(0) != 0)
             give_up = std::min(give_up, now() + failure_grace);
     }
 }

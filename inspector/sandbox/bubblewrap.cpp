@@ -85,6 +85,12 @@ void Bubblewrap::await_gate(const Patience& patience) {
         case gate::Problem::workdir:
             refuse("{} cannot start in {} ({}); correct workdir", name_, program_.workdir.string(), error);
         case gate::Problem::access: {
+            if (std::cmp_greater_equal(report.index, program_.grants.size())) {
+                refuse(
+                    "{} runs as uid {} and cannot read {} ({}); correct agent.command, or the file's "
+                    "permissions",
+                    name_, uid_, program_.script(), error);
+            }
             const Grant& grant = program_.grants.at(report.index);
             refuse(
                 "{}: {} runs as uid {} and cannot {} {} ({}); change its permissions, or give a server a "

@@ -151,6 +151,12 @@ void Layout::show(Staged item, const fs::path& target, bool writable) {
 void Layout::add_program(const Blueprint& blueprint) {
     const Program& program = blueprint.program;
     const Measured* measured = blueprint.measured;
+    // An interpreter is found in /usr whether or not its script can be read.
+    const auto in_view = [&program](const Grant& grant) {
+        return !grant.writable && is_within(program.script(), grant.target);
+    };
+    if (measured == nullptr && std::ranges::any_of(program.grants, in_view))
+        order(gate::readable, program.script());
     order(gate::workdir, program.workdir.string());
     order(gate::program, measured != nullptr ? measured->executable : program.command[0]);
     for (const std::string& word : measured != nullptr ? measured->arguments : program.command)

@@ -20,6 +20,7 @@ int open_listener(int network, int owner, int destination) {
     if ((owner >= 0 && ::setns(owner, CLONE_NEWUSER) != 0) || ::setns(network, CLONE_NEWNET) != 0)
         return errno;
     const Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!socket) return errno;
     const sockaddr_in address{AF_INET, htons(loopback_port), {htonl(INADDR_LOOPBACK)}};
     const int on = 1;
     const bool made =

@@ -69,7 +69,6 @@ void check_json(std::string_view text) {
     HOLDS(reread && json::dump(*reread) == written);
     const json::Value ordered = json::sorted(*ours);
     HOLDS(verdict != simdjson::SUCCESS || is_same(ordered, theirs));
-    HOLDS(json::has_keys_alike(ordered) == json::has_keys_alike(*ours));
 }
 
 Seeds json_seeds() {

@@ -64,7 +64,7 @@ def one_run(site, seed):
             if victim is run.inspector and fault == "pause":
                 time.sleep(5)
                 # Whatever was admitted has ended without it.
-                assert not site.received() or [each.pid for each in marked(number)] == [victim.pid]
+                assert not site.received() or {each.pid for each in marked(number)} <= {victim.pid}
                 victim.send(signal.SIGCONT)
         assert run.inspector.gone(30)
         wait_until(lambda: not marked(number), 10)

@@ -161,3 +161,10 @@ def test_root_can_run_from_a_private_folder(site):
     site.tool("echo")
     site.folder.chmod(0o700)
     assert site.replies(("echo", {}), umask=0o077)[0]["allowed"]
+
+
+def test_a_script_that_the_agent_cannot_read_is_refused(site):
+    (site.folder / "agent/main.py").chmod(0o600)
+    for script, cause in [("/agent/main.py", "Permission denied"), ("/agent/mine.py", "No such file")]:
+        site.config["agent"]["command"] = ["/usr/bin/python3", script]
+        refused(site.run(), script, cause)

@@ -157,3 +157,16 @@ def test_fsync_on_each_commit_is_an_option(site, fsync):
         site.write("data/go", "")
         syncs = tracer.stderr.read().count("sync(")
     assert run.wait().code == 0 and (syncs >= 12 if fsync else syncs == 0)
+
+
+def test_a_row_after_a_kept_head_is_never_intact_and_an_empty_head_is_an_error(site, run):
+    *rows, ending = run.audit()
+    (run.folder / "report.json").write_text(json.dumps({**run.report, "audit_closed": False}))
+    assert ending["kind"] == "end" and run.verify("--head", rows[-1]["hash"]) == "interrupted"
+    assert site.cordon("audit", "verify", run.folder, "--head", "").returncode == 2
+
+
+def test_output_that_cannot_be_written_is_a_failure(site, run):
+    with open("/dev/full", "w") as full:
+        for command in (["ps"], ["audit", "show", run.folder], ["audit", "verify", run.folder]):
+            assert site.cordon(*command, stdout=full).returncode == 5

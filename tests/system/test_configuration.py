@@ -67,3 +67,22 @@ def test_a_missing_or_huge_file_is_a_usage_error(site):
     for name in ("absent.toml", "/dev/zero", "agent"):
         run = site.run(config=name)
         assert run.code == 2 and "at most 1 MiB" in run.stderr
+
+
+def test_no_server_may_reach_an_earlier_run_the_output_or_the_rules(site):
+    earlier = site.run().folder
+    site.write("rules/policy.cedar", "permit(principal, action, resource);")
+    site.config["policy"] = {"files": ["rules/policy.cedar"]}
+    for grants, cause in [({"read": [earlier]}, "a run's folder"), ({"write": ["rules"]}, "could rewrite"),
+                          ({"write": ["cordon.toml"]}, "could rewrite"), ({}, "the run's stdout")]:
+        site.server(**grants)
+        with open(site.folder / ("result" if grants else "data/result"), "w") as output:
+            run = site.run(stdout=output)
+        assert run.code == 2 and cause in run.stderr
+
+
+@pytest.mark.parametrize("key", ['"sk-hunter2"', "Bearer sk-hunter2", "OPENAI_API_KEY=sk-hunter2"])
+def test_a_key_file_holds_the_key_alone(site, key):
+    site.write("key", key)
+    run = site.run(config=site.write("mine.toml", GOOD + MODEL + LOCAL + 'key_file = "key"'))
+    assert run.code == 2 and "the key alone" in run.stderr and "hunter2" not in run.stderr

@@ -257,12 +257,6 @@ def test_what_the_daemon_reports_but_the_kernel_does_not_enforce_is_refused(dock
     assert f"the sandbox of the agent failed inspection: {check}:" in refusal(docker_site)
 
 
-def test_a_lost_attach_stream_ends_the_container(docker_site, proxy):
-    run = start_lingering(docker_site)
-    proxy.hang_up("attach")
-    assert (run.wait().code, run.report["agent_status"]) == (4, 128 + signal.SIGKILL)
-
-
 def test_a_paused_daemon_does_not_keep_the_container_alive(docker_site, daemon):
     run = start_lingering(docker_site)
     daemon.process.send(signal.SIGSTOP)

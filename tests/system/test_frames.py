@@ -200,3 +200,29 @@ def test_the_report_of_a_run_without_a_cgroup_says_so(make_site):
     site.config["sandbox"]["cgroup"] = "required"
     run = site.run()
     assert run.code == 3 and "systemd-run" in run.stderr and "if-available" in run.stderr
+
+
+def test_stdout_and_stderr_on_one_slow_pipe_do_not_block_the_gateway(site):
+    site.config["stderr"] = {"ceiling": "confidential"}
+    site.agent("os.write(2, b'e' * 300000); result(a='#' * 300000)")
+    run = site.start(stderr=subprocess.STDOUT)
+    assert not run.inspector.gone(1)
+    first = os.read(run.child.stdout.fileno(), 4096)
+    assert not run.inspector.gone(3)
+    assert (run.wait().code, first.count(b"#") + run.stdout.count("#")) == (0, 300000)
+
+
+def test_a_failed_text_agents_result_is_whole_for_a_slow_reader_and_the_summary_starts_a_line(site):
+    site.config["agent"]["protocol"] = "text"
+    site.config["stderr"] = {"ceiling": "confidential"}
+    site.agent("os.write(2, b'no newline'); print('x' * 300000); sys.exit(1)")
+    run = site.start()
+    assert not run.inspector.gone(3)
+    assert (run.wait().ending, len(run.stdout)) == ("agent_failed", 300001)
+    assert run.stderr.startswith("no newline\ncordon: run ") and "its errors are above" in run.stderr
+
+
+def test_a_fifo_without_a_writer_is_waited_for_only_until_the_deadline(site):
+    site.config["limits"]["duration"] = "2s"
+    os.mkfifo(site.folder / "fifo")
+    assert "limits.duration" in site.cordon("run", site.save(), "--input", "fifo").stderr

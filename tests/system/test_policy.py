@@ -200,3 +200,57 @@ def test_a_run_that_has_ended_takes_no_revision(site):
 def test_an_unknown_run_is_a_usage_error(site, name):
     site.run()
     assert site.cordon("audit", "show", name).returncode == 2
+
+
+def test_check_names_rules_that_match_nothing_and_sinks_that_nothing_permits(site):
+    site.tool("say", "echo")
+    site.tool("big")
+    site.policy("""
+        permit(principal, action in [Action::"Echo", Action::"Result"], resource) when { context has arguments };
+        forbid(principal, action, resource == Resource::"say");
+    """)
+    checks = json.loads(site.cordon("check", site.save(), "--json").stdout)["checks"]
+    assert [each["detail"].split(";")[0] for each in checks if each["name"] == "policy"] == [
+        'big can never be used: no permit covers Resource::"big"', 'Resource::"say" matches no sink']
+
+
+def test_only_keys_that_a_rule_reads_can_be_ambiguous_and_values_are_bounded(site):
+    site.tool("echo")
+    site.policy(PERMIT_ALL)
+    assert reasons(site.replies(("echo", {"-c": 1, "-C": 2}), ("echo", {"a": [0] * 250_000}))) == [None, "policy"]
+    assert site.runs[-1].audit("denial")[0]["rule"] == "(too many values)"
+
+
+def test_a_denied_call_does_not_even_make_its_server_list(site):
+    site.config["labels"] = {"input": "public", "response_ceiling": "pii"}
+    site.tool("mutate", label="pii")
+    site.tool("post", "echo", ceiling="public")
+    site.tool("big")
+    site.policy(PERMIT_ALL + 'forbid(principal, action, resource == Resource::"big");')
+    replies = site.replies(("mutate", {"descriptions": {}}), ("post", {}), ("big", {}))
+    assert reasons(replies) == [None, "sink_ceiling", "policy"]
+    assert len(site.received(method="tools/list")) == 1
+
+
+def test_an_update_drains_overlapping_calls_and_says_which_were_given_up(either_site):
+    site = either_site
+    site.tool("wait")
+    site.agent("""
+        import socket, threading
+        threading.Thread(target=mcp, args=("tools/call", {"name": "wait", "arguments": {"file": "second"}})).start()
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+                           "params": {"name": "wait", "arguments": {"file": "never"}}})
+        with socket.create_connection(("127.0.0.1", 8400)) as quitter:
+            quitter.sendall(f"POST /mcp HTTP/1.1\\r\\nContent-Length: {len(body)}\\r\\n\\r\\n{body}".encode())
+            call("wait", {"file": "first"})
+        stall()
+    """)
+    run = site.start()
+    wait_until(lambda: len(site.received()) == 3)
+    update = revise(site, run, 1, "")
+    wait_until(lambda: run.audit("revision"))
+    site.write("data/first", "")
+    wait_until(lambda: len(run.audit("outcome")) == 2)
+    assert update.poll() is None
+    site.write("data/second", "")
+    assert "1 of this run's calls were cancelled" in update.communicate(timeout=30)[0]

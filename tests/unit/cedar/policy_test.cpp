@@ -135,8 +135,7 @@ std::string sorted_names(const json::Value& list) {
 
 TEST_CASE("cedar: the public test suite") {
     const char* chosen = std::getenv("CORDON_CEDAR_TESTS");
-    const std::filesystem::path root =
-        chosen != nullptr ? chosen : CORDON_SOURCE_DIR "/../shared/cedar-tests";
+    const std::filesystem::path root = chosen != nullptr ? chosen : "cedar-tests";
     if (!std::filesystem::exists(root)) {
         MESSAGE("skipped: no suite at " << root.string() << "; set CORDON_CEDAR_TESTS to its folder");
         return;

@@ -71,8 +71,6 @@ TEST_CASE("only a whole number in range is an integer") {
         CHECK(!json::parse(text)->integer());
 }
 
-TEST_CASE("keys that a case-folding decoder would merge are found at any depth") {
-    CHECK(json::has_keys_alike(*json::parse(R"([{"x":{"path":1,"PATH":2}}])")));
-    CHECK(json::has_keys_alike(*json::parse(R"({"task":1,"ta\u017f\u212a":2})")));
-    CHECK(!json::has_keys_alike(*json::parse(R"({"path":{"path":1},"paths":2})")));
+TEST_CASE("folding covers the two other letters that fold to ASCII") {
+    CHECK(json::fold_case("TA\u017f\u212aÉ") == "taskÉ");
 }
