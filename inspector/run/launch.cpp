@@ -104,6 +104,8 @@ void Launch::build() {
     core_pattern = check_core_handler(config.pin_core_limit);
     agent->inspect(patience);
     on_step("sandbox", "built, and the kernel shows it as configured");
+    report.set("built", true);
+    record();
     agent->seal();
     plumbing_ = {};
 }

@@ -75,7 +75,11 @@ class Process:
 
     def children(self):
         found = []
-        for listing in Path(f"/proc/{self.pid}/task").glob("*/children"):
+        try:
+            listings = list(Path(f"/proc/{self.pid}/task").glob("*/children"))
+        except OSError:  # It has just ended.
+            return found
+        for listing in listings:
             try:
                 pids = listing.read_text().split()
             except OSError:

@@ -17,10 +17,10 @@ def mark(site, *more_limits):
 
 def marked(number):
     found = []
-    for limits in Path("/proc").glob("[0-9]*/limits"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            if re.search(rf"realtime timeout +{number} ", limits.read_text()):
-                found.append(Process(int(limits.parent.name)))
+            if re.search(rf"realtime timeout +{number} ", Path(f"/proc/{pid}/limits").read_text()):
+                found.append(Process(int(pid)))
         except OSError:
             pass
     return [process for process in found if not process.gone()]

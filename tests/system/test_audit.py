@@ -170,3 +170,12 @@ def test_output_that_cannot_be_written_is_a_failure(site, run):
     with open("/dev/full", "w") as full:
         for command in (["ps"], ["audit", "show", run.folder], ["audit", "verify", run.folder]):
             assert site.cordon(*command, stdout=full).returncode == 5
+
+
+def test_a_missing_audit_is_an_interruption_only_if_the_run_was_never_built(run):
+    dead = {key: value for key, value in run.report.items() if not key.startswith("audit_")} | {"ending": "running"}
+    (run.folder / "audit.db").unlink()
+    for report, status in [(json.dumps(dead), "tampered"), (json.dumps(dead | {"built": None}), "interrupted"),
+                           ("", "interrupted")]:
+        (run.folder / "report.json").write_text(report)
+        assert run.verify() == status
