@@ -73,9 +73,9 @@ void Agent::next_frame() {
     }
     calling_ = true;
     gateway_.request(wire::Kind::frame_call, tool != terms.tools.end() ? tool->second : wire::result_index,
-                     frame->arguments, [this](const wire::Header&, std::string_view reply) {
-                         calling_ = false;
-                         if (!stdout_.ended()) stdin_->write({reply, "\n"});
+                     frame->arguments, [this](const wire::Header& header, std::string_view reply) {
+                         calling_ = header.kind == wire::Kind::chunk;
+                         if (!stdout_.ended()) stdin_->write({reply, calling_ ? "" : "\n"});
                          advance();
                      });
     output().consume(std::min(line.size() + 1, output().size()));

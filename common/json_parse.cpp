@@ -1,5 +1,5 @@
 // simdjson reads the structure and the strings. This adds what it leaves to its caller: exact
-// numbers, unique keys, a depth limit, and wiping its buffers.
+// numbers, unique keys, a depth limit, and leaving no payload behind.
 #include <simdjson.h>
 
 #include <algorithm>
@@ -36,11 +36,26 @@ bool is_number(std::string_view text) {
     return text.empty();
 }
 
-// Takes a decoded string out of simdjson's own buffer, which outlives this document.
-std::string take_decoded(std::string_view decoded) {
-    std::string copy(decoded);
-    explicit_bzero(const_cast<char*>(decoded.data()), decoded.size());
-    return copy;
+lazy::parser& parser() {
+    static lazy::parser kept;
+    return kept;
+}
+
+// Decodes the string that `token` holds straight into `out`: simdjson's own buffer is never wiped.
+bool decode(std::string_view token, std::string& out) {
+    const std::string_view inside = token.substr(1, token.rfind('"') - 1);
+    if (!inside.contains('\\')) {
+        out = inside;
+        return true;
+    }
+    std::string_view decoded;
+    out.resize_and_overwrite(inside.size() + simdjson::SIMDJSON_PADDING, [&](char* room, std::size_t) {
+        auto* to = reinterpret_cast<std::uint8_t*>(room);
+        const lazy::raw_json_string from(reinterpret_cast<const std::uint8_t*>(inside.data()));
+        return parser().unescape(from, to).get(decoded) == simdjson::SUCCESS ? decoded.size() : 0;
+    });
+    if (out.capacity() > 2 * out.size()) out.shrink_to_fit();
+    return !out.empty();  // An escape always stands for something.
 }
 
 class Builder {
@@ -55,11 +70,10 @@ public:
             return token.starts_with('[') ? read_array(source, depth, out) : read_object(source, depth, out);
         }
         if (token.starts_with('"')) {
-            std::string_view text;
-            if (source.get_string().get(text) != simdjson::SUCCESS)
-                return fail(Fault::encoding, token.data());
-            out = take_decoded(text);
-            return true;
+            out = std::string();
+            // Asking for the string moves simdjson past it. Left there, it could pass for a key.
+            return (source.get_raw_json_string().error() == simdjson::SUCCESS && decode(token, *out.if_string())) ||
+                   fail(Fault::encoding, token.data());
         }
         const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
         if (word == "true" || word == "false") {
@@ -101,9 +115,8 @@ private:
             lazy::field field;
             if (std::move(next).get(field) != simdjson::SUCCESS) return false;
             const char* start = field.key().raw() - 1;
-            std::string_view key;
-            if (field.unescaped_key().get(key) != simdjson::SUCCESS) return fail(Fault::encoding, start);
-            members.push_back({take_decoded(key), {}});
+            if (!decode({start, field.value().raw_json_token().data()}, members.emplace_back().key))
+                return fail(Fault::encoding, start);
             keys.emplace_back(std::string_view{}, start);
             if (!read(field.value(), depth - 1, members.back().value)) return false;
         }
@@ -134,9 +147,8 @@ ParseError locate(std::string_view text) {
 
 // `wrapped` is the text inside "[" and "]": simdjson then treats a bare scalar like any other value.
 std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text, int depth) {
-    static lazy::parser parser;
     lazy::document document;
-    if (parser.iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS) {
+    if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS) {
         return std::unexpected(locate(text));
     }
     Builder builder;

@@ -24,7 +24,7 @@ enum class Kind : std::uint8_t {
     welcome,  // Body: limits and catalog, as JSON.
     input,
     reply,       // detail: for a model, the HTTP status.
-    chunk,       // Whole server-sent events.
+    chunk,       // Whole server-sent events, or an early piece of a frame's reply.
     stream_end,  // detail: 1 if the stream was complete.
 };
 

@@ -9,6 +9,7 @@ using wire::Kind;
 namespace {
 
 constexpr Ending go_on = Ending::running;
+constexpr std::size_t reply_piece = 64 << 10;
 
 }  // namespace
 
@@ -17,7 +18,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       guard_(guard),
       end_(std::move(end)),
       tools_(plan, guard, log, http,
-             [this](std::uint32_t id, std::string_view body) { send(Kind::reply, id, 0, body); }),
+             [this](std::uint32_t id, std::string_view body) { send_reply(id, body); }),
       models_(plan, guard, http, [this](auto... message) { send(message...); }),
       result_(gatewayd_slot::result),
       errors_(STDERR_FILENO),
@@ -134,6 +135,7 @@ Ending Session::call(const wire::Header& header, std::string_view body) {
         write_result(header.id, *arguments, json::dump(*arguments) + '\n');
         return go_on;
     }
+    if (frame) frame_call_ = header.id;
     return good(
         header.detail < plan_.tools.size() &&
         tools_.call(header.id, frame ? Shape::frame : Shape::mcp, header.detail, std::move(*arguments)));
@@ -179,6 +181,13 @@ void Session::write_errors(std::uint32_t id, std::string_view bytes) {
                       writing_errors_ = false;
                       send(Kind::reply, id);
                   });
+}
+
+// A frame's reply has no length to announce, so the bridge can pass each piece on as it comes.
+void Session::send_reply(std::uint32_t id, std::string_view body) {
+    for (; id == frame_call_ && body.size() > reply_piece; body.remove_prefix(reply_piece))
+        send(Kind::chunk, id, 0, body.substr(0, reply_piece));
+    send(Kind::reply, id, 0, body);
 }
 
 void Session::send(Kind kind, std::uint32_t id, std::uint16_t detail, std::string_view body) {

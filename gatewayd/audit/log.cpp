@@ -42,6 +42,20 @@ json::Value cell(std::optional<std::int64_t> number) {
     return number ? json::Value(*number) : json::Value();
 }
 
+struct DigestKeys {
+    std::array<unsigned char, crypto_onetimeauth_KEYBYTES> inner;
+    std::array<unsigned char, crypto_generichash_KEYBYTES> outer;
+};
+
+const DigestKeys& digest_keys() {
+    static const DigestKeys keys = [] {
+        DigestKeys fresh{};
+        randombytes_buf(&fresh, sizeof fresh);
+        return fresh;
+    }();
+    return keys;
+}
+
 }  // namespace
 
 Log::Log(bool fsync, int tally_file)
@@ -114,22 +128,23 @@ void Log::publish() const {
 }
 
 KeyedDigest::KeyedDigest() {
-    static const auto key = [] {
-        std::array<unsigned char, crypto_generichash_KEYBYTES> fresh{};
-        crypto_generichash_keygen(fresh.data());
-        return fresh;
-    }();
-    crypto_generichash_init(&state_, key.data(), key.size(), crypto_generichash_BYTES_MIN);
+    crypto_onetimeauth_init(&state_, digest_keys().inner.data());
 }
 
 KeyedDigest& KeyedDigest::add(std::string_view bytes) {
-    crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    crypto_onetimeauth_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     return *this;
 }
 
+// Poly1305 is four times as fast as BLAKE2b, but two of its tags would give its key away. So it serves
+// as a universal hash only: the tag goes nowhere but into the keyed BLAKE2b.
 std::string KeyedDigest::hex() {
+    std::array<unsigned char, crypto_onetimeauth_BYTES> tag{};
+    crypto_onetimeauth_final(&state_, tag.data());
     std::string digest(crypto_generichash_BYTES_MIN, '\0');
-    crypto_generichash_final(&state_, reinterpret_cast<unsigned char*>(digest.data()), digest.size());
+    const auto& key = digest_keys().outer;
+    crypto_generichash(reinterpret_cast<unsigned char*>(digest.data()), digest.size(), tag.data(), tag.size(),
+                       key.data(), key.size());
     return to_hex(digest);
 }
 

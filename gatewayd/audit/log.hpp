@@ -34,7 +34,7 @@ private:
     int tally_file_;
 };
 
-// Payload digests. The key is random and never stored, so a digest tells equal payloads within one
+// Payload digests. The keys are random and never stored, so a digest tells equal payloads within one
 // run apart from unequal ones, and cannot confirm a guess.
 class KeyedDigest {
 public:
@@ -43,7 +43,7 @@ public:
     [[nodiscard]] std::string hex();
 
 private:
-    crypto_generichash_state state_{};
+    crypto_onetimeauth_state state_{};
 };
 
 }  // namespace cordon::audit

@@ -1,7 +1,8 @@
 // The benchmark's agent and tool. They do as little as possible, so that what is timed is what lies between.
-//   native tool                  an MCP server with `echo` and `big`; also answers bare frames, for the
-//   relays native frames ALIAS COUNT    times calls by frames native mcp PORT COUNT        times calls over
-//   HTTP native stream PORT           times each chunk of a model's stream from the moment stamped in it
+//   native tool                  an MCP server with `echo` and `big`; also answers the relays' bare frames
+//   native frames ALIAS COUNT    times calls by frames
+//   native mcp PORT COUNT        times calls over HTTP
+//   native stream PORT           times each chunk of a model's stream from the moment stamped in it
 // Timings go to stderr as "p50 p99", in nanoseconds. LARGE, in the environment, is the size of `big`.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
