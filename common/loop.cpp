@@ -142,6 +142,9 @@ void Stream::on_ready(int events) {
 }
 
 void Stream::update() {
+    // A wider pipe wakes each side less often. It counts against the user's quota, so only a full one grows.
+    if (std::max(input.size(), output_.size()) >= 64 << 10 && !std::exchange(widened_, true))
+        ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
     poll_.want((reading_ && !ended_ ? UV_READABLE : 0) | (output_.empty() ? 0 : UV_WRITABLE));
 }
 

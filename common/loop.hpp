@@ -1,6 +1,7 @@
 // Owned handles on libuv's default loop. A callback may destroy its own handle as its last act.
 #pragma once
 
+#include <fcntl.h>
 #include <uv.h>
 
 #include <functional>
@@ -22,10 +23,15 @@ namespace cordon {
 void defer(std::function<void()> work);
 
 inline constexpr std::array loop_rules{
-    allow(SCMP_SYS(read)),       allow(SCMP_SYS(write)),
-    allow(SCMP_SYS(writev)),     allow(SCMP_SYS(epoll_ctl)),
-    allow(SCMP_SYS(epoll_wait)), allow(SCMP_SYS(epoll_pwait)),
-    allow(SCMP_SYS(accept4)),    allow(SCMP_SYS(ioctl)).arg(1, 0x5421 /* FIONBIO */),
+    allow(SCMP_SYS(read)),
+    allow(SCMP_SYS(write)),
+    allow(SCMP_SYS(writev)),
+    allow(SCMP_SYS(epoll_ctl)),
+    allow(SCMP_SYS(epoll_wait)),
+    allow(SCMP_SYS(epoll_pwait)),
+    allow(SCMP_SYS(accept4)),
+    allow(SCMP_SYS(ioctl)).arg(1, 0x5421 /* FIONBIO */),
+    allow(SCMP_SYS(fcntl)).arg(1, F_SETPIPE_SZ),
 };
 
 class Timer {
@@ -84,7 +90,7 @@ private:
     Fd fd_;
     std::function<void()> changed_;
     Buffer output_;
-    bool reading_ = false, ended_ = false, broken_ = false;
+    bool reading_ = false, ended_ = false, broken_ = false, widened_ = false;
     Poll poll_;  // Last, so that it stops before the descriptor closes.
 };
 
