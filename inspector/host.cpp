@@ -26,8 +26,7 @@ void limit_core_dumps(bool pinned) {
     if (::setrlimit(RLIMIT_CORE, &limit) != 0) {
         refuse(
             "\"pin-limit\" needs a core limit of 1, but the hard limit here is 0; start Cordon from a shell "
-            "or "
-            "unit that has not lowered it (see `ulimit -Hc` and LimitCORE=)");
+            "or unit that has not lowered it (see `ulimit -Hc` and LimitCORE=)");
     }
 }
 
@@ -118,8 +117,7 @@ std::string sandbox_advice(std::string_view log) {
     }
     if (log.contains("mount") && log.contains("proc")) {
         return "parts of /proc are masked, as in a container; run Cordon on the host, or start the container "
-               "with "
-               "--security-opt systempaths=unconfined";
+               "with --security-opt systempaths=unconfined";
     }
     if (log.contains("namespace") || log.contains("uid map") || log.contains("loopback")) {
         return "user namespaces are forbidden here, as in most containers; allow them, or run Cordon on the "

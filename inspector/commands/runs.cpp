@@ -124,8 +124,7 @@ int policy_command(const Options& options) {
     if (!answer["accepted"].is_true()) {
         reject(
             "the revision was refused ({}), so every tool and model is now denied; send a whole number above "
-            "{} with "
-            "aliases from the configuration",
+            "{} with aliases from the configuration",
             answer["reason"].string(), answer["revision"].digits());
     }
     if (options.json) return 0;

@@ -98,10 +98,10 @@ def test_pipelined_frames_are_answered_in_order_and_the_last_needs_no_reader(sit
 
 def test_an_agent_that_never_reads_is_held_back_and_the_heartbeat_goes_on(site):
     site.tool("big")
-    site.config["limits"].update(duration="4s", frame="2MiB")
+    site.config["limits"].update(duration="4s", frame="3MiB")
     site.agent("""
         while True:
-            print(json.dumps({"operation": "big", "arguments": {"size": 1 << 20}}), flush=True)
+            print(json.dumps({"operation": "big", "arguments": {"size": 2 << 20}}), flush=True)
     """)
     run = site.start()
     wait_until(site.received)
@@ -110,6 +110,14 @@ def test_an_agent_that_never_reads_is_held_back_and_the_heartbeat_goes_on(site):
         peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", bridge.read("status")))])
     assert (run.wait().ending, len(site.received())) == ("deadline", 1)
     assert 0 < peak < 32 << 10
+
+
+def test_a_reply_that_crosses_the_bridge_in_pieces_is_one_whole_line(site):
+    envelope = len('{"allowed":true,"response":""}')
+    sizes = [pieces * 65536 - envelope + extra for pieces in (1, 2, 20) for extra in (-1, 0, 1)]
+    site.tool("big")
+    replies = site.replies(*[("big", {"size": size}) for size in sizes])
+    assert replies == [{"allowed": True, "response": "x" * size} for size in sizes]
 
 
 def test_a_slow_reader_of_stdout_is_not_taken_for_a_silent_gateway(site):
