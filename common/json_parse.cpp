@@ -72,7 +72,8 @@ public:
         if (token.starts_with('"')) {
             out = std::string();
             // Asking for the string moves simdjson past it. Left there, it could pass for a key.
-            return (source.get_raw_json_string().error() == simdjson::SUCCESS && decode(token, *out.if_string())) ||
+            return (source.get_raw_json_string().error() == simdjson::SUCCESS &&
+                    decode(token, *out.if_string())) ||
                    fail(Fault::encoding, token.data());
         }
         const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
@@ -148,7 +149,8 @@ ParseError locate(std::string_view text) {
 // `wrapped` is the text inside "[" and "]": simdjson then treats a bare scalar like any other value.
 std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text, int depth) {
     lazy::document document;
-    if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS) {
+    if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) !=
+        simdjson::SUCCESS) {
         return std::unexpected(locate(text));
     }
     Builder builder;
