@@ -30,8 +30,8 @@ def check_tree(prefix, files):
     assert sorted(path.name for path in plain if path.read_bytes()[:4] == b"\x7fELF") == PROGRAMS
     assert [path for path in plain if path.stat().st_mode & 0o6026 != 0o004] == []
     for pattern in ("share/cordon/presets/minimal.toml", "share/cordon/scope/order_create.toml",
-                    "share/cordon/cordon.schema.json", "share/cordon/cordon.apparmor", "share/doc/cordon/docs/SECURITY.md",
-                    "share/doc/cordon/README.md",
+                    "share/cordon/cordon.schema.json", "share/cordon/cordon.apparmor",
+                    "share/doc/cordon/docs/SECURITY.md", "share/doc/cordon/README.md",
                     "share/man/man1/cordon.1*", "share/man/man5/cordon.toml.5*", "lib/systemd/system/cordon@.service",
                     "share/bash-completion/completions/cordon", "share/zsh/*/_cordon",
                     "share/fish/vendor_completions.d/cordon.fish"):
