@@ -9,7 +9,7 @@ namespace cordon {
 
 Millis now() {
     timespec time{};
-    ::clock_gettime(CLOCK_BOOTTIME, &time);
+    if (::clock_gettime(CLOCK_BOOTTIME, &time) != 0) ::_exit(255);  // No lease can be kept without it.
     return Millis(time.tv_sec * 1000 + time.tv_nsec / 1'000'000);
 }
 

@@ -66,7 +66,7 @@ public:
     bool read(lazy::value source, int depth, Value& out) {
         const std::string_view token = source.raw_json_token();
         if (token.starts_with('[') || token.starts_with('{')) {
-            if (depth == 0) return fail(Fault::too_deep, token.data());
+            if (depth == 0) return fail(Fault::too_deep, token.begin());
             return token.starts_with('[') ? read_array(source, depth, out) : read_object(source, depth, out);
         }
         if (token.starts_with('"')) {
@@ -74,7 +74,7 @@ public:
             // Asking for the string moves simdjson past it. Left there, it could pass for a key.
             return (source.get_raw_json_string().error() == simdjson::SUCCESS &&
                     decode(token, *out.if_string())) ||
-                   fail(Fault::encoding, token.data());
+                   fail(Fault::encoding, token.begin());
         }
         const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
         if (word == "true" || word == "false") {
@@ -82,7 +82,7 @@ public:
         } else if (is_number(word)) {
             out = Number{std::string(word)};
         } else if (word != "null") {
-            return fail(Fault::syntax, token.data());
+            return fail(Fault::syntax, token.begin());
         }
         return true;
     }
@@ -116,7 +116,7 @@ private:
             lazy::field field;
             if (std::move(next).get(field) != simdjson::SUCCESS) return false;
             const char* start = field.key().raw() - 1;
-            if (!decode({start, field.value().raw_json_token().data()}, members.emplace_back().key))
+            if (!decode({start, field.value().raw_json_token().begin()}, members.emplace_back().key))
                 return fail(Fault::encoding, start);
             keys.emplace_back(std::string_view{}, start);
             if (!read(field.value(), depth - 1, members.back().value)) return false;

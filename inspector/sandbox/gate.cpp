@@ -18,10 +18,14 @@
 namespace cordon::gate {
 namespace {
 
-void report(Problem problem, int index = 0) {
+bool report(Problem problem, int index = 0) {
     const Report message{problem, errno, index};
-    if (::write(channel, &message, sizeof message) != sizeof message || problem != Problem::none)
-        ::_exit(126);
+    return ::write(channel, &message, sizeof message) == sizeof message;
+}
+
+[[noreturn]] void fail(Problem problem, int index = 0) {
+    report(problem, index);
+    ::_exit(126);
 }
 
 bool is_program(const char* file) {
@@ -60,7 +64,7 @@ Start obey(char* next, std::size_t size) {
     const auto count = static_cast<std::size_t>(std::count<const char*>(next, end, '\0')) + 1;
     Start start{.argv = static_cast<char**>(std::calloc(count, sizeof(char*))),
                 .envp = static_cast<char**>(std::calloc(count, sizeof(char*)))};
-    if (start.argv == nullptr || start.envp == nullptr) report(Problem::setup);
+    if (start.argv == nullptr || start.envp == nullptr) fail(Problem::setup);
     const Landlock writing(LANDLOCK_ACCESS_FS_WRITE_FILE | Landlock::refer);
     const char* search = "";
     for (int arguments = 0, variables = 0, paths = 0; next < end; next += std::strlen(next) + 1) {
@@ -69,23 +73,23 @@ Start obey(char* next, std::size_t size) {
         if (*next == argument) start.argv[arguments++] = text;
         if (*next == variable) start.envp[variables++] = text;
         if (*next == variable && std::strncmp(text, "PATH=", 5) == 0) search = text + 5;
-        if (*next == workdir && ::chdir(text) != 0) report(Problem::workdir);
-        if (*next == readable && ::access(text, R_OK) != 0) report(Problem::access, paths);
-        if (*next == writable && ::access(text, W_OK) != 0) report(Problem::access, paths);
+        if (*next == workdir && ::chdir(text) != 0) fail(Problem::workdir);
+        if (*next == readable && ::access(text, R_OK) != 0) fail(Problem::access, paths);
+        if (*next == writable && ::access(text, W_OK) != 0) fail(Problem::access, paths);
         if (*next == readable || *next == writable) ++paths;
-        if ((*next == writable || *next == scratch) && !allow_writing(writing, text)) report(Problem::setup);
+        if ((*next == writable || *next == scratch) && !allow_writing(writing, text)) fail(Problem::setup);
         if (*next == process_limit) {
             // Set here, it counts this user namespace's processes alone.
             rlimit limit{};
             ::getrlimit(RLIMIT_NPROC, &limit);
             limit.rlim_cur = limit.rlim_max =
                 std::min<rlim_t>(limit.rlim_max, std::strtoull(text, nullptr, 10));
-            if (::setrlimit(RLIMIT_NPROC, &limit) != 0) report(Problem::setup);
+            if (::setrlimit(RLIMIT_NPROC, &limit) != 0) fail(Problem::setup);
         }
     }
-    if (!writing.enforce()) report(Problem::setup);
+    if (!writing.enforce()) fail(Problem::setup);
     start.file = find(start.file, search);
-    if (start.file == nullptr) report(Problem::program);
+    if (start.file == nullptr) fail(Problem::program);
     return start;
 }
 
@@ -96,11 +100,11 @@ int main() {
     using namespace cordon::gate;
     const auto size = static_cast<std::size_t>(::lseek(orders, 0, SEEK_END));
     void* text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, orders, 0);
-    if (text == MAP_FAILED) report(Problem::setup);
+    if (text == MAP_FAILED) fail(Problem::setup);
     const Start start = obey(static_cast<char*>(text), size);
     if (::dup2(real_stderr, 2) != 2 || ::close(orders) != 0 || ::close(real_stderr) != 0)
-        report(Problem::setup);
-    report(Problem::none);
+        fail(Problem::setup);
+    if (!report(Problem::none)) return 126;
 
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)

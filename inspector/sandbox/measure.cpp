@@ -25,8 +25,8 @@ void copy_and_hash(Measured& measured, const std::string& name) {
             refuse("server {}: cannot read {}: {}; make it readable", name, measured.path.string(),
                    last_error());
         const std::string_view bytes(block.data(), got);
-        if ((total += bytes.size()) > max_measured)
-            refuse("server {}: a measured file is at most 1 GiB", name);
+        total += bytes.size();
+        if (total > max_measured) refuse("server {}: a measured file is at most 1 GiB", name);
         hash.add(bytes);
         must(write_all(measured.copy.get(), bytes) ? 0 : -1, "copy a measured file");
     }

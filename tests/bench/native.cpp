@@ -19,7 +19,7 @@ namespace {
 
 long nanoseconds() {
     timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    if (clock_gettime(CLOCK_MONOTONIC, &time) != 0) std::abort();
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
