@@ -99,6 +99,8 @@ Reason Guard::settle(Ticket ticket, Reason why, const Receipt& receipt) {
     const auto node = open_.extract(ticket);
     if (node.empty()) return reason::interrupted;
     const OpenCall& call = node.mapped();
+    labels_ |=
+        call.sink->label;  // That a call failed, or had not answered yet, can depend on the sink's data.
     const std::string labels = plan_.names(labels_);
     const bool withheld = why == reason::response_ceiling || why == reason::policy;
     audit::Row row{

@@ -59,7 +59,7 @@ public:
     // The same checks and a row before a stream's first chunk; Cedar alone as it grows.
     [[nodiscard]] Reason open_stream(Ticket ticket);
     [[nodiscard]] Reason extend_stream(Ticket ticket, std::size_t bytes);
-    // The outcome's row alone: after a failure, a stream, or a write to the operator.
+    // The label and the outcome's row alone: after a failure, a stream, or a write to the operator.
     Reason settle(Ticket ticket, Reason why, const Receipt& receipt = {});
 
     // The new rule holds at once. `drained` is called when the calls admitted before it have ended.

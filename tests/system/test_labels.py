@@ -26,15 +26,15 @@ def test_a_ceiling_admits_itself_and_lower_ranks_but_no_peer(site, label, admitt
     assert reasons(replies) == [None if alias in admitted else "sink_ceiling" for alias in ceilings]
 
 
-def test_a_response_raises_the_label_for_good_and_a_failure_does_not(site):
+@pytest.mark.parametrize("tool, reason", [("echo", None), ("fail", "upstream_error"), ("wait", "upstream_timeout")])
+def test_a_call_raises_the_label_for_good_however_it_ends(site, tool, reason):
+    site.config["limits"]["call_timeout"] = "1s"
     site.config["labels"] = {"input": "public", "response_ceiling": "pii"}
     site.tool("post", "echo", ceiling="public")
-    site.tool("people", "echo", label="pii")
-    site.tool("broken", "fail", label="pii")
-    calls = ["post", "broken", "post", "people", "post", "post"]
-    assert reasons(site.replies(*((alias, {}) for alias in calls))) == [
-        None, "upstream_error", None, None, "sink_ceiling", "sink_ceiling"]
-    assert len(site.received()) == 4
+    site.tool("people", tool, label="pii")
+    replies = site.replies(("post", {}), ("people", {"file": "never"}), ("post", {}), ("post", {}))
+    assert reasons(replies) == [None, reason, "sink_ceiling", "sink_ceiling"]
+    assert len(site.received()) == 2
 
 
 def test_a_withheld_response_is_not_shown_and_still_raises_the_label(site):
@@ -51,6 +51,14 @@ def test_the_result_has_a_ceiling_and_a_denial_is_a_normal_ending(site):
     site.agent("assert result(**json.loads(first_line))['reason'] == 'sink_ceiling'")
     run = site.run()
     assert (run.code, run.stdout, run.report["denied"]) == (0, "", 1)
+
+
+def test_stderr_written_a_byte_at_a_time_arrives_whole_in_few_rows(site):
+    site.config["stderr"] = {"ceiling": "confidential"}
+    site.agent("os.close(1)\nfor _ in range(2000): os.write(2, b'#'); time.sleep(0.0002)")
+    run = site.run()
+    assert (run.code, run.stderr.count("#")) == (0, 2000)
+    assert len(run.audit("intent")) <= 20 + run.report["duration_ms"] / 18
 
 
 @pytest.mark.parametrize("ceiling, shown", [(None, []), ("public", ["before"]), ("pii", ["before", "after"])])
