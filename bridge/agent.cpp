@@ -9,8 +9,6 @@ namespace {
 
 // With this much of its stdin unread, the agent's next frame waits.
 constexpr std::size_t unread_replies = 64 << 10;
-// Each piece of stderr costs two audit rows, so pieces are gathered for a moment.
-constexpr Millis errors_gap{20};
 constexpr std::size_t errors_piece = 1 << 20;
 
 }  // namespace
@@ -18,8 +16,7 @@ constexpr std::size_t errors_piece = 1 << 20;
 Agent::Agent(Gateway& gateway, bool multiplexed)
     : gateway_(gateway),
       stdin_(std::in_place, Fd(bridge_slot::agent_in), [this] { advance(); }),
-      stdout_(Fd(bridge_slot::agent_out), [this] { advance(); }),
-      errors_pause_([this] { advance(); }) {
+      stdout_(Fd(bridge_slot::agent_out), [this] { advance(); }) {
     if (!multiplexed) stderr_.emplace(Fd(bridge_slot::agent_err), [this] { advance(); });
 }
 
@@ -83,13 +80,11 @@ void Agent::next_frame() {
 }
 
 void Agent::next_errors() {
-    const bool gather = errors_pause_.active() && !stdout_.ended() && errors().size() < errors_piece;
-    if (sending_errors_ || errors().empty() || gather) return;
+    if (sending_errors_ || errors().empty()) return;
     sending_errors_ = true;
     const std::string_view piece = errors().view().substr(0, errors_piece);
     gateway_.request(wire::Kind::errors, 0, piece, [this](const wire::Header&, std::string_view) {
         sending_errors_ = false;
-        errors_pause_.start(errors_gap);
         advance();
     });
     errors_sent_ += piece.size();

@@ -30,7 +30,6 @@ private:
     Buffer split_output_, split_errors_;
     std::size_t output_counted_ = 0, errors_sent_ = 0;
     bool calling_ = false, sending_errors_ = false, finishing_ = false;
-    Timer errors_pause_;
 };
 
 }  // namespace cordon::bridge

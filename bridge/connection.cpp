@@ -16,6 +16,7 @@ constexpr Millis request_timeout{10'000};
 // Closing with input unread resets the connection, which can lose the answer. So a refused client
 // gets this long to stop sending.
 constexpr Millis linger{1000};
+constexpr std::size_t quick_body = 64 << 10;
 
 }  // namespace
 
@@ -65,10 +66,21 @@ void Connection::read_request() {
     if (const auto unfit = check_head(request)) return refuse(*unfit);
     if (request.complete) {
         timeout_.stop();
-        route(request);
+        request.body.size() > quick_body ? route_later() : route(request);
     } else if (request.field("expect") == "100-continue" && !std::exchange(continued_, true)) {
         socket_.write({"HTTP/1.1 100 Continue\r\n\r\n"});
     }
+}
+
+// Every connection can complete a large body in the same turn, and parsing them all would outlast the lease.
+// `this` stays alive, as `close` defers its end behind this.
+void Connection::route_later() {
+    state_ = State::calling;
+    defer([this] {
+        if (state_ == State::closed) return;
+        route(reader_->request);
+        advance();
+    });
 }
 
 void Connection::route(const Request& request) {

@@ -16,6 +16,7 @@ private:
 
     void advance();
     void read_request();
+    void route_later();
     void route(const Request& request);
     void call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler);
     void relay_model(const wire::Header& header, std::string_view body);

@@ -5,7 +5,7 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <vector>
+#include <deque>
 
 namespace cordon {
 namespace {
@@ -39,13 +39,19 @@ void run_loop(const Confined& /*proof*/) {
 }
 
 void defer(std::function<void()> work) {
-    static std::vector<std::function<void()>> queue;
+    static std::deque<std::function<void()>> queue;
     static uv_idle_t idle{};
     if (idle.loop == nullptr) uv_idle_init(uv_default_loop(), &idle);
     queue.push_back(std::move(work));
     uv_idle_start(&idle, [](uv_idle_t* handle) {
-        uv_idle_stop(handle);
-        for (const auto& next : std::exchange(queue, {})) next();
+        const Millis enough = now() + Millis{50};
+        for (std::size_t due = queue.size(); due > 0; --due) {
+            const auto next = std::move(queue.front());
+            queue.pop_front();
+            next();
+            if (now() >= enough) break;
+        }
+        if (queue.empty()) uv_idle_stop(handle);
     });
 }
 

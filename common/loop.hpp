@@ -19,7 +19,8 @@ namespace cordon {
 [[nodiscard]] bool open_loop();
 [[noreturn]] void run_loop(const Confined& proof);
 
-// Runs `work` on the loop's next turn, when the caller's stack is gone.
+// Runs `work` on a later turn, in order, when the caller's stack is gone. Slow work is spread over turns,
+// so that the heartbeat runs in between.
 void defer(std::function<void()> work);
 
 inline constexpr std::array loop_rules{

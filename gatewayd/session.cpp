@@ -10,6 +10,8 @@ namespace {
 
 constexpr Ending go_on = Ending::running;
 constexpr std::size_t reply_piece = 64 << 10;
+constexpr std::size_t prompt_error_pieces = 16, full_error_piece = 64 << 10;
+constexpr Millis errors_gap{20};
 
 }  // namespace
 
@@ -23,6 +25,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       result_(gatewayd_slot::result),
       errors_(STDERR_FILENO),
       status_(plan.run, log),
+      errors_pause_([this] { ask_for_errors(); }),
       bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {}
 
 void Session::welcome() {
@@ -56,6 +59,8 @@ void Session::close() {
 // The bridge's EOF needs no answer here: the watcher and the inspector both see it, and say why.
 void Session::receive() {
     Buffer& input = bridge_.input;
+    // A ping can be queued behind seconds of large requests, and busy is not silent.
+    if (admitted_ && now() - last_sent_ > 2 * pulse_interval) pong();
     while (const auto header = closed_ ? std::nullopt : wire::peek(input.view())) {
         if (const Ending why = check(*header); why != go_on) return end_(why);
         const auto body = wire::body(*header, input.view());
@@ -92,12 +97,12 @@ Ending Session::check(const wire::Header& header) const {
 
 Ending Session::handle(const wire::Header& header, std::string_view body) {
     if (header.kind == Kind::ping) {
-        if (bridge_.backlog() == 0) send(Kind::pong, 0);
+        pong();
     } else if (header.kind == Kind::cancel) {
         tools_.cancel(header.id);
         models_.cancel(header.id);
     } else if (header.kind == Kind::errors) {
-        if (writing_errors_) return Ending::bad_message;
+        if (errors_id_) return Ending::bad_message;
         error_bytes_ += body.size();
         write_errors(header.id, body);
     } else if (header.kind == Kind::text) {
@@ -166,21 +171,28 @@ void Session::write_result(std::uint32_t id, const json::Value& arguments, std::
 
 void Session::write_errors(std::uint32_t id, std::string_view bytes) {
     if (!plan_.errors || errors_shut_ || bytes.empty()) return send(Kind::reply, id);
+    errors_id_ = id;
+    // Each piece costs audit rows. The bridge may not send the next before this reply, so delaying the reply
+    // bounds the rows of an agent that writes a byte at a time.
+    const bool prompt = ++error_pieces_ <= prompt_error_pieces || bytes.size() >= full_error_piece;
+    const auto done = [this, prompt] { prompt ? ask_for_errors() : errors_pause_.start(errors_gap); };
     const auto ticket = guard_.authorize(*plan_.errors, "stderr", json::Object{{"text", bytes}}, bytes);
     if (!ticket) {
         // Labels only grow, so one row stands for all that follows.
         errors_shut_ = ticket.error() == reason::sink_ceiling;
-        return send(Kind::reply, id);
+        return done();
     }
-    writing_errors_ = true;
     status_.make_way(false);
     errors_.write(std::string(bytes),
-                  [this, id, ticket = *ticket, whole = bytes.ends_with('\n')](bool written) {
+                  [this, done, ticket = *ticket, whole = bytes.ends_with('\n')](bool written) {
                       status_.make_way(whole);
                       guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
-                      writing_errors_ = false;
-                      send(Kind::reply, id);
+                      done();
                   });
+}
+
+void Session::ask_for_errors() {
+    if (const auto id = std::exchange(errors_id_, std::nullopt)) send(Kind::reply, *id);
 }
 
 // A frame's reply has no length to announce, so the bridge can pass each piece on as it comes.
@@ -190,7 +202,12 @@ void Session::send_reply(std::uint32_t id, std::string_view body) {
     send(Kind::reply, id, 0, body);
 }
 
+void Session::pong() {
+    if (bridge_.backlog() == 0) send(Kind::pong, 0);
+}
+
 void Session::send(Kind kind, std::uint32_t id, std::uint16_t detail, std::string_view body) {
+    last_sent_ = now();
     if (!closed_) bridge_.write({wire::header(kind, id, body.size(), detail).bytes(), body});
 }
 

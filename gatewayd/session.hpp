@@ -27,6 +27,8 @@ private:
     [[nodiscard]] Ending call(const wire::Header& header, std::string_view body);
     void write_result(std::uint32_t id, const json::Value& arguments, std::string bytes);
     void write_errors(std::uint32_t id, std::string_view bytes);
+    void ask_for_errors();
+    void pong();
     void send_reply(std::uint32_t id, std::string_view body);
     void send(wire::Kind kind, std::uint32_t id, std::uint16_t detail = 0, std::string_view body = {});
 
@@ -37,10 +39,12 @@ private:
     Models models_;
     Outlet result_, errors_;
     StatusLine status_;
-    std::uint64_t calls_ = 0, output_bytes_ = 0, error_bytes_ = 0;
-    std::optional<std::uint32_t> frame_call_;
+    Timer errors_pause_;
+    Millis last_sent_{};
+    std::uint64_t calls_ = 0, output_bytes_ = 0, error_bytes_ = 0, error_pieces_ = 0;
+    std::optional<std::uint32_t> frame_call_, errors_id_;
     bool admitted_ = false, closed_ = false;
-    bool writing_result_ = false, writing_errors_ = false, errors_shut_ = false;
+    bool writing_result_ = false, errors_shut_ = false;
     Stream bridge_;
 };
 

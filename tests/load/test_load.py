@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.loopback import http_agent
 from harness.native import use_native
+from harness.site import PYTHON
 from load.marks import mark, marked
 
 
@@ -64,39 +66,88 @@ def best_of_three(action):
     return min(once() for _ in range(3))
 
 
+def completed(site):
+    run = site.run()
+    assert run.code == 0, run.stderr
+    return run
+
+
 def test_ten_times_the_work(make_site):
     def frames(factor):
         site = use_native(make_site(), "frames", "big", 10, tool="big")
         site.config["limits"]["frame"] = "100MiB"
         site.config["servers"]["main"]["env"] = {"LARGE": str(factor * 8_000_000)}
-        return int(site.run().stderr.split()[0]) / 1e9
+        return int(completed(site).stderr.split()[0]) / 1e9
+
+    def requests(factor):
+        site = use_native(make_site())
+        site.config["limits"]["frame"] = "100MiB"
+        site.config["agent"]["command"] = [PYTHON, "-S", "/agent/main.py"]
+        site.agent(f"""
+            line = json.dumps({{"operation": "echo", "arguments": {{"pad": "x" * {factor * 4_000_000}}}}}) + "\\n"
+            began = time.perf_counter()
+            for _ in range(5):
+                print(line, end="", flush=True)
+                assert json.loads(sys.stdin.readline())["allowed"]
+            result(seconds=(time.perf_counter() - began) / 5)
+        """)
+        return completed(site).result["seconds"]
 
     def tools(factor):
         site = use_native(make_site(), "frames", "echo", 1)
         for number in range(factor * 400):
             site.tool(f"alias{number}", "echo")
-        return min(site.run().report["duration_ms"] for _ in range(3)) / 1000
+        return min(completed(site).report["duration_ms"] for _ in range(3)) / 1000
 
     def audit(factor):
-        run = use_native(make_site(), "frames", "echo", factor * 10_000).run()
+        run = completed(use_native(make_site(), "frames", "echo", factor * 10_000))
         return best_of_three(run.verify)
 
-    for name, work in [("an 8 MB response", frames), ("400 tools", tools), ("verifying 20,000 rows", audit)]:
+    for name, work in [("an 8 MB response", frames), ("a 4 MB request", requests), ("400 aliases", tools),
+                       ("verifying 20,000 rows", audit)]:
         usual, tenfold = work(1), work(10)
         print(f"{name}: {usual:.3f} s; ten times as much: {tenfold:.3f} s, {tenfold / usual:.1f} times as long")
 
 
-@pytest.mark.parametrize("abuse, endings", [
-    ("while True:\n try: os.fork()\n except OSError: pass", {"deadline"}),
-    ("[os.fork() or exec('while True: pass') for _ in range(200)]; stall()", {"deadline"}),
-    ("hoard = []\nwhile True: hoard.append(b'x' * (1 << 20))", {"memory_limit"}),
-    ("while True:\n try: open(f'/tmp/{time.time_ns()}', 'wb').write(b'x' * (1 << 20))\n except OSError: pass",
-     {"deadline", "memory_limit"}),
+@pytest.mark.parametrize("alias", ["echo", "unknown"])
+def test_many_large_requests_that_end_at_once_starve_neither_heartbeat(site, alias):
+    site.tool("echo", ceiling="public")
+    site.config["limits"].update(duration="5m", output="1GiB")
+    http_agent(site, """
+        data = tool_call(given, {"a": [0] * 2_700_000}).encode()
+        links = [connect() for _ in range(60)]
+        for piece in (data[:-1], data[-1:]):
+            for link in links:
+                link.sendall(piece)
+            time.sleep(0.5)
+        result(statuses=[answer(link)["status"] for link in links])
+    """)
+    assert site.start(alias).wait(300).result == {"statuses": [200] * 60}
+
+
+def for_ever(action):
+    return f"""
+        told = False
+        while True:
+            try:
+                {action}
+            except OSError as error:
+                told = told or os.write(2, b"%a\\n" % error)
+    """
+
+
+@pytest.mark.parametrize("abuse, endings, refusal", [
+    (for_ever("os.fork()"), {"deadline"}, "Resource temporarily unavailable"),
+    ("[os.fork() or exec('while True: pass') for _ in range(200)]; stall()", {"deadline"}, ""),
+    ("hoard = []\nwhile True: hoard.append(b'x' * (1 << 20))", {"memory_limit"}, ""),
+    (for_ever("open(f'/tmp/{time.time_ns()}', 'wb').write(b'x' * (1 << 20))"), {"deadline", "memory_limit"},
+     "No space left on device"),
 ], ids=["forks", "spins", "eats memory", "fills /tmp"])
-def test_an_abusive_agent_is_contained_and_the_heartbeat_goes_on(site, abuse, endings):
+def test_an_abusive_agent_is_contained_and_the_heartbeat_goes_on(site, abuse, endings, refusal):
+    site.config["stderr"] = {"ceiling": "confidential"}
     site.config["limits"].update(duration="10s", memory="512MiB", tmp="64MiB")
     site.agent(abuse)
     number = mark(site)
     run = site.run()
-    assert run.ending in endings and marked(number) == []
+    assert run.ending in endings and refusal in run.stderr and marked(number) == []
     print(f"{run.ending} after {run.report['duration_ms']} ms")
