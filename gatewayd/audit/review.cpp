@@ -113,11 +113,14 @@ Verdict judge(const Review& review) {
 
     if (!found.why.empty()) return as("tampered", found.why);
     const bool unfinished = review.head.empty() && report["ending"].string() == "running";
-    // A run that died before its first row has nothing to read, and has admitted nothing.
+    // A run that died before its first row has nothing to read.
     const bool unborn =
         anchor.empty() && text && (text->empty() || (report.is_object() && !report["built"].is_true()));
-    if (unborn && found.rows == 0)
-        return as(review.live ? "running" : "interrupted", "it has written no row, and has admitted nothing");
+    if (unborn && found.rows == 0) {
+        return as(review.live ? "running" : "interrupted",
+                  text->empty() ? "the report is empty and there is no row, so nothing shows what the run did"
+                                : "there is no row, and by its report the run admitted nothing");
+    }
     if (!readable && !(found.rows == 0 && anchor == genesis)) {
         return as("tampered", "audit.db is missing or damaged");
     }
