@@ -1,5 +1,6 @@
 """Each measure takes Cordon and its peers in turns, within one run, and reports medians and their ratio."""
 import contextlib
+import fcntl
 import http.server
 import json
 import os
@@ -66,11 +67,23 @@ def cordon_run(site):
     return [BUILD / "cordon", "run", site.save(), "--state-dir", site.state]
 
 
-def through_relays(site, alias, count):
-    """Two `cat`s each way. The tool answers the input line too, which the agent takes for its input."""
-    script = ('rm -f loop; mkfifo loop; { echo; exec ./native frames "$0" "$1"; } <loop'
-              ' | cat | cat | ./native tool | cat | cat >loop')
-    return reported(["sh", "-c", script, alias, str(count)], cwd=site.folder)
+def through_relays(alias, count, pipe_size=64 << 10):
+    """A ring of the agent, two `cat`s, the tool and two more."""
+    ring = [[PROGRAM, "frames", alias, str(count)], "cat", "cat", [PROGRAM, "tool"], "cat", "cat"]
+
+    def once():
+        pipes = [os.pipe() for _ in ring]
+        for end, _ in pipes:
+            fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, pipe_size)
+        os.write(pipes[-1][1], b"{}\n")
+        children = [subprocess.Popen(command, stdin=pipes[place - 1][0], stdout=pipes[place][1], stderr=subprocess.PIPE)
+                    for place, command in enumerate(ring)]
+        for end in sum(pipes, ()):
+            os.close(end)
+        printed = [child.communicate()[1] for child in children]
+        assert children[0].returncode == 0
+        return [int(word) / 1000 for word in printed[0].split()]
+    return once
 
 
 def docker():
@@ -109,15 +122,17 @@ def measure_docker():
 
 def measure_frames():
     site = new_site("frames", "echo", 5000)
-    times = in_turns(9, cordon=reported(cordon_run(site)), relays=through_relays(site, "echo", 5000))
+    times = in_turns(9, cordon=reported(cordon_run(site)), relays=through_relays("echo", 5000))
     for index, name in enumerate(("p50", "p99")):
         row(f"1 KiB call by frames, {name}", times["cordon"][index], "blind relays", times["relays"][index], "µs")
 
 
 def measure_large():
     site = new_site("frames", "big", 40, tool="big")
-    times = in_turns(7, cordon=reported(cordon_run(site)), relays=through_relays(site, "big", 40))
-    row("4 MiB response", times["cordon"][0] / 1000, "blind relays", times["relays"][0] / 1000, "ms")
+    peers = {"blind relays": through_relays("big", 40), "the same with 1 MiB pipes": through_relays("big", 40, 1 << 20)}
+    times = in_turns(7, cordon=reported(cordon_run(site)), **peers)
+    for peer in peers:
+        row("4 MiB response", times["cordon"][0] / 1000, peer, times[peer][0] / 1000, "ms")
 
 
 def start_gateway(name, port):
@@ -215,14 +230,29 @@ def measure_pause():
     row("Bridge paused, to sandbox gone", times["cordon"][0], "the lease", 2000, "ms", True)
 
 
-def measure_memory():
-    def megabytes(*processes):
-        return sum(int(re.search(r"Pss: +(\d+)", each.read("smaps_rollup"))[1]) for each in processes) * 1024 / 1e6
+def megabytes(*processes):
+    return sum(int(re.search(r"Pss: +(\d+)", each.read("smaps_rollup"))[1]) for each in processes) * 1024 / 1e6
 
+
+def measure_memory():
     gateway = start_gateway("supergateway", 9003)
     completed([PROGRAM, "mcp", "9003", "1"])
     row("Memory of the four, idle (PSS)", megabytes(*idle_run(new_site())[1].values()), "supergateway",
         megabytes(gateway), "MB")
+
+
+def measure_libcurl():
+    """Only a configuration with a URL loads it. This one is never called."""
+    plain, online = new_site("frames", "echo", 1), new_site("frames", "echo", 1)
+    online.config["models"] = {"main": {"api": "openai-chat", "url": "https://127.0.0.1:9/v1", "allow": ["m"],
+                                        "ceiling": "confidential"}}
+    times = in_turns(21, online=wall_time(cordon_run(online)), plain=wall_time(cordon_run(plain)))
+    row("Start to exit with an https model", times["online"][0], "no URL", times["plain"][0], "ms", True)
+    sizes = []
+    for site in (online, plain):
+        sizes.append(megabytes(*idle_run(site)[1].values()))
+        site.close()  # Or the two runs would share their pages.
+    row("Memory of the four with an https model", sizes[0], "no URL", sizes[1], "MB", True)
 
 
 MEASURES = {name[8:]: function for name, function in list(globals().items()) if name.startswith("measure_")}

@@ -74,6 +74,8 @@ def one_run(site, seed):
 
     site.prefix = []
     assert site.canary not in stderr and {call["params"]["name"] for call in site.received()} <= {"sleep"}
+    # Only an inspector that died leaves anything for `reap`.
+    assert run.child.returncode < 0 or not site.received() or not run.cgroups()
     assert site.cordon("reap").returncode == 0
     ending = "no run folder"
     for folder in site.run_folders():
@@ -81,21 +83,31 @@ def one_run(site, seed):
         assert site.cordon("audit", "verify", folder).returncode == 0
         [listed] = json.loads(site.cordon("ps", "--json").stdout)
         ending = listed["ending"]
-        assert not site.received() or len(run.audit("intent")) >= len(site.received())
+        assert not site.received() or sum(row["sink"] == "sleep" for row in run.audit("intent")) >= len(site.received())
         assert not listed.get("cgroup_parents") or not run.cgroups()
     if fault == "full disk":
         subprocess.check_call(["umount", site.state])
     site.runs.clear()  # Lets go of its descriptors.
-    return fault, ending
+    return fault, ending, bool(site.received())
+
+
+def test_the_search_for_survivors_finds_a_live_agent(site):
+    site.agent("os.fork() or stall(); result(); stall()")
+    number = mark(site)
+    site.start().child.stdout.readline()
+    assert sum("/agent/" in each.read("cmdline") and each.read("comm") == "python3\n" for each in marked(number)) == 2
 
 
 def test_no_fault_leaves_a_survivor_a_leak_or_a_broken_audit(make_site):
     with concurrent.futures.ThreadPoolExecutor(6) as pool:
         runs = {seed: pool.submit(one_run, make_site(), seed) for seed in range(FIRST, FIRST + COUNT)}
     failed = {seed: run for seed, run in runs.items() if run.exception()}
-    for (fault, ending), count in sorted(collections.Counter(
-            run.result() for seed, run in runs.items() if seed not in failed).items()):
+    results = [run.result() for seed, run in runs.items() if seed not in failed]
+    for (fault, ending), count in sorted(collections.Counter(result[:2] for result in results).items()):
         print(f"{fault:14} {ending:16} {count}")
+    reached = sum(result[2] for result in results)
+    print(f"{reached} runs reached the tool")
     print("failed seeds:", {seed: repr(run.exception())[:200] for seed, run in failed.items()})
     for run in failed.values():
         run.result()
+    assert COUNT < 100 or reached > COUNT / 4  # Runs that never start would pass every other check.
