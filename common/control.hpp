@@ -32,7 +32,7 @@ inline constexpr uid_t inspector = 60800, watcher = 60801, bridge = 60802, gatew
                        first_server = 60810;
 }
 
-// Slots 0 to 2 are /dev/null, except gatewayd's 2: the operator's stderr.
+// Slots 0 to 2 are /dev/null, except gatewayd's 1, the status line's terminal, and 2, the operator's stderr.
 namespace watcher_slot {
 enum : int { pulses = 3, acks, to_inspector, to_gatewayd, core_pattern, inspector, gatewayd, first_victim };
 }
