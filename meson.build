@@ -35,7 +35,8 @@ simdjson = dependency('simdjson', include_type: 'system')
 sodium = dependency('libsodium')
 sqlite = dependency('sqlite3')
 
-# For each executable: the sources that a test build compiles again as mutants, and the rest.
+# For each executable: `parts`, its sources by folder; `switched`, those that a test build compiles again as
+# mutants; and `needs`, its libraries.
 programs = {}
 subdir('common')
 subdir('watcher')
@@ -44,8 +45,15 @@ subdir('gatewayd')
 subdir('inspector')
 
 built = []
+code = {}
+heap = {'watcher': [], 'bridge': wipe, 'gatewayd': wipe, 'inspector': wipe}
 foreach name, program : programs
-  built += executable(name, program['main'], dependencies: program['needs'], install: true)
+  libraries = []
+  foreach part, sources : program['parts']
+    libraries += static_library(part, sources, dependencies: program['needs'])
+  endforeach
+  code += {name: declare_dependency(link_with: libraries, dependencies: program['needs'])}
+  built += executable('cordon-' + name, program['main'], dependencies: [code[name], heap[name]], install: true)
 endforeach
 install_symlink('cordon', pointing_to: 'cordon-inspector', install_dir: get_option('bindir'))
 custom_target(output: 'cordon', command: ['ln', '-sf', 'cordon-inspector', '@OUTPUT@'], depends: built,

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "common/json.hpp"
-#include "common/loop.hpp"
-#include "common/wire.hpp"
+#include "common/json/json.hpp"
+#include "common/protocol/wire.hpp"
+#include "common/sys/loop.hpp"
 
 namespace cordon::bridge {
 

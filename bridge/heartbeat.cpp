@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/mutation.hpp"
+#include "common/sys/mutation.hpp"
 
 namespace cordon::bridge {
 

@@ -1,7 +1,7 @@
 // The bridge's side of the lease, and its only way to say why a run ends.
 #pragma once
 
-#include "common/loop.hpp"
+#include "common/sys/loop.hpp"
 
 namespace cordon::bridge {
 

@@ -4,9 +4,9 @@
 // Arguments:      "pipes", or "attach" for Docker's multiplexed stream.
 #include <sys/socket.h>
 
-#include "bridge/agent.hpp"
 #include "bridge/heartbeat.hpp"
-#include "bridge/listener.hpp"
+#include "bridge/loopback/listener.hpp"
+#include "bridge/stdio/agent.hpp"
 
 namespace {
 

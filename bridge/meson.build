@@ -1,7 +1,10 @@
-bridge = declare_dependency(
-  link_with: static_library(
-    'bridge', 'agent.cpp', 'connection.cpp', 'frame.cpp', 'gateway.cpp', 'mcp_endpoint.cpp', 'request.cpp',
-    'routes.cpp', dependencies: [json, loop, boost]),
-  dependencies: [json, loop])
+parts = {}
+switched = files('main.cpp')
+needs = [json, loop, boost]
+parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
+switched += files('heartbeat.cpp')
+foreach folder : ['stdio', 'loopback']
+  subdir(folder)
+endforeach
 
-programs += {'cordon-bridge': {'main': files('main.cpp', 'heartbeat.cpp'), 'needs': [bridge, wipe]}}
+programs += {'bridge': {'main': files('main.cpp'), 'parts': parts, 'switched': switched, 'needs': needs}}

@@ -4,10 +4,10 @@
 // Arguments:      "serve"; or "show" or "verify", then FOLDER FORMAT LIVE HEAD. From the inspector.
 #include <sys/stat.h>
 
-#include "common/failure.hpp"
-#include "gatewayd/audit/review.hpp"
-#include "gatewayd/privileges.hpp"
-#include "gatewayd/run.hpp"
+#include "common/text/failure.hpp"
+#include "gatewayd/guard/phases.hpp"
+#include "gatewayd/guard/privileges.hpp"
+#include "gatewayd/reader/review.hpp"
 
 namespace {
 

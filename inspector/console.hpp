@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
-#include "common/failure.hpp"
-#include "common/fd.hpp"
-#include "common/terminal.hpp"
+#include "common/sys/fd.hpp"
+#include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 
 namespace cordon::inspector {
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 

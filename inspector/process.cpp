@@ -12,8 +12,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "common/failure.hpp"
-#include "common/kill.hpp"
+#include "common/sys/kill.hpp"
+#include "common/text/failure.hpp"
 
 namespace cordon::inspector {
 namespace {

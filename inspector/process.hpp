@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "common/control.hpp"
-#include "common/fd.hpp"
+#include "common/protocol/control.hpp"
+#include "common/sys/fd.hpp"
 
 namespace cordon::inspector {
 

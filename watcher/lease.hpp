@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "common/control.hpp"
+#include "common/protocol/control.hpp"
 
 namespace cordon::watcher {
 

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "common/confine.hpp"
-#include "common/core_pattern.hpp"
-#include "common/kill.hpp"
-#include "common/mutation.hpp"
+#include "common/sys/confine.hpp"
+#include "common/sys/core_pattern.hpp"
+#include "common/sys/kill.hpp"
+#include "common/sys/mutation.hpp"
 #include "watcher/lease.hpp"
 
 namespace cordon::watcher {

@@ -1,6 +1,6 @@
 #include "gatewayd/mcp/client.hpp"
 
-#include "common/mcp.hpp"
+#include "common/protocol/mcp.hpp"
 #include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::mcp {

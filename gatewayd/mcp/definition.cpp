@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/sha256.hpp"
+#include "common/text/sha256.hpp"
 
 namespace cordon::mcp {
 namespace {

@@ -1,7 +1,7 @@
 // A tool's definition: the part that is pinned, and the headers that it asks HTTP calls to carry.
 #pragma once
 
-#include "common/json.hpp"
+#include "common/json/json.hpp"
 
 namespace cordon::mcp {
 

@@ -1,5 +1,5 @@
 // Streamable HTTP: one POST a message, answered with JSON or with events.
-#include "common/mcp.hpp"
+#include "common/protocol/mcp.hpp"
 #include "gatewayd/mcp/transport.hpp"
 #include "gatewayd/model/sse.hpp"
 

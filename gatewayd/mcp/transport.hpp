@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "common/json.hpp"
-#include "gatewayd/http.hpp"
+#include "common/json/json.hpp"
+#include "gatewayd/courier/http.hpp"
 
 namespace cordon::mcp {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api.hpp"
-#include "common/json.hpp"
+#include "common/json/json.hpp"
+#include "common/protocol/api.hpp"
 
 namespace cordon::model {
 

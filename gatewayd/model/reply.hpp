@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "common/api.hpp"
-#include "common/json.hpp"
+#include "common/json/json.hpp"
+#include "common/protocol/api.hpp"
 #include "gatewayd/model/sse.hpp"
 
 namespace cordon::model {

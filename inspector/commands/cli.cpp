@@ -3,10 +3,10 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/config/table.hpp"
-#include "inspector/setup/presets.hpp"
+#include "inspector/tools/init/presets.hpp"
 
 namespace cordon::inspector {
 namespace {

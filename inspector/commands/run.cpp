@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
-#include "inspector/run/supervise.hpp"
+#include "inspector/supervise/supervise.hpp"
 
 namespace cordon::inspector {
 namespace {

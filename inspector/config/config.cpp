@@ -1,7 +1,7 @@
 // The sections that shape the agent's sandbox and the run as a whole.
 #include <algorithm>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -10,7 +10,7 @@ namespace {
 void read_agent(const Table& table, Config& config) {
     table.only({"command", "protocol", "env", "workdir"});
     config.agent = read_program(table);
-    config.plan.text = table.choice("protocol", {"frames", "text"}) == 1;
+    config.plan.protocol = static_cast<Protocol>(table.choice("protocol", {"frames", "text"}));
     config.agent.workdir = table.text("workdir", sandbox_home);
     if (!config.agent.workdir.is_absolute())
         table.fail("workdir", "must be an absolute path inside the sandbox");
@@ -103,7 +103,8 @@ void read_limits(const Table& table, Plan& plan) {
     // One of these must be parsed, or digested, well within the lease.
     limits.input = table.bytes("input", limits.input, 1, 128 * mib);
     limits.frame = table.bytes("frame", limits.frame, 64, 128 * mib);
-    limits.output = table.bytes("output", limits.output, 1, plan.text ? 256 * mib : tib);
+    limits.output =
+        table.bytes("output", limits.output, 1, plan.protocol == Protocol::text ? 256 * mib : tib);
     limits.errors = table.bytes("stderr", limits.errors, 0, tib);
 }
 

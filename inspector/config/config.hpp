@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "common/plan.hpp"
+#include "common/protocol/plan.hpp"
 #include "inspector/config/table.hpp"
 
 namespace cordon::inspector {

@@ -1,7 +1,7 @@
 // What no grant may cover. Refusing is simpler to trust than hiding a file inside a shown folder.
 #include <algorithm>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
 
 namespace cordon::inspector {

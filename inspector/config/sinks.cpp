@@ -51,19 +51,20 @@ void read_labels(const Table& table, Plan& plan) {
         read_ceiling(table, table.has("response_ceiling") ? "response_ceiling" : "input", plan);
 }
 
-Sink read_sink(const Table& table, const std::string& alias, const Plan& plan) {
+SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan) {
     table.require("ceiling", "\"public\"");
     return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
 }
 
 // A sink that answers: a tool or a model.
-Sink read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
+SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
     check_name(parent, alias);
     if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
     const Table table = parent.table(alias);
     own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa"});
     table.only(own_keys);
-    Sink sink = read_sink(table, alias, plan);
+    SinkPlan sink = read_sink(table, alias, plan);
+    sink.callable = true;
     sink.name = table.text("name", alias);
     sink.label = LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan);
     sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
@@ -75,7 +76,7 @@ void read_tools(const Table& tools, Plan& plan) {
     const std::vector<std::string> aliases = tools.keys();
     if (aliases.size() > max_tools) tools.fail("", "at most 4096 tools are allowed");
     for (const std::string& alias : aliases) {
-        Sink sink = read_callable(tools, alias, {"server", "name", "definition"}, plan);
+        SinkPlan sink = read_callable(tools, alias, {"server", "name", "definition"}, plan);
         const Table table = tools.table(alias);
         table.require("server", "\"NAME\"");
         plan.tools.push_back({std::move(sink),
@@ -103,10 +104,10 @@ void read_models(const Table& models, const Table& tools, Plan& plan) {
     std::set<std::pair<Api, std::string>> taken;
     for (const std::string& alias : models.keys()) {
         if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
-        Sink sink = read_callable(models, alias,
-                                  {"api", "url", "key_file", "key_env", "allow", "features", "fields",
-                                   "headers", "ca_file", "proxy"},
-                                  plan);
+        SinkPlan sink = read_callable(models, alias,
+                                      {"api", "url", "key_file", "key_env", "allow", "features", "fields",
+                                       "headers", "ca_file", "proxy"},
+                                      plan);
         const Table table = models.table(alias);
         table.require("api", "\"openai-chat\"");
         table.require("allow", "[\"model-name\"]");
@@ -125,7 +126,7 @@ void read_models(const Table& models, const Table& tools, Plan& plan) {
     }
 }
 
-std::optional<Sink> read_outlet(const Table& root, const std::string& name, const Plan& plan) {
+std::optional<SinkPlan> read_outlet(const Table& root, const std::string& name, const Plan& plan) {
     if (!root.has(name)) return std::nullopt;
     root.table(name).only({"ceiling"});
     return read_sink(root.table(name), name, plan);

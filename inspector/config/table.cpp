@@ -9,9 +9,9 @@
 #include <numeric>
 #include <ranges>
 
-#include "common/failure.hpp"
-#include "common/fd.hpp"
-#include "common/json.hpp"
+#include "common/json/json.hpp"
+#include "common/sys/fd.hpp"
+#include "common/text/failure.hpp"
 
 namespace cordon::inspector {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/control.hpp"
+#include "common/protocol/control.hpp"
 
 namespace cordon::inspector {
 

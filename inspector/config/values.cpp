@@ -1,8 +1,8 @@
 // Values that several sections have.
 #include <algorithm>
 
-#include "common/failure.hpp"
-#include "common/json.hpp"
+#include "common/json/json.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {

@@ -1,6 +1,6 @@
 // The agent's stdout: frames, and the Docker stream that may carry them.
-#include "bridge/frame.hpp"
-#include "common/json.hpp"
+#include "bridge/stdio/frame.hpp"
+#include "common/json/json.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

@@ -1,6 +1,6 @@
 // Fuzzes the Cedar parser and evaluator. The input is policy text, then optionally a NUL and a JSON
 // context. Text that does not parse as policies is tried as a condition, so evaluation is reached early.
-#include "gatewayd/cedar/cedar.hpp"
+#include "gatewayd/guard/cedar/cedar.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <set>
 
-#include "common/failure.hpp"
+#include "common/text/failure.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

@@ -1,5 +1,5 @@
 // The JSON reader must agree with simdjson's DOM parser, and what it writes must read back the same.
-#include "common/json.hpp"
+#include "common/json/json.hpp"
 
 #include <simdjson.h>
 

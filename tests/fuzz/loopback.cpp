@@ -1,6 +1,6 @@
 // What an agent can send to the bridge's loopback: HTTP requests, and MCP inside them.
-#include "bridge/mcp_endpoint.hpp"
-#include "bridge/routes.hpp"
+#include "bridge/loopback/mcp_endpoint.hpp"
+#include "bridge/loopback/routes.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

@@ -1,5 +1,5 @@
 // A plan that unpacks has one spelling, and holds only values that its types can have.
-#include "common/plan.hpp"
+#include "common/protocol/plan.hpp"
 
 #include "tests/fuzz/target.hpp"
 
@@ -24,7 +24,7 @@ Seeds plan_seeds() {
                   .servers = {{.name = "s", .endpoint = endpoint}},
                   .tools = {{.sink = {.alias = "t"}}},
                   .models = {{.endpoint = endpoint, .allow = {"m"}}},
-                  .result = Sink{.alias = "result"},
+                  .result = SinkPlan{.alias = "result"},
                   .policy_files = std::vector<std::string>{"p"}})};
 }
 

@@ -1,9 +1,9 @@
 // The files of /proc, and the verifier that judges them. The input is six files, separated by NULs.
-#include "inspector/proc.hpp"
+#include "inspector/verify/proc.hpp"
 
 #include <algorithm>
 
-#include "inspector/sandbox/verifier.hpp"
+#include "inspector/verify/verifier.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

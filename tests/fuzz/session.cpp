@@ -1,6 +1,6 @@
 // A real gatewayd Session, with its guard, audit and MCP client. The input plays the bridge and a tool
 // server; the properties are judged by what reaches that server and stdout. There is no network.
-#include "gatewayd/session.hpp"
+#include "gatewayd/guard/session.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -32,8 +32,8 @@ const Plan& session_plan() {
         .response_ceiling = 7,
         .servers = {{.name = "s", .era = Era::legacy}},
         .tools = {{{"lookup", "lookup", 3, 1}}, {{"vault", "vault", 7, 4}}, {{"post", "post", 1, 1}}},
-        .result = Sink{"result", "result", 3},
-        .errors = Sink{"stderr", "stderr", 1}};
+        .result = SinkPlan{"result", "result", 3},
+        .errors = SinkPlan{"stderr", "stderr", 1}};
     return plan;
 }
 

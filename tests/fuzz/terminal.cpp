@@ -1,9 +1,9 @@
 // Escaped text must be UTF-8 without control characters, and must leave harmless text alone.
-#include "common/terminal.hpp"
+#include "common/text/printable.hpp"
 
 #include <simdjson.h>
 
-#include "common/json.hpp"
+#include "common/json/json.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

@@ -1,4 +1,6 @@
-# The four again, with the switches of common/mutation.hpp compiled in. Never installed.
+# The four again, with the switches of common/sys/mutation.hpp compiled in. Never installed.
+# The linker takes these objects in place of their namesakes in the libraries.
 foreach name, program : programs
-  executable(name, program['main'], dependencies: program['needs'], cpp_args: '-DCORDON_MUTANT')
+  executable('cordon-' + name, program['switched'], dependencies: [code[name], heap[name]],
+             cpp_args: '-DCORDON_MUTANT')
 endforeach

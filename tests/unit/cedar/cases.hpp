@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "gatewayd/cedar/cedar.hpp"
+#include "gatewayd/guard/cedar/cedar.hpp"
 
 namespace cedar_cases {
 

@@ -1,4 +1,4 @@
-#include "common/json.hpp"
+#include "common/json/json.hpp"
 
 #include <doctest/doctest.h>
 

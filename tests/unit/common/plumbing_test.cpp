@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "common/buffer.hpp"
-#include "common/plan.hpp"
-#include "common/terminal.hpp"
+#include "common/protocol/plan.hpp"
+#include "common/sys/buffer.hpp"
+#include "common/text/printable.hpp"
 
 using namespace cordon;
 

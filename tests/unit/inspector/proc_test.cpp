@@ -1,4 +1,4 @@
-#include "inspector/proc.hpp"
+#include "inspector/verify/proc.hpp"
 
 #include <doctest/doctest.h>
 

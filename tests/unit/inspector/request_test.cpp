@@ -1,8 +1,8 @@
-#include "inspector/docker/request.hpp"
+#include "inspector/runtime/docker/request.hpp"
 
 #include <doctest/doctest.h>
 
-#include "inspector/sandbox/syscalls.hpp"
+#include "inspector/runtime/syscalls.hpp"
 
 using namespace cordon::inspector;
 namespace json = cordon::json;

@@ -1,4 +1,4 @@
-#include "inspector/sandbox/verifier.hpp"
+#include "inspector/verify/verifier.hpp"
 
 #include <doctest/doctest.h>
 #include <linux/capability.h>

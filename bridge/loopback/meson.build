@@ -1,0 +1,1 @@
+parts += {'bridge_loopback': files('connection.cpp', 'mcp_endpoint.cpp', 'request.cpp', 'routes.cpp')}

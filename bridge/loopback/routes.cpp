@@ -1,0 +1,67 @@
+#include "bridge/loopback/routes.hpp"
+
+#include "bridge/loopback/mcp_endpoint.hpp"
+#include "common/protocol/mcp.hpp"
+
+namespace cordon::bridge {
+namespace {
+
+using wire::Refusal;
+
+constexpr std::string_view mcp_path = "/mcp";
+
+// The agent may run a browser, and a page in it is not the agent.
+bool is_loopback(std::string_view authority) {
+    if (authority.starts_with("http://")) authority.remove_prefix(7);
+    const std::string_view host = authority.substr(0, authority.find_last_of(":]"));
+    return host == "127.0.0.1" || host == "localhost" || host == "[::1]" || authority == "[::1]";
+}
+
+}  // namespace
+
+std::optional<Api> api_of(std::string_view path) {
+    for (std::size_t i = 0; i < api_paths.size(); ++i) {
+        if (path.starts_with("/v1") && path.substr(3) == api_paths.at(i)) return static_cast<Api>(i);
+    }
+    return std::nullopt;
+}
+
+std::optional<Refusal> check_head(const Request& request) {
+    for (const std::string_view name : {"origin", "host"}) {
+        if (request.fields.contains(name) && !is_loopback(request.field(name))) return Refusal::bad_origin;
+    }
+    // Some clients offer h2c with every request and carry on without it.
+    if (request.fields.contains("upgrade") && request.field("upgrade") != "h2c") return Refusal::upgrade;
+    const bool mcp = request.path == mcp_path;
+    if (!mcp && !api_of(request.path)) return Refusal::unknown_path;
+    // MCP clients try GET and DELETE as a matter of course; the endpoint answers those itself.
+    if (request.method == "POST" || (mcp && (request.method == "GET" || request.method == "DELETE"))) {
+        return std::nullopt;
+    }
+    return Refusal::bad_method;
+}
+
+int status_of(Refusal refusal) {
+    switch (refusal) {
+        case Refusal::bad_origin: return 403;
+        case Refusal::unknown_path: return 404;
+        case Refusal::bad_method: return 405;
+        case Refusal::too_slow: return 408;
+        case Refusal::too_large: return 413;
+        case Refusal::upgrade: return 426;
+        case Refusal::too_many_connections: return 429;
+        default: return 400;
+    }
+}
+
+std::string refusal_body(const Request& request, Refusal refusal) {
+    const std::string_view word = wire::refusal_words.at(static_cast<std::size_t>(refusal));
+    const std::string message = "Cordon refused this request: " + std::string(word);
+    if (request.path.starts_with(mcp_path)) return mcp_error(nullptr, mcp::invalid_request, message);
+    const bool anthropic =
+        request.path.starts_with("/v1/messages") || request.fields.contains("anthropic-version");
+    return api_error(anthropic ? Api::anthropic_messages : Api::openai_chat, status_of(refusal), word,
+                     message);
+}
+
+}  // namespace cordon::bridge

@@ -1,0 +1,19 @@
+// Which requests the loopback serves, and how it words a refusal.
+#pragma once
+
+#include "bridge/loopback/request.hpp"
+#include "common/protocol/api.hpp"
+
+namespace cordon::bridge {
+
+[[nodiscard]] std::optional<Api> api_of(std::string_view path);
+
+// What can be refused before the body has arrived.
+[[nodiscard]] std::optional<wire::Refusal> check_head(const Request& request);
+
+[[nodiscard]] int status_of(wire::Refusal refusal);
+
+// Fixed text, in the error shape of the API that the request was meant for.
+[[nodiscard]] std::string refusal_body(const Request& request, wire::Refusal refusal);
+
+}  // namespace cordon::bridge

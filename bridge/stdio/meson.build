@@ -1,0 +1,1 @@
+parts += {'bridge_stdio': files('agent.cpp', 'frame.cpp')}

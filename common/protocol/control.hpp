@@ -1,0 +1,86 @@
+// How the four processes meet: fixed descriptor slots, fixed timings and fixed-size messages.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+#include "common/protocol/ending.hpp"
+
+namespace cordon {
+
+using Millis = std::chrono::milliseconds;
+
+// Counts through a suspend, so a laptop's sleep does not extend a run.
+[[nodiscard]] Millis now();
+
+inline constexpr Millis pulse_interval{250};
+inline constexpr Millis ack_timeout{1000};
+inline constexpr Millis lease_term{2000};
+inline constexpr Millis gateway_timeout{2000};
+// How long gatewayd may outlive the sandbox to write the last audit row.
+inline constexpr Millis closing_grace{2000};
+
+inline constexpr int max_servers = 64;
+inline constexpr int loopback_port = 8400;
+
+// The host uids, and gids, of a run that root starts. systemd's allocation table leaves these free.
+namespace uids {
+inline constexpr uid_t inspector = 60800, watcher = 60801, bridge = 60802, gatewayd = 60803, agent = 60804,
+                       first_server = 60810;
+}
+
+// Slots 0 to 2 are /dev/null, except gatewayd's 1, the status line's terminal, and 2, the operator's stderr.
+namespace watcher_slot {
+enum : int { pulses = 3, acks, to_inspector, to_gatewayd, core_pattern, inspector, gatewayd, first_victim };
+}
+namespace bridge_slot {
+enum : int { pulses = 3, acks, gatewayd, listener, agent_in, agent_out, agent_err, end };
+}
+namespace gatewayd_slot {
+enum : int {
+    plan = 3,
+    orders,
+    notices,
+    from_watcher,
+    bridge,
+    tally,
+    run_folder,
+    control,
+    input,
+    result,
+    agent_gate,
+    first_server,  // Two for each stdio server: its stdin, then its stdout.
+};
+}
+
+// On the pulse, ack, order and notice pipes a message is one byte: an Ending, or one of these.
+namespace signal_byte {
+inline constexpr std::uint8_t pulse = 0x80;       // bridge to watcher
+inline constexpr std::uint8_t ack = 0x81;         // watcher to bridge
+inline constexpr std::uint8_t armed = 0x82;       // watcher to inspector: the first pulse was answered
+inline constexpr std::uint8_t configured = 0x83;  // gatewayd to inspector: policy and keys are good
+inline constexpr std::uint8_t ready = 0x84;       // gatewayd to inspector: every server has greeted
+inline constexpr std::uint8_t admit = 0x85;       // inspector to gatewayd, once
+}  // namespace signal_byte
+
+bool send_byte(int fd, std::uint8_t byte);
+inline bool send_byte(int fd, Ending ending) {
+    return send_byte(fd, static_cast<std::uint8_t>(ending));
+}
+
+inline constexpr int no_byte_yet = -1;
+inline constexpr int no_more_bytes = -2;
+// From a non-blocking descriptor: a byte, or one of the two values above.
+[[nodiscard]] int receive_byte(int fd);
+
+// gatewayd rewrites this in a memory file after each audit row, so it is there even after a SIGKILL.
+struct Tally {
+    std::array<std::uint8_t, 32> head;
+    std::uint64_t rows, allowed, denied;
+    std::uint64_t closed;  // 1 once the ending has its row.
+};
+
+}  // namespace cordon

@@ -1,0 +1,184 @@
+// The part of the configuration that gatewayd enforces. The inspector checks it and hands it over.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/protocol/api.hpp"
+#include "common/protocol/control.hpp"
+
+namespace cordon {
+
+// Bit i stands for Plan::labels[i]. A ceiling is the set of labels that it admits.
+using LabelSet = std::uint64_t;
+
+constexpr bool admits(LabelSet ceiling, LabelSet labels) {
+    return (labels & ~ceiling) == 0;
+}
+
+// `fields` lists a type's members once, for both directions of the hand-over.
+
+struct Label {
+    std::string name;
+    std::int64_t rank;
+    auto fields() { return std::tie(name, rank); }
+};
+
+struct Limits {
+    Millis duration{600'000}, call_timeout{60'000}, greeting{20'000}, model_idle{120'000},
+        model_total{600'000};
+    std::uint64_t memory = 1 << 30, tmp = 256 << 20, processes = 256, calls = 1000;
+    std::uint64_t input = 16 << 20, frame = 8 << 20, output = 256 << 20, errors = 16 << 20;
+    std::optional<std::uint64_t> tokens;
+    auto fields() {
+        return std::tie(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes,
+                        calls, input, frame, output, errors, tokens);
+    }
+};
+
+// Names where a secret is. Only gatewayd reads it.
+struct Secret {
+    std::string file, variable;
+    std::string origin;  // "cordon.toml:12", for errors.
+    [[nodiscard]] bool given() const { return !file.empty() || !variable.empty(); }
+    auto fields() { return std::tie(file, variable, origin); }
+};
+
+struct SecretHeader {
+    std::string name, prefix;
+    Secret value;
+    auto fields() { return std::tie(name, prefix, value); }
+};
+
+struct Endpoint {
+    std::string url, proxy, ca_file;
+    std::vector<SecretHeader> headers;
+    auto fields() { return std::tie(url, proxy, ca_file, headers); }
+};
+
+enum class Era : std::uint8_t { detect, legacy, modern };
+
+struct Server {
+    std::string name;
+    std::optional<Endpoint> endpoint;  // Without one it speaks on its stdio.
+    Era era = Era::detect;
+    std::string sha256;                     // Of the bytes that run; empty if unmeasured.
+    std::string instructions;               // The pinned digest of its instructions, if any.
+    bool show_stderr = false;               // Through the [stderr] sink.
+    std::vector<std::string> destinations;  // "host:port", for a server with a scoped network.
+
+    auto fields() { return std::tie(name, endpoint, era, sha256, instructions, show_stderr, destinations); }
+};
+
+enum class Approval : std::uint8_t { never, if_untrusted, always };
+
+// What every way out has.
+struct SinkPlan {
+    std::string alias, name;
+    LabelSet ceiling = 0;
+    LabelSet label = 0;  // What its responses add.
+    // Tools, models and HTTP sinks are callable: they answer, and the live gate governs them.
+    bool callable = false;
+    bool trusted = false;  // Its responses hold no stranger's instructions.
+    Approval approval = Approval::never;
+    std::vector<std::string> sums;  // Arguments that Cedar's context.totals adds up.
+    std::optional<Millis> timeout;  // From the call's arrival, without the time that an approver takes.
+    std::string compliance_domain = "external";
+    bool requires_baa = false;
+
+    auto fields() {
+        return std::tie(alias, name, ceiling, label, callable, trusted, approval, sums, timeout,
+                        compliance_domain, requires_baa);
+    }
+};
+
+struct Tool {
+    SinkPlan sink;
+    std::size_t server = 0;
+    std::string definition;  // The pinned digest, if any.
+    auto fields() { return std::tie(sink, server, definition); }
+};
+
+struct Model {
+    SinkPlan sink;
+    Api api{};
+    Endpoint endpoint;
+    std::vector<std::string> allow, features, extra_fields;
+    auto fields() { return std::tie(sink, api, endpoint, allow, features, extra_fields); }
+};
+
+struct HttpSink {
+    SinkPlan sink;
+    Endpoint endpoint;
+    std::vector<std::string> allow;  // "METHOD /path".
+
+    auto fields() { return std::tie(sink, endpoint, allow); }
+};
+
+struct Approvals {
+    LabelSet ceiling = 0;
+    Millis timeout{300'000};
+
+    auto fields() { return std::tie(ceiling, timeout); }
+};
+
+struct Transcript {
+    LabelSet ceiling = 0;
+    std::string recipient;  // The auditor's public key, as raw bytes.
+
+    auto fields() { return std::tie(ceiling, recipient); }
+};
+
+// One value of Cedar's context.params.
+struct Parameter {
+    std::string name, value;
+
+    auto fields() { return std::tie(name, value); }
+};
+
+enum class Protocol : std::uint8_t { frames, text, terminal };
+
+struct Plan {
+    std::string run;
+    bool rehearsal = false;  // For `check` and `pin`: greet, describe what was found, admit nothing.
+    Protocol protocol = Protocol::frames;
+    bool stream_result = false;
+    bool fsync = false;
+    Limits limits;
+    std::vector<Label> labels;
+    LabelSet input_label = 0, response_ceiling = 0;
+    LabelSet resumed_labels = 0;  // Those of the run that this one continues.
+    // What the agent starts with that is not trusted, each a fixed word such as "input" or "workspace".
+    std::vector<std::string> untrusted_sources;
+    std::vector<Server> servers;
+    std::vector<Tool> tools;
+    std::vector<Model> models;
+    std::vector<HttpSink> http;
+    std::optional<SinkPlan> result, errors, terminal, workspace, home;
+    std::optional<Approvals> approvals;
+    std::optional<Transcript> transcript;
+    std::optional<std::vector<std::string>> policy_files;
+    std::vector<Parameter> parameters;
+    std::string workflow_id;
+    std::optional<Endpoint> telemetry;
+
+    auto fields() {
+        return std::tie(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label,
+                        response_ceiling, resumed_labels, untrusted_sources, servers, tools, models, http,
+                        result, errors, terminal, workspace, home, approvals, transcript, policy_files,
+                        parameters, workflow_id, telemetry);
+    }
+
+    // "confidential,pii", in the order of `labels`.
+    [[nodiscard]] std::string names(LabelSet set) const;
+    [[nodiscard]] std::vector<const Endpoint*> endpoints() const;
+    [[nodiscard]] std::vector<const SinkPlan*> sinks() const;
+};
+
+[[nodiscard]] std::string pack(Plan plan);
+[[nodiscard]] std::optional<Plan> unpack(std::string_view bytes);
+
+}  // namespace cordon

@@ -1,0 +1,157 @@
+#include "common/sys/loop.hpp"
+
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <deque>
+
+namespace cordon {
+namespace {
+
+// libuv may touch a handle until the loop's next turn, so the loop frees it.
+template <typename Handle>
+void close_handle(Handle* handle) {
+    uv_close(reinterpret_cast<uv_handle_t*>(handle),
+             [](uv_handle_t* closed) { delete reinterpret_cast<Handle*>(closed); });
+}
+
+bool would_block() {
+    return errno == EAGAIN || errno == EINTR;
+}
+
+}  // namespace
+
+bool open_loop() {
+    constexpr unsigned first_with_io_uring = 0x012d00;  // 1.45
+    if (uv_version() >= first_with_io_uring) {
+        Filter no_rings(SCMP_ACT_ALLOW);
+        no_rings.add(answer(SCMP_SYS(io_uring_setup), ENOSYS));
+        if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !no_rings.load()) return false;
+    }
+    return std::signal(SIGPIPE, SIG_IGN) != SIG_ERR && uv_default_loop() != nullptr;
+}
+
+void run_loop(const Confined& /*proof*/) {
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    std::_Exit(255);  // Every ending exits from a callback.
+}
+
+void defer(std::function<void()> work) {
+    static std::deque<std::function<void()>> queue;
+    static uv_idle_t idle{};
+    if (idle.loop == nullptr) uv_idle_init(uv_default_loop(), &idle);
+    queue.push_back(std::move(work));
+    uv_idle_start(&idle, [](uv_idle_t* handle) {
+        const Millis enough = now() + Millis{50};
+        for (std::size_t due = queue.size(); due > 0; --due) {
+            const auto next = std::move(queue.front());
+            queue.pop_front();
+            next();
+            if (now() >= enough) break;
+        }
+        if (queue.empty()) uv_idle_stop(handle);
+    });
+}
+
+Timer::Timer(std::function<void()> fire) : fire_(std::move(fire)), handle_(new uv_timer_t) {
+    uv_timer_init(uv_default_loop(), handle_);
+    handle_->data = this;
+}
+
+Timer::~Timer() {
+    close_handle(handle_);
+}
+
+void Timer::start(Millis after, Millis repeat) {
+    uv_update_time(uv_default_loop());
+    uv_timer_start(
+        handle_, [](uv_timer_t* handle) { static_cast<Timer*>(handle->data)->fire_(); }, after.count(),
+        repeat.count());
+}
+
+void Timer::stop() {
+    uv_timer_stop(handle_);
+}
+
+bool Timer::active() const {
+    return uv_is_active(reinterpret_cast<uv_handle_t*>(handle_)) != 0;
+}
+
+Poll::Poll(int fd, std::function<void(int)> ready) : ready_(std::move(ready)), handle_(new uv_poll_t) {
+    // A descriptor that cannot be watched would hang the run until its deadline. Dying ends it now.
+    if (uv_poll_init(uv_default_loop(), handle_, fd) != 0) std::_Exit(255);
+    handle_->data = this;
+}
+
+Poll::~Poll() {
+    close_handle(handle_);
+}
+
+void Poll::want(int events) {
+    if (events == std::exchange(wanted_, events)) return;
+    uv_poll_start(handle_, events, [](uv_poll_t* handle, int status, int ready) {
+        auto& self = *static_cast<Poll*>(handle->data);
+        if (status < 0) self.wanted_ = 0;  // libuv has stopped the handle.
+        self.ready_(status < 0 ? UV_READABLE | UV_WRITABLE : ready);
+    });
+}
+
+Stream::Stream(Fd fd, std::function<void()> changed)
+    : fd_(std::move(fd)),
+      changed_(std::move(changed)),
+      poll_(fd_.get(), [this](int events) { on_ready(events); }) {}
+
+void Stream::read(bool on) {
+    reading_ = on;
+    update();
+}
+
+void Stream::read_now() {
+    if (ended_) return;
+    const std::span<char> room = input.room(std::clamp<std::size_t>(input.size(), 16 << 10, 256 << 10));
+    const ssize_t got = ::read(fd_.get(), room.data(), room.size());
+    if (got > 0) input.commit(static_cast<std::size_t>(got));
+    ended_ = got == 0 || (got < 0 && !would_block());
+    update();
+}
+
+void Stream::write(std::initializer_list<std::string_view> parts) {
+    if (broken_) return;
+    std::size_t sent = 0;
+    if (output_.empty()) {
+        std::array<iovec, 8> pieces{};
+        int count = 0;
+        for (const std::string_view part : parts)
+            pieces.at(count++) = {const_cast<char*>(part.data()), part.size()};
+        // A failure is met again, and reported, when the loop retries.
+        sent = static_cast<std::size_t>(std::max<ssize_t>(::writev(fd_.get(), pieces.data(), count), 0));
+    }
+    for (const std::string_view part : parts) {
+        const std::size_t skipped = std::min(sent, part.size());
+        if (skipped < part.size()) output_.append(part.substr(skipped));
+        sent -= skipped;
+    }
+    update();
+}
+
+void Stream::on_ready(int events) {
+    if ((events & UV_WRITABLE) != 0 && !output_.empty()) {
+        const ssize_t sent = ::write(fd_.get(), output_.view().data(), output_.size());
+        broken_ = sent < 0 && !would_block();
+        output_.consume(broken_ ? output_.size() : static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
+    }
+    if ((events & UV_READABLE) != 0 && reading_) read_now();
+    update();
+    changed_();
+}
+
+void Stream::update() {
+    // A wider pipe wakes each side less often. It counts against the user's quota, so only a full one grows.
+    if (std::max(input.size(), output_.size()) >= 64 << 10 && !std::exchange(widened_, true))
+        ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
+    poll_.want((reading_ && !ended_ ? UV_READABLE : 0) | (output_.empty() ? 0 : UV_WRITABLE));
+}
+
+}  // namespace cordon

@@ -1,0 +1,17 @@
+// The one bound on the work of a turn, so that a busy process is not taken for a dead one.
+//
+// A decision must not be interleaved with other calls, so long work cannot go back to the loop. Instead
+// every loop whose length the input decides calls `pace`, which stops for the heartbeat when that is due.
+#pragma once
+
+#include <functional>
+
+namespace cordon {
+
+// `beat` runs in the middle of other work, so it may send and hear heartbeats, or exit, and nothing else.
+void set_pace(std::function<void()> beat);
+
+// Runs the beat if the last one is more than a slice of time ago. It is cheap enough for each value.
+void pace();
+
+}  // namespace cordon

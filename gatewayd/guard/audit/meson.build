@@ -1,0 +1,1 @@
+parts += {'gatewayd_guard_audit': files('log.cpp', 'telemetry.cpp')}

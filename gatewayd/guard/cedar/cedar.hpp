@@ -1,0 +1,64 @@
+// The Cedar policy language, without templates and schemas. Pure computation: nothing here does
+// I/O or throws, so it runs under any system call filter that lets memory be allocated.
+#pragma once
+
+#include <cstddef>
+#include <expected>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gatewayd/guard/cedar/entities.hpp"
+#include "gatewayd/guard/cedar/value.hpp"
+
+namespace cordon::cedar {
+
+inline constexpr std::size_t max_source_bytes = std::size_t{1} << 20;  // Of one policy file.
+inline constexpr int max_nesting = 128;  // Of one expression; this bounds every recursion over it.
+
+struct Request {
+    EntityId principal, action, resource;
+    Value context;
+};
+
+// Positions count characters from 1. The message is fixed text that gives the cause and the fix.
+struct SyntaxError {
+    int line, column;
+    std::string message;
+};
+
+// Cedar's own semantics: a policy that fails is skipped, even a forbid, and only listed in
+// `errors`. A caller that must fail closed has to look there as well as at `allowed`.
+struct Decision {
+    bool allowed;
+    std::vector<std::size_t> reasons, errors;  // Indexes of policies, ascending.
+};
+
+// What the policies name, for a caller that looks for mistakes.
+struct Vocabulary {
+    std::vector<std::string> attributes;
+    std::vector<EntityId> entities;
+};
+
+struct Policy;
+
+class PolicySet {
+public:
+    // Appends the policies of one file: all of them, or none.
+    std::expected<void, SyntaxError> add(std::string_view source);
+
+    [[nodiscard]] std::size_t size() const { return policies_.size(); }
+    // The @id annotation, else "policy<index>".
+    [[nodiscard]] std::string name(std::size_t index) const;
+    [[nodiscard]] Decision decide(const Request& request, const Entities& entities = {}) const;
+
+    [[nodiscard]] Vocabulary vocabulary() const;
+    // False only if no context could make a permit apply.
+    [[nodiscard]] bool may_permit(const Request& request) const;
+
+private:
+    std::vector<std::shared_ptr<const Policy>> policies_;
+};
+
+}  // namespace cordon::cedar

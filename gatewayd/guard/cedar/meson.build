@@ -1,0 +1,2 @@
+parts += {'gatewayd_guard_cedar': files('entities.cpp', 'evaluator.cpp', 'expression_parser.cpp', 'extensions.cpp',
+                                        'functions.cpp', 'lexer.cpp', 'parser.cpp', 'policy_set.cpp', 'value.cpp')}

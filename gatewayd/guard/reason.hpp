@@ -1,0 +1,72 @@
+// Why a call did not go through. The agent and the audit get the same fixed word.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cordon::gatewayd {
+
+enum class Reason : std::uint8_t {
+    policy,
+    tool_closed,
+    unknown_model,
+    provider_feature,
+    token_budget,
+    revoked,
+    sink_ceiling,
+    approval_denied,
+    approval_timeout,
+    audit_failed,
+    response_ceiling,
+    response_too_large,
+    upstream_error,
+    upstream_timeout,
+    cancelled,
+    interrupted,
+};
+
+struct ReasonInfo {
+    std::string_view word;
+    bool failure;  // Nobody refused the call: it went wrong.
+    std::string_view meaning;
+};
+
+inline constexpr std::array<ReasonInfo, static_cast<int>(Reason::interrupted) + 1> reasons{{
+    {"policy", false, "The operator's policy does not allow it."},
+    {"tool_closed", false, "The tool's definition is not the approved one."},
+    {"unknown_model", false, "The model is not in the operator's allow list for this API."},
+    {"provider_feature", false, "It asks the provider for more than a completion."},
+    {"token_budget", false, "This run has used its tokens."},
+    {"revoked", false, "The operator has withdrawn it."},
+    {"sink_ceiling", false, "This run holds data that may not be sent there."},
+    {"approval_denied", false, "It needs a person's approval, and did not get it."},
+    {"approval_timeout", false, "It needs a person's approval, and nobody answered in time."},
+    {"audit_failed", false, "The audit could not be written."},
+    {"response_ceiling", false, "The call was made, but its response may not be shown to this agent."},
+    {"response_too_large", true, "The response is larger than the limit."},
+    {"upstream_error", true, "The server failed."},
+    {"upstream_timeout", true, "The server did not answer in time."},
+    {"cancelled", true, "The caller hung up."},
+    {"interrupted", true, "The run ended."},
+}};
+
+constexpr const ReasonInfo& info(Reason reason) {
+    return reasons.at(static_cast<std::size_t>(reason));
+}
+
+// The note is fixed text, or comes from the configuration. It goes into the audit as the row's detail.
+struct Refusal {
+    Reason reason = Reason::policy;
+    std::string note;
+};
+
+// One fixed sentence, so that a model can tell its user what happened.
+inline std::string explain(Reason reason) {
+    const ReasonInfo& about = info(reason);
+    std::string sentence = about.failure ? "This call failed: " : "Cordon denied this call: ";
+    return sentence.append(about.word).append(". ").append(about.meaning);
+}
+
+}  // namespace cordon::gatewayd

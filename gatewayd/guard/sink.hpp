@@ -1,0 +1,106 @@
+// The one interface of everything that leaves: tools, models, HTTP, the operator's streams and files.
+//
+// A Sink object carries one call. It holds neither the request nor a way to the agent. It gets both with
+// the Ticket, which only a Call can make, and only once the call's intent is in the audit.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/json/json.hpp"
+#include "common/protocol/plan.hpp"
+#include "gatewayd/guard/reason.hpp"
+
+namespace cordon::gatewayd {
+
+class Call;
+
+// All that the agent chose and the sink will get, in the one form that is judged, shown, digested and sent.
+struct Request {
+    std::string target;    // For an HTTP sink, "METHOD /path?query".
+    json::Object headers;  // Lower-case names. Cedar's context.headers.
+    std::string body;
+
+    [[nodiscard]] std::size_t size() const;
+};
+
+// What goes back to the agent.
+struct Response {
+    std::uint16_t status = 0;  // For a model or an HTTP sink.
+    std::string headers;       // For those too: whole lines, each ending in CRLF.
+    std::string body;
+};
+
+// What a sink adds to the outcome's row.
+struct Outcome {
+    std::optional<std::int64_t> tokens_in, tokens_out;
+    std::string detail;  // Fixed text and numbers, such as "HTTP 429".
+};
+
+// The right to dispatch one call, and the only way to answer it. Once the call has ended, whatever the
+// cause, these do nothing and give false. The Sink is destroyed on a later turn, never under its own feet.
+class Ticket {
+public:
+    [[nodiscard]] const Request& request() const;
+
+    // Each of the next three checks label, response ceiling and Cedar before a byte goes to the agent.
+    // A whole response, which ends the call. With `failure` it is the sink's own account of an error.
+    void answer(const Response& response, std::optional<Reason> failure = {}) const;
+    // A stream: its status and headers, then its chunks.
+    [[nodiscard]] bool open(const Response& head) const;
+    [[nodiscard]] bool pass(std::string_view chunk) const;
+    // Ends a stream. The outcome's row comes before `last`, which may tell the agent that all went well.
+    void close(std::string_view last = {}, std::optional<Reason> failure = {}) const;
+
+    // For a request that leaves in pieces: whether this next piece may. If not, the call has been cut.
+    [[nodiscard]] bool extend(std::string_view piece) const;
+    // Ends a call to a sink that takes and does not answer. `receipt` is fixed text for the agent.
+    void delivered(std::string_view receipt = {}) const;
+
+    void fail(Reason why) const;
+
+private:
+    friend Call;
+    explicit Ticket(Call& call) : call_(&call) {}
+
+    Call* call_;
+};
+
+class Sink {
+public:
+    virtual ~Sink() = default;
+
+    [[nodiscard]] virtual const SinkPlan& plan() const = 0;
+    // Cedar's context.server_identity.
+    [[nodiscard]] virtual std::string_view identity() const = 0;
+    // Cedar's context.arguments, and what an approver is shown. By default the body, read as JSON.
+    // Nothing if it holds more than `max_values` values.
+    [[nodiscard]] virtual std::optional<json::Value> arguments(const Request& request) const;
+    // Fixed text or a name from the configuration, for the intent's row.
+    [[nodiscard]] virtual std::string detail() const { return {}; }
+
+    // False while the catalog cannot say whether the sink is open. `prepare` then finds out, and calls back.
+    [[nodiscard]] virtual bool ready() const { return true; }
+    virtual void prepare(std::function<void()> done) { done(); }
+    // The catalog's step, which comes before every other check.
+    [[nodiscard]] virtual std::optional<Refusal> closed() const { return {}; }
+
+    virtual void dispatch(Ticket ticket) = 0;
+    // The next piece of a request that leaves in pieces. It must pass `Ticket::extend`.
+    virtual void take(std::string_view /*piece*/) {}
+    // The agent is behind, or has caught up: stop reading from upstream, or go on.
+    virtual void hold(bool /*held*/) {}
+    // Called once as a dispatched call ends, with no reason if it went well. Gives up what is under way.
+    virtual Outcome stop(std::optional<Reason> why) = 0;
+
+    // A refusal in the words of the sink's protocol: a whole response, or the last chunk of a cut stream.
+    [[nodiscard]] virtual Response refusal(const Refusal& why, bool in_stream) const = 0;
+};
+
+// Parsed values take many times the room of their text, so Cedar is given no more than this.
+inline constexpr std::size_t max_values = 250'000;
+
+}  // namespace cordon::gatewayd

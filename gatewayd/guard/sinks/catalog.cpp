@@ -1,0 +1,76 @@
+#include "gatewayd/guard/sinks/catalog.hpp"
+
+#include <utility>
+
+#include "gatewayd/mcp/definition.hpp"
+
+namespace cordon::gatewayd {
+
+Catalog::Catalog(const Plan& plan, audit::Log& log) : plan_(plan), log_(log) {
+    for (const Tool& tool : plan.tools) {
+        by_name_.emplace(std::pair(tool.server, std::string_view(tool.sink.name)), entries_.size());
+        entries_.push_back({.pinned = tool.definition});
+    }
+}
+
+void Catalog::begin_listing(std::size_t server) {
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+        if (plan_.tools[i].server != server) continue;
+        entries_[i].seen_digest.clear();
+        entries_[i].invalid = false;
+    }
+}
+
+void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
+    const auto [first, last] = by_name_.equal_range({server, listed["name"].string()});
+    if (plan_.rehearsal && first == last && unaliased_.size() < 4096 &&
+        listed["name"].string().size() <= 128) {
+        unaliased_.emplace_back(json::Object{{"server", server},
+                                             {"name", listed["name"].string()},
+                                             {"digest", mcp::digest_of(mcp::pinned_part(listed))}});
+    }
+    for (auto match = first; match != last; ++match) {
+        Entry& entry = entries_[match->second];
+        // With one name listed twice, nobody knows which definition a call would meet.
+        entry.invalid =
+            !entry.seen_digest.empty() || (mirrors && !mcp::has_valid_mirrors(listed["inputSchema"]));
+        entry.seen = mcp::pinned_part(listed);
+        entry.seen_digest = mcp::digest_of(entry.seen);
+    }
+}
+
+void Catalog::end_listing(std::size_t server, bool whole) {
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+        Entry& entry = entries_[i];
+        if (plan_.tools[i].server != server || closed_for_good(i)) continue;
+        if (whole && entry.pinned.empty()) entry.pinned = entry.seen_digest;
+        const std::string_view closed = !whole                              ? "unlisted"
+                                        : entry.seen_digest.empty()         ? "missing"
+                                        : entry.invalid                     ? "invalid"
+                                        : entry.seen_digest != entry.pinned ? "changed"
+                                                                            : "";
+        if (closed.empty()) entry.definition = std::move(entry.seen);
+        if (std::exchange(entry.recorded, true) && closed == entry.closed) continue;
+        entry.closed = closed;
+        // A later definition could be made of payload, so only the configured digest is ever written.
+        std::ignore = log_.append(
+            {.kind = "definition",
+             .sink = plan_.tools[i].sink.alias,
+             .decision = closed.empty() ? "allow" : "deny",
+             .reason = closed,
+             .detail = plan_.tools[i].definition.empty() ? "unpinned" : plan_.tools[i].definition.c_str()});
+    }
+}
+
+json::Array Catalog::listing() const {
+    json::Array tools;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+        if (!entries_[i].closed.empty()) continue;
+        json::Value& tool = tools.emplace_back(entries_[i].definition);
+        tool.set("name", plan_.tools[i].sink.alias);
+        if (tool.find("inputSchema") == nullptr) tool.set("inputSchema", json::Object{{"type", "object"}});
+    }
+    return tools;
+}
+
+}  // namespace cordon::gatewayd

@@ -1,0 +1,56 @@
+// The configured tools, and whether each one's definition is still the one that was pinned.
+#pragma once
+
+#include <map>
+
+#include "common/protocol/plan.hpp"
+#include "gatewayd/guard/audit/log.hpp"
+
+namespace cordon::gatewayd {
+
+class Catalog {
+public:
+    Catalog(const Plan& plan, audit::Log& log);
+
+    void begin_listing(std::size_t server);
+    void see(std::size_t server, const json::Value& listed, bool mirrors);
+    void end_listing(std::size_t server, bool whole);
+
+    // Why the tool is closed, or nothing. Only "unlisted", a failed listing, is ever undone.
+    [[nodiscard]] std::string_view closed(std::size_t tool) const { return entries_.at(tool).closed; }
+    [[nodiscard]] bool closed_for_good(std::size_t tool) const {
+        return !closed(tool).empty() && closed(tool) != "unlisted";
+    }
+    [[nodiscard]] const json::Value& definition(std::size_t tool) const {
+        return entries_.at(tool).definition;
+    }
+    [[nodiscard]] const std::string& last_seen(std::size_t tool) const {
+        return entries_.at(tool).seen_digest;
+    }
+
+    // In a rehearsal, the listed tools that have no alias: {server, name, digest}.
+    [[nodiscard]] const json::Array& unaliased() const { return unaliased_; }
+
+    // What the agent's tools/list shows: the open tools, under their aliases.
+    [[nodiscard]] json::Array listing() const;
+
+private:
+    struct Entry {
+        std::string pinned;
+        json::Value definition;
+        std::string_view closed = "unlisted";
+        bool recorded = false;
+        // Of the listing under way.
+        json::Value seen;
+        std::string seen_digest;
+        bool invalid = false;
+    };
+
+    const Plan& plan_;
+    audit::Log& log_;
+    std::vector<Entry> entries_;
+    json::Array unaliased_;
+    std::multimap<std::pair<std::size_t, std::string_view>, std::size_t> by_name_;
+};
+
+}  // namespace cordon::gatewayd

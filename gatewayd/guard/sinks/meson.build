@@ -1,0 +1,1 @@
+parts += {'gatewayd_guard_sinks': files('catalog.cpp', 'models.cpp', 'operator_io.cpp', 'replies.cpp', 'tools.cpp')}

@@ -1,0 +1,1 @@
+parts += {'gatewayd_reader': files('review.cpp')}

@@ -1,0 +1,2 @@
+parts += {'inspector_admit': files('host.cpp', 'launch.cpp', 'rehearse.cpp')}
+switched += files('launch.cpp')

@@ -1,0 +1,1 @@
+parts += {'inspector_commands': files('cli.cpp', 'run.cpp')}

@@ -1,0 +1,40 @@
+// The cell: a PID and a mount namespace around bubblewrap, which is its init.
+//
+// bubblewrap's own --die-with-parent leaves gaps during start-up. As the init of a cell it takes every
+// descendant with it at any instant, and it dies with the inspector. The cell's mounts hand it the granted
+// paths, which its uid may be unable to reach by name.
+#pragma once
+
+#include "inspector/config/config.hpp"
+#include "inspector/runtime/cgroup.hpp"
+
+namespace cordon::inspector {
+
+struct Staged {
+    enum class Kind : std::uint8_t { overlay, bind, copy };
+    Kind kind;
+    fs::path source;
+    int copy_of = -1;
+};
+
+// Where the cell shows its `index`th staged path.
+[[nodiscard]] std::string staged_path(std::size_t index);
+
+struct Cell {
+    Cell(uid_t run_as, gid_t group, const Cgroup& limits);
+
+    [[nodiscard]] std::uint64_t namespaces() const;
+    // Runs in the new process, before it becomes bubblewrap.
+    void enter() const;
+
+    std::vector<Staged> staged;
+
+private:
+    bool root_;
+    uid_t uid_;
+    gid_t gid_;
+    pid_t inspector_;
+    const Cgroup& cgroup_;
+};
+
+}  // namespace cordon::inspector

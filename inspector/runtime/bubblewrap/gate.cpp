@@ -1,0 +1,115 @@
+// Runs inside the finished sandbox, under its filter, with an empty environment. bubblewrap's own
+// --block-fd waits before the filter is installed, and takes EOF for permission; this does neither.
+#include "inspector/runtime/bubblewrap/gate.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "common/protocol/control.hpp"
+#include "common/sys/landlock.hpp"
+
+namespace cordon::gate {
+namespace {
+
+bool report(Problem problem, int index = 0) {
+    const Report message{problem, errno, index};
+    return ::write(channel, &message, sizeof message) == sizeof message;
+}
+
+[[noreturn]] void fail(Problem problem, int index = 0) {
+    report(problem, index);
+    ::_exit(126);
+}
+
+bool is_program(const char* file) {
+    struct stat about{};
+    return ::access(file, X_OK) == 0 && ::stat(file, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+const char* find(const char* name, const char* search) {
+    static std::array<char, PATH_MAX> found{};
+    if (std::strchr(name, '/') != nullptr) return is_program(name) ? name : nullptr;
+    for (const char* folder = search; *folder != '\0'; folder += *folder == ':' ? 1 : 0) {
+        const int length = static_cast<int>(std::strcspn(folder, ":"));
+        if (std::snprintf(found.data(), found.size(), "%.*s/%s", length, folder, name) > 0 &&
+            is_program(found.data())) {
+            return found.data();
+        }
+        folder += length;
+    }
+    return nullptr;
+}
+
+// A read-only mount still lets a FIFO be opened for writing, and /usr is the host's. Landlock does not.
+bool allow_writing(const Landlock& writing, const char* place) {
+    const Fd handle(::open(place, O_PATH));
+    return writing.grant(handle.get(), LANDLOCK_ACCESS_FS_WRITE_FILE | Landlock::refer) ||
+           writing.grant(handle.get(), LANDLOCK_ACCESS_FS_WRITE_FILE);
+}
+
+struct Start {
+    const char* file = "";
+    char **argv, **envp;
+};
+
+Start obey(char* next, std::size_t size) {
+    const char* end = next + size;
+    const auto count = static_cast<std::size_t>(std::count<const char*>(next, end, '\0')) + 1;
+    Start start{.argv = static_cast<char**>(std::calloc(count, sizeof(char*))),
+                .envp = static_cast<char**>(std::calloc(count, sizeof(char*)))};
+    if (start.argv == nullptr || start.envp == nullptr) fail(Problem::setup);
+    const Landlock writing(LANDLOCK_ACCESS_FS_WRITE_FILE | Landlock::refer);
+    const char* search = "";
+    for (int arguments = 0, variables = 0, paths = 0; next < end; next += std::strlen(next) + 1) {
+        char* text = next + 1;
+        if (*next == program) start.file = text;
+        if (*next == argument) start.argv[arguments++] = text;
+        if (*next == variable) start.envp[variables++] = text;
+        if (*next == variable && std::strncmp(text, "PATH=", 5) == 0) search = text + 5;
+        if (*next == workdir && ::chdir(text) != 0) fail(Problem::workdir);
+        if (*next == readable && ::access(text, R_OK) != 0) fail(Problem::access, paths);
+        if (*next == writable && ::access(text, W_OK) != 0) fail(Problem::access, paths);
+        if (*next == readable || *next == writable) ++paths;
+        if ((*next == writable || *next == scratch) && !allow_writing(writing, text)) fail(Problem::setup);
+        if (*next == process_limit) {
+            // Set here, it counts this user namespace's processes alone.
+            rlimit limit{};
+            ::getrlimit(RLIMIT_NPROC, &limit);
+            limit.rlim_cur = limit.rlim_max =
+                std::min<rlim_t>(limit.rlim_max, std::strtoull(text, nullptr, 10));
+            if (::setrlimit(RLIMIT_NPROC, &limit) != 0) fail(Problem::setup);
+        }
+    }
+    if (!writing.enforce()) fail(Problem::setup);
+    start.file = find(start.file, search);
+    if (start.file == nullptr) fail(Problem::program);
+    return start;
+}
+
+}  // namespace
+}  // namespace cordon::gate
+
+int main() {
+    using namespace cordon::gate;
+    const auto size = static_cast<std::size_t>(::lseek(orders, 0, SEEK_END));
+    void* text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, orders, 0);
+    if (text == MAP_FAILED) fail(Problem::setup);
+    const Start start = obey(static_cast<char*>(text), size);
+    if (::dup2(real_stderr, 2) != 2 || ::close(orders) != 0 || ::close(real_stderr) != 0)
+        fail(Problem::setup);
+    if (!report(Problem::none)) return 126;
+
+    std::uint8_t word = 0;
+    if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)
+        return 126;
+    ::execve(start.file, start.argv, start.envp);
+    std::perror("cordon: the program is there, but it or its interpreter cannot start");
+    return 127;
+}

@@ -1,0 +1,9 @@
+gate = executable('gate', 'gate.cpp', include_directories: root, cpp_args: '-fno-exceptions', link_args: '-s',
+                  override_options: 'b_sanitize=none')
+# The assembler reads the program, so this empty header is what makes a rebuild follow it.
+gate_built = custom_target(output: 'gate_built.hpp', input: gate, command: ['touch', '@OUTPUT@'])
+
+parts += {'inspector_runtime_bubblewrap': [files('bubblewrap.cpp', 'cell.cpp', 'layout.cpp', 'measure.cpp'),
+                                        gate_built]}
+switched += files('bubblewrap.cpp', 'cell.cpp', 'layout.cpp')
+switched += gate_built

@@ -1,0 +1,189 @@
+#include "inspector/state/folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
+#include "inspector/runtime/cgroup.hpp"
+#include "inspector/runtime/docker/engine.hpp"
+#include "inspector/verify/proc.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+constexpr std::size_t id_length = 12;
+constexpr std::size_t report_block = 4096;
+
+bool is_run_id(const std::string& name) {
+    return name.size() == id_length && name.find_first_not_of("0123456789abcdef") == name.npos;
+}
+
+Fd open_folder(const fs::path& path) {
+    return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+bool remove_cgroups(const fs::path& parent, const std::string& run) {
+    const Fd handle = open_folder(parent);
+    std::error_code absent;  // After a reboot.
+    bool gone = true;
+    for (const auto& entry : fs::directory_iterator(parent, absent)) {
+        const std::string name = entry.path().filename();
+        if (name.starts_with(cgroup_prefix(run))) gone = remove_cgroup(handle.get(), name) && gone;
+    }
+    return gone;
+}
+
+// A copy of a live run's folder has its id and no lock. The original is open in the process that it names.
+bool is_live_elsewhere(const fs::path& run, const json::Value& report) {
+    std::error_code unreadable;
+    const std::string descriptors = fmt::format("/proc/{}/fd", report["pid"].integer().value_or(0));
+    for (fs::directory_iterator next(descriptors, unreadable), end; next != end; next.increment(unreadable)) {
+        const fs::path open = fs::read_symlink(next->path(), unreadable);
+        if (open.filename() == run.filename() && is_live(open)) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+fs::path state_folder(const std::string& given) {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return fs::path(value != nullptr ? value : "");
+    };
+    if (!given.empty()) return fs::absolute(given);
+    if (!variable("CORDON_STATE_DIR").empty()) return fs::absolute(variable("CORDON_STATE_DIR"));
+    if (::geteuid() == 0) return "/var/lib/cordon";
+    if (variable("XDG_STATE_HOME").is_absolute()) return variable("XDG_STATE_HOME") / "cordon";
+    if (!variable("HOME").is_absolute()) reject("HOME is not set; name a state folder with --state-dir");
+    return variable("HOME") / ".local/state/cordon";
+}
+
+RunFolder::RunFolder(const fs::path& state) {
+    std::string random(id_length / 2, '\0');
+    must(::getrandom(random.data(), random.size(), 0), "get random bytes");
+    id = to_hex(random);
+    path = state / id;
+    std::error_code error;
+    if (fs::create_directories(state, error)) fs::permissions(state, fs::perms::owner_all, error);
+    if (error) errno = error.value();
+    if (!error && ::mkdir(path.c_str(), 0700) == 0) handle = open_folder(path);
+    if (handle && ::flock(handle.get(), LOCK_EX) == 0) {
+        report.reset(::openat(handle.get(), "report.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    }
+    if (!handle || !report)
+        reject("cannot make a run folder in {}: {}; choose another with --state-dir", state.string(),
+               last_error());
+    // Both drop root. The sticky bit keeps gatewayd to its own files.
+    if (::geteuid() == 0 && ::fchown(handle.get(), uids::inspector, uids::gatewayd) == 0)
+        ::fchmod(handle.get(), 01770);
+}
+
+Fd RunFolder::make_control_socket() const {
+    Fd socket(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
+    const sockaddr_un address = control_address(handle.get());
+    must(::fchmod(socket.get(), 0600), "restrict control.sock");
+    must(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+         "make control.sock");
+    must(::listen(socket.get(), 16), "listen on control.sock");
+    return socket;
+}
+
+sockaddr_un control_address(int folder) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    fmt::format("/proc/self/fd/{}/{}", folder, control_name)
+        .copy(address.sun_path, sizeof address.sun_path - 1);
+    return address;
+}
+
+fs::path find_run(const fs::path& state, const std::string& name) {
+    std::error_code unreadable;
+    const fs::path folder = name;
+    if (!name.empty() &&
+        (fs::exists(folder / "report.json", unreadable) || fs::exists(folder / "audit.db", unreadable))) {
+        return fs::absolute(folder);
+    }
+    std::vector<fs::path> found = list_runs(state);
+    std::erase_if(found, [&name](const fs::path& run) {
+        return name.empty() || !run.filename().string().starts_with(name);
+    });
+    if (found.empty())
+        reject("no run \"{}\" in {}; see `cordon ps`, or pass --state-dir", name, state.string());
+    if (found.size() > 1) reject("{} runs start with \"{}\"; give more of the id", found.size(), name);
+    return found.front();
+}
+
+std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most) {
+    std::vector<fs::path> runs;
+    std::error_code error;
+    for (const auto& entry : fs::directory_iterator(state, error)) {
+        if (runs.size() == at_most) break;
+        if (is_run_id(entry.path().filename())) runs.push_back(entry.path());
+    }
+    if (error && error != std::errc::no_such_file_or_directory) {
+        reject("cannot read {}: {}; use sudo, or pass --state-dir", state.string(), error.message());
+    }
+    return runs;
+}
+
+bool is_live(const fs::path& run) {
+    const Fd folder = open_folder(run);
+    return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
+pid_t lock_holder(const fs::path& run) {
+    struct stat about{};
+    if (::stat(run.c_str(), &about) != 0) return 0;
+    const std::string device = fmt::format("{:02x}:{:02x}:", major(about.st_dev), minor(about.st_dev));
+    const std::string inode = fmt::format(":{}", about.st_ino);
+    const json::Value report = read_report(run);
+    const std::string locks = read_file(AT_FDCWD, "/proc/locks", 64 << 20).value_or("");
+    for (const std::string_view line : proc::split(locks, "\n")) {
+        const auto words = proc::split(line, " ");  // 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
+        if (words.size() < 6 || words[1] != "FLOCK" || words[3] != "WRITE" || !words[5].ends_with(inode))
+            continue;
+        // On btrfs the device here is not the one that stat gives, so the report must agree instead.
+        if (words[5].starts_with(device) || words[4] == report["pid"].digits())
+            return static_cast<pid_t>(proc::number(words[4]).value_or(0));
+    }
+    return 0;
+}
+
+json::Value read_report(const fs::path& run) {
+    return json::parse(read_file(AT_FDCWD, run / "report.json", 1 << 20).value_or(""))
+        .value_or(json::Value());
+}
+
+bool write_report(int file, const json::Value& report) {
+    std::string text = json::dump(report) + '\n';
+    const auto length = static_cast<off_t>(text.size());
+    text.resize((text.size() / report_block + 1) * report_block, ' ');
+    return ::pwrite(file, text.data(), text.size(), 0) >= length && ::ftruncate(file, length) == 0;
+}
+
+Reaped reap_run(const fs::path& run) {
+    if (::access((run / control_name).c_str(), F_OK) != 0 || is_live(run)) return Reaped::nothing_to_do;
+    json::Value report = read_report(run);
+    const json::Value& recorded = report;
+    if (is_live_elsewhere(run, recorded)) return Reaped::nothing_to_do;
+    bool gone = true;
+    for (const json::Value& parent : recorded["cgroup_parents"].array())
+        gone = remove_cgroups(parent.string(), run.filename()) && gone;
+    if (recorded["docker_socket"].is_string())
+        gone = remove_containers(recorded["docker_socket"].string(), run.filename().string()) && gone;
+    if (recorded["ending"].string() == info(Ending::running).word) {
+        report.set("ending", info(Ending::inspector_lost).word);
+        write_report(Fd(::open((run / "report.json").c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)).get(),
+                     report);
+    }
+    // Last, so that whatever is left is tried again.
+    return gone && (::unlink((run / control_name).c_str()) == 0 || errno == ENOENT) ? Reaped::cleaned
+                                                                                    : Reaped::failed;
+}
+
+}  // namespace cordon::inspector

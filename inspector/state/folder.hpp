@@ -1,0 +1,47 @@
+// The state folder, and the run folders in it.
+#pragma once
+
+#include <sys/un.h>
+
+#include "common/json/json.hpp"
+#include "inspector/config/table.hpp"
+#include "inspector/process.hpp"
+
+namespace cordon::inspector {
+
+inline constexpr const char* control_name = "control.sock";
+
+// --state-dir if given; else CORDON_STATE_DIR; else /var/lib/cordon for root, and XDG's for others.
+[[nodiscard]] fs::path state_folder(const std::string& given);
+
+// A new run's folder. The lock on it is what says that the run is live.
+struct RunFolder {
+    explicit RunFolder(const fs::path& state);
+
+    // Listening. Until the inspector removes it, it also marks the run as not cleaned up.
+    [[nodiscard]] Fd make_control_socket() const;
+
+    std::string id;
+    fs::path path;
+    Fd handle, report;
+};
+
+// Reaches control.sock however long the folder's path is.
+[[nodiscard]] sockaddr_un control_address(int folder);
+
+// From an id, a unique prefix or a run folder.
+[[nodiscard]] fs::path find_run(const fs::path& state, const std::string& name);
+[[nodiscard]] std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most = -1);
+[[nodiscard]] bool is_live(const fs::path& run);
+// The live run's inspector, or 0. The kernel names it: a pid in a file could be stale, or planted.
+[[nodiscard]] pid_t lock_holder(const fs::path& run);
+// Null if it cannot be read.
+[[nodiscard]] json::Value read_report(const fs::path& run);
+// In place and padded, so that the blocks of the first write are there for the last, on a full disk too.
+bool write_report(int file, const json::Value& report);
+
+enum class Reaped : std::uint8_t { nothing_to_do, cleaned, failed };
+// Removes what a dead run left, and keeps its audit.
+[[nodiscard]] Reaped reap_run(const fs::path& run);
+
+}  // namespace cordon::inspector

@@ -1,0 +1,1 @@
+parts += {'inspector_state': files('folder.cpp')}

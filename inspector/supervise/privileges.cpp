@@ -1,0 +1,55 @@
+// All that the inspector may do once data can be admitted.
+#include <csignal>
+
+#include "common/sys/landlock.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/supervise/supervise.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+constexpr std::array inspector_rules{
+    allow(SCMP_SYS(pidfd_send_signal)).arg(1, SIGKILL),  // It can open no pidfd beyond those it has.
+    allow(SCMP_SYS(waitid)),
+    allow(SCMP_SYS(poll)),
+    allow(SCMP_SYS(ppoll)),
+    allow(SCMP_SYS(unlinkat)),  // Landlock holds this to control.sock's folder and the cgroups'.
+    allow(SCMP_SYS(write)).on(STDERR_FILENO),
+};
+
+// Keys that were named by variable have reached their users, and are of no use here.
+void forget_environment() {
+    for (char** entry = environ; *entry != nullptr; ++entry) explicit_bzero(*entry, std::strlen(*entry));
+}
+
+}  // namespace
+
+Confined confine_inspector(const Launch& run) {
+    forget_environment();
+    const Fd null = open_null();
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO})
+        must(::dup2(null.get(), fd), "let go of stdin and stdout");
+
+    Filter filter(SCMP_ACT_KILL_PROCESS);
+    filter.add(runtime_rules);
+    filter.add(inspector_rules);
+    for (const int fd : {run.notices.get(), run.watcher_notices.get(), run.agent->evidence()})
+        filter.add(allow(SCMP_SYS(read)).on(fd));
+    for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})
+        filter.add(allow(SCMP_SYS(pread64)).on(fd));
+    filter.add(allow(SCMP_SYS(write)).on(run.orders.get()));
+    filter.add(allow(SCMP_SYS(pwrite64)).on(run.folder.report.get()));
+    filter.add(allow(SCMP_SYS(ftruncate)).on(run.folder.report.get()));
+
+    const Landlock files(Landlock::everything);
+    bool good = files.grant(run.folder.handle.get(), LANDLOCK_ACCESS_FS_REMOVE_FILE);
+    for (const CgroupParent& parent : run.site.cgroups)
+        good = good && files.grant(parent.folder.get(), LANDLOCK_ACCESS_FS_REMOVE_DIR);
+    const auto proof = good && drop_privileges(uids::inspector, Keep::cap_kill) && files.enforce()
+                           ? confine(filter)
+                           : std::nullopt;
+    if (!proof) refuse("cordon-inspector cannot confine itself: {}", last_error());
+    return *proof;
+}
+
+}  // namespace cordon::inspector

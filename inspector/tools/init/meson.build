@@ -1,0 +1,5 @@
+presets_built = custom_target(output: 'presets_built.hpp', depfile: 'presets_built.d',
+                              command: [find_program('bundle'), '@SOURCE_ROOT@/config/presets', '@OUTPUT@',
+                                        '@DEPFILE@'])
+
+parts += {'inspector_tools_init': [files('import.cpp', 'init.cpp', 'presets.cpp'), presets_built]}

@@ -1,0 +1,1 @@
+parts += {'inspector_tools': files('edit.cpp')}

@@ -1,0 +1,1 @@
+parts += {'inspector_tools_pin': files('pin.cpp')}

@@ -1,0 +1,195 @@
+// cordon pin
+#include <algorithm>
+
+#include "inspector/admit/rehearse.hpp"
+#include "inspector/commands/commands.hpp"
+#include "inspector/console.hpp"
+#include "inspector/runtime/bubblewrap/measure.hpp"
+#include "inspector/state/folder.hpp"
+#include "inspector/tools/edit.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// The configuration as if it had no pins, since what stands in their place may be a placeholder.
+Config read_unpinned(const Table& root, const std::string& path) {
+    Editor blanked(root.source());
+    for (const std::string& alias : root.table("tools").keys()) {
+        const Table tool = root.table("tools").table(alias);
+        if (tool.has("definition")) blanked.set(tool, "definition", std::string(64, '0'), {});
+    }
+    Config config = read_config(Table::parse(blanked.result(), path), path, Pins::optional);
+    for (Tool& tool : config.plan.tools) tool.definition.clear();
+    return config;
+}
+
+// Each server starts in its sandbox, from the bytes that were measured.
+Rehearsal greet_servers(Config config, const fs::path& state) {
+    if (config.plan.servers.empty()) return {};
+    // Pinning needs neither the agent nor the models' keys, which may not be there yet.
+    config.plan.models.clear();
+    config.plan.policy_files.reset();
+    config.plan.telemetry.reset();
+    if (!config.docker || !config.stdio_servers.empty()) {
+        config.docker = false;
+        config.agent = {.command = {"/bin/sh"}, .workdir = "/"};
+    }
+    const Rehearsal found = rehearse(config, state);
+    if (found.failure) throw Failure(*found.failure);
+    const auto demand = [](std::string_view kind, const std::string& name, const std::string& fault) {
+        if (!fault.empty()) refuse("nothing was pinned: {} {}: {}", kind, name, fault);
+    };
+    const Plan& plan = config.plan;
+    for (std::size_t i = 0; i < plan.servers.size(); ++i)
+        demand("server", plan.servers[i].name, server_fault(plan, found, i));
+    for (std::size_t i = 0; i < plan.tools.size(); ++i)
+        demand("tool", plan.tools[i].sink.alias, tool_fault(plan, found, i));
+    return found;
+}
+
+class Pinning {
+public:
+    explicit Pinning(const Table& root) : root_(root), editor_(root.source()) {}
+
+    void pin_server(const std::string& name, const std::string& digest) {
+        const Table table = root_.table("servers").table(name);
+        pin("server", name, table, "sha256", digest, table.has("measure") ? "measure" : "command");
+    }
+
+    void pin_tool(const std::string& alias, std::string_view digest) {
+        pin("tool", alias, root_.table("tools").table(alias), "definition", digest, "server");
+    }
+
+    void add_tool(const std::string& alias, const std::string& server, const json::Value& listed) {
+        if (root_.table("tools").is_inline())
+            root_.fail("tools", "an inline table cannot be added to; write each tool as [tools.ALIAS]");
+        const std::string_view name = listed["name"].string(), digest = listed["digest"].string();
+        editor_.append(fmt::format(
+            "\n[tools.{}]\nserver = {}\n{}ceiling = \"public\"  # EDIT: the most that this tool may be sent\n"
+            "definition = \"{}\"\n",
+            alias, toml_string(server), alias == name ? "" : "name = " + toml_string(name) + '\n', digest));
+        record("tool", alias, "added", "", digest);
+    }
+
+    // True if the file had to change.
+    bool save(const std::string& path) const {
+        const std::string text = editor_.result();
+        if (text == root_.source()) return false;
+        if (text.size() > Table::max_file) reject("{} would grow past 1 MiB; list fewer tools", path);
+        const Table edited = Table::parse(text, path);
+        std::ignore = read_config(edited, path);
+        for (const json::Value& each : pins) {
+            const bool server = each["kind"].string() == "server";
+            const Table table = edited.table(server ? "servers" : "tools").table(each["name"].string());
+            if (bare_digest(table.text(server ? "sha256" : "definition")) != each["digest"].string())
+                table.fail("", "cannot be edited in place; write it as a table with a [header]");
+        }
+        replace_file(path, root_.source(), text);
+        return true;
+    }
+
+    json::Array pins;
+
+private:
+    static std::string bare_digest(std::string_view written) {
+        const std::string digest = json::fold_case(written);
+        return digest.substr(digest.starts_with("sha256:") ? 7 : 0);
+    }
+
+    void pin(const char* kind, const std::string& name, const Table& table, std::string_view key,
+             std::string_view digest, std::string_view neighbour) {
+        const std::string old = bare_digest(table.text(key));
+        if (old != digest) editor_.set(table, key, digest, neighbour);
+        const bool placeholder = old.size() != digest.size();
+        record(kind, name,
+               old == digest ? "same"
+               : placeholder ? "new"
+                             : "changed",
+               placeholder ? "" : old, digest);
+    }
+
+    void record(const char* kind, const std::string& name, const char* status, std::string_view old,
+                std::string_view digest) {
+        pins.emplace_back(json::Object{{"kind", kind},
+                                       {"name", name},
+                                       {"status", status},
+                                       {"was", old.empty() ? json::Value() : json::Value(old)},
+                                       {"digest", digest}});
+    }
+
+    const Table& root_;
+    Editor editor_;
+};
+
+// Adds the listed tools that have no alias, or else returns their names, by server.
+json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, Pinning& pinning) {
+    std::vector<std::string> taken{"result", "stderr"};
+    for (const Tool& tool : plan.tools) taken.push_back(tool.sink.alias);
+    for (const Model& model : plan.models) taken.push_back(model.sink.alias);
+    json::Value left = json::Object{};
+    std::map<std::pair<std::string, std::string>, bool> seen;
+    // Servers answer in any order, and the aliases must not depend on that.
+    json::Array offered = found.unaliased;
+    std::ranges::stable_sort(offered, {}, [](const json::Value& tool) { return tool["server"].integer(); });
+    for (const json::Value& listed : offered) {
+        const std::string& server = plan.servers.at(listed["server"].integer().value_or(0)).name;
+        const std::string name(listed["name"].string());
+        if (name.empty() || name.contains('\0') || std::exchange(seen[{server, name}], true)) continue;
+        if (add) {
+            const bool clash = std::ranges::count(taken, name) != 0;
+            pinning.add_tool(fresh_name(clash ? fmt::format("{}_{}", server, name) : name, taken), server,
+                             listed);
+            continue;
+        }
+        if (left.find(server) == nullptr) left.set(server, json::Array{});
+        left.find(server)->if_array()->emplace_back(name);
+    }
+    return left;
+}
+
+void show_pins(const json::Array& pins, const json::Value& unaliased) {
+    for (const json::Value& pin : pins) {
+        say("{:<8} {:<6} {:<24} {}{}", pin["status"].string(), pin["kind"].string(), pin["name"].string(),
+            pin["status"].string() == "changed" ? fmt::format("{} -> ", pin["was"].string()) : "",
+            pin["digest"].string());
+    }
+    for (const auto& [server, names] : unaliased.object()) {
+        std::string list;
+        for (const json::Value& name : names.array())
+            list += (list.empty() ? "" : ", ") + toml_key(name.string());
+        say("Server {} also lists, with no alias (--add-tools adds them): {}", server, list);
+    }
+}
+
+}  // namespace
+
+int pin_command(const Options& options) {
+    const Table root = Table::load(options.config);
+    const fs::path state = state_folder(options.state);
+    Config config = read_unpinned(root, options.config);
+    check_exposure(config, state, {});
+
+    Pinning pinning(root);
+    for (const StdioServer& server : config.stdio_servers) {
+        Server& planned = config.plan.servers[server.index];
+        if (server.unmeasured) continue;
+        planned.sha256 = measure(server, planned.name).sha256;
+        pinning.pin_server(planned.name, planned.sha256);
+    }
+    const Rehearsal found = greet_servers(config, state);
+    for (std::size_t i = 0; i < found.tools.size(); ++i)
+        pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]["digest"].string());
+    const json::Value unaliased = offer_tools(config.plan, found, options.add_tools, pinning);
+    const bool written = pinning.save(options.config);
+
+    if (options.json) {
+        say("{}",
+            json::dump(json::Object{{"written", written}, {"pins", pinning.pins}, {"unaliased", unaliased}}));
+    } else {
+        show_pins(pinning.pins, unaliased);
+        say("{} {}", options.config, written ? "was updated." : "is up to date.");
+    }
+    return 0;
+}
+
+}  // namespace cordon::inspector

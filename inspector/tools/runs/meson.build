@@ -1,0 +1,1 @@
+parts += {'inspector_tools_runs': files('runs.cpp')}

@@ -1,0 +1,152 @@
+// The commands that act on runs in the state folder: ps, stop, reap, policy, audit.
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/sys/kill.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/commands/commands.hpp"
+#include "inspector/console.hpp"
+#include "inspector/state/folder.hpp"
+#include "inspector/verify/proc.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+fs::path chosen_run(const Options& options) {
+    return find_run(state_folder(options.state), options.run);
+}
+
+Fd connect_to(const fs::path& run) {
+    const Fd folder(::open(run.c_str(), O_PATH | O_CLOEXEC));
+    Fd socket(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
+    const sockaddr_un address = control_address(folder.get());
+    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+        socket.reset();
+    return socket;
+}
+
+// The report, with the ending that a dead inspector could not write.
+json::Value describe_run(const fs::path& folder) {
+    const bool live = is_live(folder);  // First: a run that is not live has finished its report.
+    json::Value report = read_report(folder);
+    report.set("run", folder.filename().string());
+    report.set("live", live);
+    const std::string_view ending = std::as_const(report)["ending"].string();
+    if (ending.empty() || ending == info(Ending::running).word)
+        report.set("ending", info(live ? Ending::running : Ending::inspector_lost).word);
+    return report;
+}
+
+// The inspector that was asked, if one holds the run.
+Fd ask_to_stop(const fs::path& run) {
+    const pid_t holder = lock_holder(run);
+    Fd inspector = open_pidfd(holder);
+    // Its lock still held means that the pid was not reused before the pidfd was opened.
+    if (!inspector || lock_holder(run) != holder) return {};
+    if (!send_signal(inspector.get(), SIGTERM) && errno != ESRCH)
+        reject("cannot signal the run: {}; use the account that started it", last_error());
+    send_signal(inspector.get(), SIGCONT);
+    return inspector;
+}
+
+}  // namespace
+
+int ps_command(const Options& options) {
+    json::Array runs;
+    for (const fs::path& folder : list_runs(state_folder(options.state)))
+        runs.push_back(describe_run(folder));
+    std::ranges::sort(runs, {}, [](const json::Value& report) { return report["started"].string(); });
+    if (options.json) {
+        say("{}", json::dump(runs));
+        return 0;
+    }
+    say("{:<12}  {:<19}  {:<19}  {:>7}  {:>6}  CONFIG", "RUN", "STARTED (UTC)", "STATE", "ALLOWED", "DENIED");
+    for (const json::Value& run : runs) {
+        say("{:<12}  {:<19.19}  {:<19}  {:>7}  {:>6}  {}", run["run"].string(), run["started"].string(),
+            run["ending"].string(), run["allowed"].digits(), run["denied"].digits(), run["config"].string());
+    }
+    return 0;
+}
+
+int stop_command(const Options& options) {
+    const fs::path run = chosen_run(options);
+    Fd inspector;
+    for (const Millis until = now() + Millis(30'000); is_live(run);) {
+        if (now() >= until)
+            throw Failure{Ending::cleanup_failed,
+                          "the run has not ended; look for a paused or stuck cordon process"};
+        if (!inspector) inspector = ask_to_stop(run);
+        if (wait_readable(inspector.get(), Millis(20))) break;
+    }
+    const json::Value report = describe_run(run);
+    say("run {}: {}", run.filename().string(), report["ending"].string());
+    return report["ending"].string() == info(Ending::cleanup_failed).word
+               ? info(Ending::cleanup_failed).exit_code
+               : 0;
+}
+
+int reap_command(const Options& options) {
+    json::Array cleaned, failed;
+    for (const fs::path& run : list_runs(state_folder(options.state))) {
+        const Reaped outcome = reap_run(run);
+        if (outcome == Reaped::nothing_to_do) continue;
+        (outcome == Reaped::cleaned ? cleaned : failed).emplace_back(run.filename().string());
+        if (options.json) continue;
+        say("run {}: {}", run.filename().string(),
+            outcome == Reaped::cleaned ? "cleaned up; its audit is kept"
+                                       : "a cgroup or container remains; check Docker, and try again");
+    }
+    if (options.json) say("{}", json::dump(json::Object{{"cleaned", cleaned}, {"failed", failed}}));
+    if (!options.json && cleaned.empty() && failed.empty()) say("nothing to reap");
+    return failed.empty() ? 0 : info(Ending::cleanup_failed).exit_code;
+}
+
+int policy_command(const Options& options) {
+    const fs::path run = chosen_run(options);
+    const Fd socket = connect_to(run);
+    if (!socket) reject("run {} is not live, or is not yours; see `cordon ps`", run.filename().string());
+    // A bad revision is sent all the same: the operator wanted a change, so the run must close, not go on.
+    const auto revision = proc::number(options.revision);
+    json::Array allow;
+    for (const std::string_view alias : proc::split(options.allow, ", ")) allow.emplace_back(alias);
+    write_all(socket.get(),
+              json::dump(json::Object{{"revision", revision ? json::Value(*revision) : json::Value()},
+                                      {"allow", allow}}) +
+                  '\n');
+
+    const json::Value answer = json::parse(read_all(socket.get(), 4096).value_or("")).value_or(json::Value());
+    if (!answer.is_object())
+        throw Failure{Ending::gateway_lost, "the run ended before it answered; see `cordon ps`"};
+    if (options.json) say("{}", json::dump(answer));
+    if (!answer["accepted"].is_true()) {
+        reject(
+            "the revision was refused ({}), so every tool and model is now denied; send a whole number above "
+            "{} with aliases from the configuration",
+            answer["reason"].string(), answer["revision"].digits());
+    }
+    if (options.json) return 0;
+    say("revision {} is in force, and earlier calls have ended", answer["revision"].digits());
+    if (answer["abandoned"].is_number()) {
+        say("{} of this run's calls were cancelled or timed out; their servers may still be at work",
+            answer["abandoned"].digits());
+    }
+    return 0;
+}
+
+int audit_command(const Options& options, const char* verb) {
+    const fs::path run = chosen_run(options);
+    const std::string head = json::fold_case(options.head);
+    if (!head.empty() && (head.size() != 64 || head.find_first_not_of("0123456789abcdef") != head.npos)) {
+        reject("--head takes the 64 hex digits of a report's audit_head");
+    }
+    const std::string gatewayd = sibling("cordon-gatewayd");
+    std::ignore = std::signal(SIGPIPE, SIG_DFL);
+    ::execl(gatewayd.c_str(), gatewayd.c_str(), verb, run.c_str(), options.json ? "json" : "text",
+            is_live(run) ? "live" : "ended", head.c_str(), nullptr);
+    refuse("cannot run {}: {}", gatewayd, last_error());
+}
+
+}  // namespace cordon::inspector

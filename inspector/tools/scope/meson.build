@@ -1,0 +1,1 @@
+parts += {'inspector_tools_scope': files('evidence.cpp', 'scope.cpp')}

@@ -1,0 +1,175 @@
+#include "inspector/tools/selftest/rig.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <numeric>
+
+#include "common/text/failure.hpp"
+#include "common/text/sha256.hpp"
+#include "inspector/admit/host.hpp"
+#include "inspector/embedded.hpp"
+#include "inspector/runtime/cgroup.hpp"
+#include "inspector/runtime/docker/container.hpp"
+#include "inspector/state/folder.hpp"
+#include "inspector/tools/edit.hpp"
+#include "inspector/tools/selftest/probe_built.hpp"
+
+CORDON_EMBED(probe_program, "inspector/tools/selftest/probe")
+
+namespace cordon::inspector {
+namespace {
+
+// A tar archive of one executable, /probe.
+std::string probe_archive() {
+    std::string header(512, '\0');
+    const auto put = [&header](std::size_t at, std::string_view text) {
+        text.copy(&header[at], text.size());
+    };
+    put(0, "probe");
+    put(100, "0000555");
+    put(124, fmt::format("{:011o}", probe_program().size()));
+    put(148, "        0");  // The checksum counts as spaces; then the type, a plain file.
+    put(148, fmt::format("{:06o}{}", std::accumulate(header.begin(), header.end(), 0), '\0'));
+    std::string archive = header.append(probe_program());
+    archive.resize((archive.size() / 512 + 3) * 512);
+    return archive;
+}
+
+// [sandbox] and the limits that shape one. No server, model, policy or collector is taken over.
+std::string profile_of(const Config& config, const std::string& image, const fs::path& view) {
+    std::string toml = fmt::format("[sandbox]\ncgroup = \"{}\"\npiped_core_handler = \"{}\"\n",
+                                   config.cgroup_required ? "required" : "if-available",
+                                   config.pin_core_limit ? "pin-limit" : "refuse");
+    if (config.docker) {
+        toml += fmt::format("runtime = \"docker\"\nimage = \"{}\"\nsocket = {}\n", image,
+                            toml_string(config.docker_socket.string()));
+    } else {
+        std::vector<Grant> views = config.agent.grants;
+        views.push_back({.source = view, .target = Rig::view_inside});
+        for (const Grant& each : views)
+            toml += fmt::format("read_only.{} = {}\n", toml_string(each.target.string()),
+                                toml_string(each.source.string()));
+    }
+    const Limits& limits = config.plan.limits;
+    return toml + fmt::format("[limits]\nduration = \"5m\"\nmemory = {}\ntmp = {}\nprocesses = {}\n",
+                              limits.memory, limits.tmp, limits.processes);
+}
+
+}  // namespace
+
+void write_file(const fs::path& path, std::string_view content, mode_t mode) {
+    const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
+    must(file && write_all(file.get(), content) ? ::fchmod(file.get(), mode) : -1, "write " + path.string());
+}
+
+TemporaryFolder::TemporaryFolder() {
+    std::string pattern = fs::canonical(fs::temp_directory_path()) / "cordon-selftest-XXXXXX";
+    if (::mkdtemp(pattern.data()) == nullptr)
+        refuse("cannot make {}: {}; set TMPDIR to a writable folder", pattern, last_error());
+    path = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code kept;
+    fs::remove_all(path, kept);
+}
+
+Rig::Rig(const Config& profile) : config(profile), patience(std::chrono::hours(1)) {
+    ::umask(022);
+    for (const fs::path& each : {view, state, folder.path / "private"}) fs::create_directory(each);
+    write_file(view / "probe", probe_program(), 0555);
+    if (::access((view / "probe").c_str(), X_OK) != 0)
+        refuse("no program may run from {}; set TMPDIR to another folder",
+               folder.path.parent_path().string());
+    write_file(tool_log, "", 0666);
+    // Docker alone needs no bubblewrap, and without that there are no tool servers to test.
+    const char* search = std::getenv("PATH");
+    with_tool = !config.docker || !config.stdio_servers.empty() ||
+                !find_program("bwrap", search != nullptr ? search : default_path).empty();
+    // In a delegated cgroup this also steps aside, as a run does, so that the runs can set their limits.
+    memory_enforced = config.docker || !find_cgroup_parents(false).empty();
+    if (config.docker) import_image();
+}
+
+Rig::~Rig() {
+    clean();
+}
+
+void Rig::import_image() {
+    const Engine engine = connect_to_docker(config);
+    image_name_ = "cordon-selftest:" + folder.path.string().substr(folder.path.string().size() - 6);
+    Exchange import = engine.open("POST", "/images/create?fromSrc=-&repo=" + image_name_, probe_archive(),
+                                  "Content-Type: application/x-tar\r\n");
+    if (!import.await_body(Millis(60'000)))
+        refuse("Docker did not finish importing the probe; check the daemon");
+    image_id_ = engine.demand("import the probe", "GET", "/images/" + image_name_ + "/json")["Id"].string();
+}
+
+bool Rig::clean() try {
+    bool gone = true;
+    for (const fs::path& run : list_runs(state)) gone = reap_run(run) != Reaped::failed && gone;
+    if (!image_name_.empty())
+        Engine(config.docker_socket)
+            .demand("remove the probe", "DELETE", "/images/" + std::exchange(image_name_, ""));
+    return gone;
+} catch (const Failure&) {
+    return false;
+}
+
+Command Rig::run(std::vector<std::string> agent, std::vector<std::string> tool,
+                 std::vector<int> streams) const {
+    agent.insert(agent.begin(), config.docker ? "/probe" : std::string(view_inside) + "/probe");
+    std::string toml = profile_of(config, image_id_, view) + "[agent]\ncommand = " + toml_list(agent) + R"(
+[labels]
+input = "confidential"
+[result]
+ceiling = "confidential"
+[stderr]
+ceiling = "public"
+)";
+    if (!tool.empty()) {
+        tool.insert(tool.begin(), view / "probe");
+        toml +=
+            fmt::format(R"([servers.probe]
+command = {}
+sha256 = "{}"
+mcp = "legacy"
+write = [{}]
+[tools]
+permitted = {{ server = "probe", ceiling = "confidential" }}
+public = {{ server = "probe", ceiling = "public" }}
+)",
+                        toml_list(tool), Sha256().add(probe_program()).hex(), toml_string(tool_log.string()));
+    }
+    const fs::path file = folder.path / "selftest.toml";
+    write_file(file, toml, 0600);
+    Command command{.argv = {sibling("cordon-inspector"), "run", file, "--state-dir", state},
+                    .slots = std::move(streams)};
+    for (char** entry = environ; *entry != nullptr; ++entry) command.env.emplace_back(*entry);
+    return command;
+}
+
+Command Rig::control(std::vector<std::string> arguments, std::vector<int> streams) const {
+    arguments.insert(arguments.begin(), view / "probe");
+    return {.argv = std::move(arguments), .slots = std::move(streams)};
+}
+
+pid_t Rig::container_init() const {
+    const Engine engine(config.docker_socket);
+    for (const fs::path& run : list_runs(state)) {
+        if (!is_live(run)) continue;
+        const json::Value found =
+            engine.demand("list containers", "GET",
+                          fmt::format("/containers/json?filters=%7B%22label%22:%5B%22{}={}%22%5D%7D",
+                                      run_label, run.filename().string()));
+        if (found.array().empty()) continue;
+        const json::Value about =
+            engine.demand("inspect the container", "GET",
+                          fmt::format("/containers/{}/json", found.array()[0]["Id"].string()));
+        return static_cast<pid_t>(about["State"]["Pid"].integer().value_or(0));
+    }
+    return 0;
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,1 @@
+parts += {'inspector_verify': files('observe.cpp', 'proc.cpp', 'verifier.cpp')}

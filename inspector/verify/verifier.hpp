@@ -1,0 +1,48 @@
+// Judges a sandbox by what the kernel says of its process, never by what was asked for.
+// One verifier serves both runtimes and the servers.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+
+#include "inspector/verify/proc.hpp"
+
+namespace cordon::inspector {
+
+struct Observed {
+    std::string status, limits, mountinfo, net_dev;  // The files of those names in /proc/PID.
+    std::vector<std::string> shared_namespaces;      // Those that are the inspector's too, or unreadable.
+    std::map<int, std::string> descriptors;
+    std::uint64_t inherited_filters = 0;  // The inspector's own count of seccomp filters.
+    // From its cgroup. Nothing means no limit.
+    std::optional<std::uint64_t> memory, swap, processes;
+    bool host_has_swap = false;
+};
+
+struct ExpectedMount {
+    std::string path;
+    std::string types;  // Separated by commas; empty for any.
+    bool writable = false;
+    bool and_below = false;
+};
+
+struct Expected {
+    std::vector<ExpectedMount> mounts;
+    bool network = false;
+    bool at_gate = false;  // Then it holds its three streams and the gate, and nothing else.
+    std::uint64_t core_limit = 0, processes = 0;
+    std::optional<std::uint64_t> memory;  // Nothing if the operator accepted a host without cgroups.
+};
+
+[[nodiscard]] Observed observe(pid_t pid);
+
+// The first check that fails, as "name: what was found". Empty if all hold.
+[[nodiscard]] std::string verify(const Observed& seen, const Expected& expected);
+
+// The same for the bridge, the watcher or gatewayd, which are confined but have no sandbox.
+[[nodiscard]] std::string verify_confined(const Observed& seen, std::uint64_t capabilities,
+                                          std::uint64_t core_limit);
+[[nodiscard]] Observed observe_privileges(pid_t pid);
+
+}  // namespace cordon::inspector
