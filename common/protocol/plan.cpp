@@ -31,6 +31,8 @@ struct Archive {
         good = good && byte < count;
         if (good) value = static_cast<T>(byte);
     }
+    void operator()(auto&... members) { (walk(members), ...); }
+
     void walk(bool& value) { choice(value, 2); }
     void walk(Api& value) { choice(value, api_names.size()); }
     void walk(Approval& value) { choice(value, std::to_underlying(Approval::always) + 1); }
@@ -39,8 +41,8 @@ struct Archive {
 
     template <typename T>
     void walk(T& value) {
-        if constexpr (requires { value.fields(); }) {
-            std::apply([this](auto&... members) { (this->walk(members), ...); }, value.fields());
+        if constexpr (requires { value.fields(*this); }) {
+            value.fields(*this);
         } else if constexpr (requires { value.has_value(); }) {
             bool present = value.has_value();
             walk(present);

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "common/protocol/api.hpp"
@@ -24,7 +23,7 @@ constexpr bool admits(LabelSet ceiling, LabelSet labels) {
 struct Label {
     std::string name;
     std::int64_t rank;
-    auto fields() { return std::tie(name, rank); }
+    void fields(auto& visit) { visit(name, rank); }
 };
 
 struct Limits {
@@ -33,9 +32,9 @@ struct Limits {
     std::uint64_t memory = 1 << 30, tmp = 256 << 20, processes = 256, calls = 1000;
     std::uint64_t input = 16 << 20, frame = 8 << 20, output = 256 << 20, errors = 16 << 20;
     std::optional<std::uint64_t> tokens;
-    auto fields() {
-        return std::tie(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes,
-                        calls, input, frame, output, errors, tokens);
+    void fields(auto& visit) {
+        visit(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes, calls, input,
+              frame, output, errors, tokens);
     }
 };
 
@@ -44,19 +43,19 @@ struct Secret {
     std::string file, variable;
     std::string origin;  // "cordon.toml:12", for errors.
     [[nodiscard]] bool given() const { return !file.empty() || !variable.empty(); }
-    auto fields() { return std::tie(file, variable, origin); }
+    void fields(auto& visit) { visit(file, variable, origin); }
 };
 
 struct SecretHeader {
     std::string name, prefix;
     Secret value;
-    auto fields() { return std::tie(name, prefix, value); }
+    void fields(auto& visit) { visit(name, prefix, value); }
 };
 
 struct Endpoint {
     std::string url, proxy, ca_file;
     std::vector<SecretHeader> headers;
-    auto fields() { return std::tie(url, proxy, ca_file, headers); }
+    void fields(auto& visit) { visit(url, proxy, ca_file, headers); }
 };
 
 enum class Era : std::uint8_t { detect, legacy, modern };
@@ -70,7 +69,7 @@ struct Server {
     bool show_stderr = false;               // Through the [stderr] sink.
     std::vector<std::string> destinations;  // "host:port", for a server with a scoped network.
 
-    auto fields() { return std::tie(name, endpoint, era, sha256, instructions, show_stderr, destinations); }
+    void fields(auto& visit) { visit(name, endpoint, era, sha256, instructions, show_stderr, destinations); }
 };
 
 enum class Approval : std::uint8_t { never, if_untrusted, always };
@@ -89,9 +88,9 @@ struct SinkPlan {
     std::string compliance_domain = "external";
     bool requires_baa = false;
 
-    auto fields() {
-        return std::tie(alias, name, ceiling, label, callable, trusted, approval, sums, timeout,
-                        compliance_domain, requires_baa);
+    void fields(auto& visit) {
+        visit(alias, name, ceiling, label, callable, trusted, approval, sums, timeout, compliance_domain,
+              requires_baa);
     }
 };
 
@@ -99,7 +98,7 @@ struct Tool {
     SinkPlan sink;
     std::size_t server = 0;
     std::string definition;  // The pinned digest, if any.
-    auto fields() { return std::tie(sink, server, definition); }
+    void fields(auto& visit) { visit(sink, server, definition); }
 };
 
 struct Model {
@@ -107,7 +106,7 @@ struct Model {
     Api api{};
     Endpoint endpoint;
     std::vector<std::string> allow, features, extra_fields;
-    auto fields() { return std::tie(sink, api, endpoint, allow, features, extra_fields); }
+    void fields(auto& visit) { visit(sink, api, endpoint, allow, features, extra_fields); }
 };
 
 struct HttpSink {
@@ -115,28 +114,28 @@ struct HttpSink {
     Endpoint endpoint;
     std::vector<std::string> allow;  // "METHOD /path".
 
-    auto fields() { return std::tie(sink, endpoint, allow); }
+    void fields(auto& visit) { visit(sink, endpoint, allow); }
 };
 
 struct Approvals {
     LabelSet ceiling = 0;
     Millis timeout{300'000};
 
-    auto fields() { return std::tie(ceiling, timeout); }
+    void fields(auto& visit) { visit(ceiling, timeout); }
 };
 
 struct Transcript {
     LabelSet ceiling = 0;
     std::string recipient;  // The auditor's public key, as raw bytes.
 
-    auto fields() { return std::tie(ceiling, recipient); }
+    void fields(auto& visit) { visit(ceiling, recipient); }
 };
 
 // One value of Cedar's context.params.
 struct Parameter {
     std::string name, value;
 
-    auto fields() { return std::tie(name, value); }
+    void fields(auto& visit) { visit(name, value); }
 };
 
 enum class Protocol : std::uint8_t { frames, text, terminal };
@@ -165,11 +164,10 @@ struct Plan {
     std::string workflow_id;
     std::optional<Endpoint> telemetry;
 
-    auto fields() {
-        return std::tie(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label,
-                        response_ceiling, resumed_labels, untrusted_sources, servers, tools, models, http,
-                        result, errors, terminal, workspace, home, approvals, transcript, policy_files,
-                        parameters, workflow_id, telemetry);
+    void fields(auto& visit) {
+        visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
+              resumed_labels, untrusted_sources, servers, tools, models, http, result, errors, terminal,
+              workspace, home, approvals, transcript, policy_files, parameters, workflow_id, telemetry);
     }
 
     // "confidential,pii", in the order of `labels`.
