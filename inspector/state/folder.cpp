@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
+
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/runtime/cgroup.hpp"
@@ -18,6 +20,7 @@ namespace {
 
 constexpr std::size_t id_length = 12;
 constexpr std::size_t report_block = 4096;
+constexpr Millis longest_run = std::chrono::days(365);
 
 bool is_run_id(const std::string& name) {
     return name.size() == id_length && name.find_first_not_of("0123456789abcdef") == name.npos;
@@ -25,6 +28,12 @@ bool is_run_id(const std::string& name) {
 
 Fd open_folder(const fs::path& path) {
     return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+Moment changed_at(const fs::path& path) {
+    struct stat about{};
+    if (::stat(path.c_str(), &about) != 0) return {};
+    return Moment(Millis(about.st_mtim.tv_sec * 1000 + about.st_mtim.tv_nsec / 1'000'000));
 }
 
 bool remove_cgroups(const fs::path& parent, const std::string& run) {
@@ -94,6 +103,17 @@ Fd RunFolder::make_control_socket() const {
     return socket;
 }
 
+Fd RunFolder::create_released(const char* name) const {
+    if (::mkdirat(handle.get(), released_name, 0700) != 0 && errno != EEXIST)
+        refuse("cannot make {}: {}; choose another --state-dir", (path / released_name).string(),
+               last_error());
+    const fs::path inside = fs::path(released_name) / name;
+    Fd file(::openat(handle.get(), inside.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file)
+        refuse("cannot make {}: {}; choose another --state-dir", (path / inside).string(), last_error());
+    return file;
+}
+
 sockaddr_un control_address(int folder) {
     sockaddr_un address{.sun_family = AF_UNIX};
     fmt::format("/proc/self/fd/{}/{}", folder, control_name)
@@ -102,6 +122,11 @@ sockaddr_un control_address(int folder) {
 }
 
 fs::path find_run(const fs::path& state, const std::string& name) {
+    if (name == "last") {
+        const std::vector<StoredRun> runs = list_runs_by_start(state);
+        if (runs.empty()) reject("there is no run in {}; start one, or pass --state-dir", state.string());
+        return runs.back().folder;
+    }
     std::error_code unreadable;
     const fs::path folder = name;
     if (!name.empty() &&
@@ -128,6 +153,22 @@ std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most) {
     if (error && error != std::errc::no_such_file_or_directory) {
         reject("cannot read {}: {}; use sudo, or pass --state-dir", state.string(), error.message());
     }
+    return runs;
+}
+
+std::vector<StoredRun> list_runs_by_start(const fs::path& state) {
+    std::vector<StoredRun> runs;
+    for (const fs::path& folder : list_runs(state)) {
+        const json::Value report = read_report(folder);
+        // A run that has no report yet, or has lost it, is as old as its folder's last change.
+        const Moment started = parse_utc(report["started"].string()).value_or(changed_at(folder));
+        const Millis duration(
+            std::clamp<std::int64_t>(report["duration_ms"].integer().value_or(0), 0, longest_run.count()));
+        runs.push_back({folder, started, started + duration});
+    }
+    std::ranges::sort(runs, [](const StoredRun& a, const StoredRun& b) {
+        return std::tie(a.started, a.folder) < std::tie(b.started, b.folder);
+    });
     return runs;
 }
 

@@ -6,10 +6,13 @@
 #include "common/json/json.hpp"
 #include "inspector/config/table.hpp"
 #include "inspector/process.hpp"
+#include "inspector/state/moment.hpp"
 
 namespace cordon::inspector {
 
 inline constexpr const char* control_name = "control.sock";
+inline constexpr const char* released_name = "released";
+inline constexpr const char* receipt_name = "receipt.json";
 
 // --state-dir if given; else CORDON_STATE_DIR; else /var/lib/cordon for root, and XDG's for others.
 [[nodiscard]] fs::path state_folder(const std::string& given);
@@ -20,6 +23,8 @@ struct RunFolder {
 
     // Listening. Until the inspector removes it, it also marks the run as not cleaned up.
     [[nodiscard]] Fd make_control_socket() const;
+    // A new file in released/, the only place where payload is stored.
+    [[nodiscard]] Fd create_released(const char* name) const;
 
     std::string id;
     fs::path path;
@@ -29,9 +34,17 @@ struct RunFolder {
 // Reaches control.sock however long the folder's path is.
 [[nodiscard]] sockaddr_un control_address(int folder);
 
-// From an id, a unique prefix or a run folder.
+// From an id, a unique prefix, a run folder or "last".
 [[nodiscard]] fs::path find_run(const fs::path& state, const std::string& name);
 [[nodiscard]] std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most = -1);
+
+struct StoredRun {
+    fs::path folder;
+    Moment started, ended;  // Equal if its report gives no duration.
+};
+// The oldest first.
+[[nodiscard]] std::vector<StoredRun> list_runs_by_start(const fs::path& state);
+
 [[nodiscard]] bool is_live(const fs::path& run);
 // The live run's inspector, or 0. The kernel names it: a pid in a file could be stale, or planted.
 [[nodiscard]] pid_t lock_holder(const fs::path& run);

@@ -1,0 +1,61 @@
+#include "inspector/state/moment.hpp"
+
+#include <array>
+#include <charconv>
+#include <ctime>
+
+#include "common/text/failure.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+using std::chrono::milliseconds;
+
+std::optional<milliseconds> parse_age(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, double>, 6> units{
+        {{"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}, {"d", 864e5}, {"w", 7 * 864e5}}};
+    constexpr double most = 100'000;
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+    if (error != std::errc{} || !(number >= 0 && number <= most)) return std::nullopt;
+    for (const auto& [name, factor] : units) {
+        if (std::string_view(end, text.end()) == name)
+            return milliseconds(static_cast<std::int64_t>(number * factor));
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Moment> parse_utc(std::string_view text) {
+    // Otherwise strptime would read 01-03-26 as a day of the year 1.
+    if (text.find('-') != 4) return std::nullopt;
+    const std::string whole(text.ends_with('Z') ? text.substr(0, text.size() - 1) : text);
+    for (const char* format :
+         {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
+        std::tm utc{};
+        const char* rest = ::strptime(whole.c_str(), format, &utc);
+        if (rest == nullptr) continue;
+        double fraction = 0;
+        if (*rest == '.')
+            rest = std::from_chars(rest, whole.data() + whole.size(), fraction, std::chars_format::fixed).ptr;
+        const int day = utc.tm_mday;
+        const std::chrono::seconds seconds(::timegm(&utc));
+        // timegm turns 30 February into a day of March.
+        if (*rest != '\0' || utc.tm_mday != day) return std::nullopt;
+        return Moment(seconds + std::chrono::round<milliseconds>(std::chrono::duration<double>(fraction)));
+    }
+    return std::nullopt;
+}
+
+Moment read_moment(std::string_view option, const std::string& text) {
+    if (const auto age = parse_age(text))
+        return std::chrono::floor<milliseconds>(std::chrono::system_clock::now()) - *age;
+    if (const auto moment = parse_utc(text)) return *moment;
+    reject(
+        "{} \"{}\": give a duration such as 12h or 30d, or a UTC time such as 2026-03-01 or "
+        "2026-03-01T12:00:00Z",
+        option, text);
+}
+
+}  // namespace cordon::inspector
