@@ -1,28 +1,26 @@
 #compdef cordon
+# Made by config/packaging/reference/generate.
 local command
 local -a specs
-local config=':configuration:_files -g "*.toml"' run=':run id or folder:_files -/'
-local json='--json[print JSON]' folder='--state-dir=[where runs are kept]:folder:_files -/'
-
-while (( CURRENT > 2 )) && [[ -z $command || $command == audit ]]; do
+while (( CURRENT > 2 )) && [[ -z $command || $command == (audit) ]]; do
     command+=${command:+ }$words[2]
     shift words
     (( CURRENT-- ))
 done
 case $command in
-    '') specs=(':command:(run check selftest init pin ps stop reap policy audit scope)' '--version[print the version]') ;;
-    audit) specs=(':command:(show verify)') ;;
-    run) specs=($config $folder '--input=[the input]:file:_files') ;;
-    check) specs=($config $folder $json) ;;
-    selftest) specs=($config $json) ;;
-    init) specs=(':folder:_files -/' '--from-mcp=[import MCP servers]:file:_files'
-                 '--preset=[what to start from]:preset:(claude-code codex local-model minimal openai-agents opencode)') ;;
-    pin) specs=($config $folder $json '--add-tools[add the tools that have no alias]') ;;
-    ps | reap) specs=($folder $json) ;;
-    stop) specs=($run $folder) ;;
-    policy) specs=($run $folder $json '--revision=[above the last revision]:number:' '--allow=[what stays allowed]:aliases:') ;;
-    'audit show') specs=($run $folder $json) ;;
-    'audit verify') specs=($run $folder $json '--head=[a head that was kept elsewhere]:hex:') ;;
-    scope) specs=(':file:_files' $json '*--evidence=[evidence to join]:file:_files') ;;
+    '') specs=(':command:(init pin run check selftest ps stop reap policy audit scope)' '--help[Print this help message and exit]' '--version[Display program version information and exit]') ;;
+    'init') specs=(':dir:_files -/' '--help[Print this help message and exit]' '--preset=[One of claude-code, codex, local-model, minimal, openai-agents, opencode]:value:(claude-code codex local-model minimal openai-agents opencode)' '--from-mcp=[Import the servers of an MCP clients JSON file]:value:_files') ;;
+    'pin') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--add-tools[Add every listed tool that has no alias yet, with the ceiling public]') ;;
+    'run') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--input=[The input]:value:_files') ;;
+    'check') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'selftest') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--json[Print JSON]') ;;
+    'ps') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'stop') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/') ;;
+    'reap') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'policy') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--revision=[A whole number above the last revision]:value:' '--allow=[The aliases that stay allowed]:value:') ;;
+    'audit') specs=(':command:(show verify)' '--help[Print this help message and exit]') ;;
+    'audit show') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'audit verify') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--head=[A head that was kept elsewhere, in place of the reports]:value:') ;;
+    'scope') specs=(:file:_files '--help[Print this help message and exit]' '--json[Print JSON]' '*--evidence=[The JSON of selftest, or your own]:value:_files') ;;
 esac
-_arguments '--help[print help]' $specs
+_arguments $specs

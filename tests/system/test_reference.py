@@ -1,4 +1,5 @@
-"""The man pages, completions and schema say what `--help` and the configuration reader say."""
+"""The generated reference is current, and says what `--help` and the configuration reader say."""
+import copy
 import json
 import re
 import subprocess
@@ -18,6 +19,10 @@ def printed(*command):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, cwd="/")
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def test_the_generated_files_are_current():
+    assert printed(PACKAGING / "reference/generate", "--check") == ""
 
 
 def options_in(text):
@@ -47,7 +52,7 @@ def manual(name):
 
 
 def test_the_man_page_has_each_command_and_option(commands):
-    entries = re.findall(r"^\\fBcordon ([a-z ]+)\\fR(.*)", manual("cordon.1"), re.M)
+    entries = re.findall(r"^\\fBcordon((?: [a-z]+)+)(.*)", manual("cordon.1"), re.M)
     assert {tuple(name.split()): options_in(usage) | {"--help"} for name, usage in entries} == {
         command: options for command, (below, options) in commands.items() if not below}
 
@@ -85,33 +90,45 @@ def schema_tables():
         yield ((name,), table) if "properties" in table else ((name, "NAME"), table["additionalProperties"])
 
 
-def test_the_schema_has_the_keys_and_values_that_the_reader_accepts(tmp_path):
-    def accepted(path, key, value):
-        """The reader lists what is valid when it meets something far from all of it."""
-        config = {"agent": {"command": ["true"]}, "labels": {"input": "public"},
-                  "servers": {"NAME": {"command": ["true"], "unmeasured": True}},
-                  "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": [],
-                                      "ceiling": "public"}}}
-        if path[:1] == ("tools",):
-            del config["models"]
-        table = config
+TABLES = [((), SCHEMA), *schema_tables(), (("servers", "NAME", "env", "KEY"), SCHEMA["definitions"]["variable"])]
+# The least that each table needs, so that the reader gets as far as the key under test.
+LEAST = {
+    "agent": {"command": ["true"]}, "labels": {"input": "public"}, "approvals": {"ceiling": "public"},
+    "servers": {"NAME": {"command": ["true"], "unmeasured": True}},
+    "tools": {"NAME": {"server": "NAME", "ceiling": "public"}},
+    "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": [], "ceiling": "public"}},
+    "http": {"NAME": {"url": "http://127.0.0.1", "allow": [], "ceiling": "public"}}}
+
+
+@pytest.mark.parametrize("path, table", TABLES, ids=[".".join(path) or "top" for path, _ in TABLES])
+def test_the_schema_has_the_keys_and_values_that_the_reader_accepts(tmp_path, path, table):
+    def complaint(key, value):
+        config = copy.deepcopy({name: LEAST[name] for name in ("agent", "labels", "servers", *path[:1])
+                                if name in LEAST})
+        inner = config
         for step in path:
-            table = table.setdefault(step, {})
-        table[key] = value
+            inner = inner.setdefault(step, {})
+        inner[key] = value
         (tmp_path / "cordon.toml").write_text(to_toml(config))
         done = subprocess.run([BUILD / "cordon", "run", tmp_path / "cordon.toml", "--state-dir", tmp_path / "state"],
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert done.returncode == 2 and "valid here: " in done.stderr, (path, key, done.stderr)
-        return done.stderr.split("valid here: ")[1].strip().split(", ")
+        assert done.returncode == 2, (key, done.stderr)
+        return done.stderr
 
-    secret = (("servers", "NAME", "env", "KEY"), SCHEMA["definitions"]["variable"])
-    for path, table in [((), SCHEMA), *schema_tables(), secret]:
-        assert sorted(accepted(path, STRANGE, {})) == sorted(table["properties"]), path
-        for key, rule in table["properties"].items():
-            if "enum" in rule:
-                assert accepted(path, key, STRANGE) == rule["enum"]
-            elif "enum" in rule.get("items", {}):
-                assert accepted(path, key, [STRANGE]) == rule["items"]["enum"]
+    def accepted(key, value):
+        """The reader lists what is valid when it meets something far from all of it."""
+        said = complaint(key, value)
+        assert "valid here: " in said, said
+        return sorted(said.split("valid here: ")[1].strip().split(", "))
+
+    assert accepted(STRANGE, {}) == sorted(table["properties"])
+    for key, rule in table["properties"].items():
+        if "enum" in rule:
+            assert accepted(key, STRANGE) == sorted(rule["enum"])
+        elif "enum" in rule.get("items", {}):
+            assert accepted(key, [STRANGE]) == sorted(rule["items"]["enum"])
+        elif "maximum" in rule:
+            assert re.search(rf"\b{rule['minimum']}\b.*\b{rule['maximum']}\b", complaint(key, rule["maximum"] + 1))
 
 
 def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
@@ -125,7 +142,8 @@ def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
         assert not validator.is_valid(demo | mistake)
 
 
-def test_the_configurations_man_page_has_each_key():
-    sections = re.findall(r"^\.SS \[(.*?)\]\n(.*?)(?=^\.S[SH])", manual("cordon.toml.5"), re.M | re.S)
-    assert {name: set(re.findall(r"^\.B (\w+)", text, re.M)) for name, text in sections} == {
-        ".".join(path): set(table["properties"]) for path, table in schema_tables()}
+def test_the_configurations_man_page_and_the_manual_have_each_key():
+    pages = {"man": set(re.findall(r"^\.B (\w+)", manual("cordon.toml.5"), re.M)),
+             "manual": set(re.findall(r"^\| `(?:\w+\.)?(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.M))}
+    tables = [SCHEMA["definitions"]["variable"], *(table for _, table in schema_tables())]
+    assert pages == dict.fromkeys(pages, {key for table in tables for key in table["properties"]})
