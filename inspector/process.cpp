@@ -28,15 +28,10 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 [[noreturn]] void become(const Command& command) noexcept {
     try {
-        must(::dup2(command.slots.at(2), 2), "redirect stderr");
+        if (command.slots.has(2)) must(::dup2(command.slots.source_of(2), 2), "redirect stderr");
         must(::setsid(), "leave the terminal's session");
         if (command.prepare) command.prepare();
-        // Copies above the slots first, so that no slot is overwritten before it has been read.
-        const int count = static_cast<int>(command.slots.size());
-        std::vector<int> copies = command.slots;
-        for (int& fd : copies) fd = must(::fcntl(fd, F_DUPFD_CLOEXEC, count), "copy a descriptor");
-        for (int slot = 0; slot < count; ++slot) must(::dup2(copies[slot], slot), "place a descriptor");
-        must(::close_range(count, ~0U, 0), "close descriptors");
+        command.slots.install();
         for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
         const sigset_t none{};
         ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -92,6 +87,27 @@ std::string content_of(const Fd& memory_file) {
     return text;
 }
 
+Slots::Slots(const std::vector<int>& in_order) {
+    for (const int fd : in_order) push_back(fd);
+}
+
+void Slots::give(int slot, Fd fd) {
+    lend(slot, fd.get());
+    owned_.push_back(std::move(fd));
+}
+
+void Slots::install() const {
+    std::map<int, int> copies = sources_;
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (!has(stream)) copies[stream] = open_null().release();
+    }
+    // Copies above the slots first, so that no slot is overwritten before it has been read.
+    const int above = copies.rbegin()->first + 1;
+    for (auto& [slot, fd] : copies) fd = must(::fcntl(fd, F_DUPFD_CLOEXEC, above), "copy a descriptor");
+    must(::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close descriptors");
+    for (const auto& [slot, fd] : copies) must(::dup2(fd, slot), "place a descriptor");
+}
+
 Process::Process(const Command& command) {
     int pidfd = -1;
     clone_args args{.flags = CLONE_PIDFD | command.namespaces | (command.cgroup >= 0 ? CLONE_INTO_CGROUP : 0),
@@ -124,7 +140,7 @@ std::string sibling(std::string_view name) {
     return path;
 }
 
-Patience::Patience(Millis duration) : deadline_(now() + duration) {
+Waiter::Waiter(Millis duration) : deadline_(since_boot() + duration) {
     sigset_t stops{};
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
@@ -135,17 +151,17 @@ Patience::Patience(Millis duration) : deadline_(now() + duration) {
     signals_.reset(must(::signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
 }
 
-void Patience::await(int fd) const {
+void Waiter::await(int fd) const {
     while (!await_for(fd, Millis(1000))) {
     }
 }
 
-bool Patience::await_for(int fd, Millis at_most) const {
+bool Waiter::await_for(int fd, Millis at_most) const {
     std::array<pollfd, 2> watched{{{signals_.get(), POLLIN}, {fd, POLLIN}}};
     ::poll(watched.data(), watched.size(),
-           static_cast<int>(std::clamp(deadline_ - now(), Millis(0), at_most).count()));
+           static_cast<int>(std::clamp(time_left(), Millis(0), at_most).count()));
     if (watched[0].revents != 0) throw Failure{Ending::stopped, ""};
-    if (watched[1].revents == 0 && now() >= deadline_)
+    if (watched[1].revents == 0 && time_left() <= Millis(0))
         refuse("start-up took longer than limits.duration; raise it");
     return watched[1].revents != 0;
 }

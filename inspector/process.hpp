@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "common/protocol/control.hpp"
@@ -23,10 +24,35 @@ struct Pipe {
 // All that has been written to a memory file, up to 1 MiB.
 [[nodiscard]] std::string content_of(const Fd& memory_file);
 
+// A child's descriptors, each set by the name of its slot. It has no others, except that a standard stream
+// that was not set is /dev/null.
+class Slots {
+public:
+    Slots() = default;
+    // From slot 0 on.
+    Slots(const std::vector<int>& in_order);  // NOLINT(google-explicit-constructor)
+    Slots(std::initializer_list<int> in_order) : Slots(std::vector(in_order)) {}
+
+    void lend(int slot, int fd) { sources_[slot] = fd; }  // It must stay open until the child has started.
+    void give(int slot, Fd fd);                           // It closes with this object.
+    void push_back(int fd) { lend(end(), fd); }
+
+    [[nodiscard]] bool has(int slot) const { return sources_.contains(slot); }
+    // In the child: puts each in its slot, and closes the rest.
+    void install() const;
+    [[nodiscard]] int source_of(int slot) const { return sources_.at(slot); }
+
+private:
+    [[nodiscard]] int end() const { return sources_.empty() ? 0 : sources_.rbegin()->first + 1; }
+
+    std::map<int, int> sources_;
+    std::vector<Fd> owned_;
+};
+
 struct Command {
     std::vector<std::string> argv;  // argv[0] is the path.
     std::vector<std::string> env;
-    std::vector<int> slots;  // The child's descriptor i is slots[i]. It has no others.
+    Slots slots;
     std::uint64_t namespaces = 0;
     int cgroup = -1;                // A cgroup v2 folder to be born in.
     std::function<void()> prepare;  // Runs in the child. A Failure goes to the child's stderr.
@@ -56,19 +82,21 @@ private:
 [[nodiscard]] std::string sibling(std::string_view name);
 
 // Waits during start-up, which a stop signal or the run's deadline cuts short with a Failure.
-class Patience {
+class Waiter {
 public:
-    explicit Patience(Millis duration);
+    explicit Waiter(Millis duration);
 
     void await(int fd) const;  // Until it is readable.
     [[nodiscard]] bool await_for(int fd, Millis at_most) const;
 
     [[nodiscard]] int signals() const { return signals_.get(); }
-    [[nodiscard]] Millis deadline() const { return deadline_; }
+    [[nodiscard]] Millis deadline() const { return deadline_; }  // On the clock of `since_boot`.
+    [[nodiscard]] Millis time_left() const { return deadline_ - since_boot(); }
 
 private:
     Millis deadline_;
     Fd signals_;
 };
+using Patience = Waiter;
 
 }  // namespace cordon::inspector

@@ -1,7 +1,7 @@
 // cordon-watcher: ends the run when the lease lapses, the deadline passes or a supervisor dies.
 // Holds:          two heartbeat pipes, two one-byte notice pipes, pidfds, core_pattern. No payload.
 // If compromised: can end the run, or decline to, in which case the inspector still will.
-// Arguments:      DEADLINE_MS VICTIMS CORE_LIMIT, from the inspector.
+// Arguments:      DEADLINE_MS VICTIMS CORE_LIMIT HELPERS, from the inspector.
 #include <poll.h>
 #include <unistd.h>
 
@@ -34,7 +34,7 @@ constexpr std::array policy{
     allow(SCMP_SYS(exit_group)),
 };
 
-Ending hold(const Confined& /*proof*/, Lease lease, bool core_limit_pinned) {
+Ending hold(const Confined& /*proof*/, Lease lease, Millis deadline, bool core_limit_pinned) {
     // The bridge waits for this first ack, so a slow start is not taken for a failure.
     send_byte(slot::acks, signal_byte::ack);
     std::array<pollfd, 3> watched{
@@ -49,6 +49,7 @@ Ending hold(const Confined& /*proof*/, Lease lease, bool core_limit_pinned) {
 
         const bool armed = lease.expires.has_value();
         const int heard = receive_byte(slot::pulses);
+        lease.deadline = now() + (deadline - since_boot());
         lease = step(lease, heard, now());
         if (lease.ending != Ending::running) return lease.ending;
         if (heard != signal_byte::pulse) continue;
@@ -64,11 +65,12 @@ Ending hold(const Confined& /*proof*/, Lease lease, bool core_limit_pinned) {
 int main(int argc, char** argv) {
     using namespace cordon;
     using namespace cordon::watcher;
-    if (argc != 4) return 2;
+    if (argc != 5) return 2;
     const auto number = [argv](int index) { return std::strtoll(argv[index], nullptr, 10); };
-    std::array<int, max_servers + 2> slots{};  // The sandbox, the bridge and the servers.
+    std::array<int, max_servers + 2 + max_helpers> slots{};  // The sandbox, the bridge, servers and helpers.
     std::iota(slots.begin(), slots.end(), int{slot::first_victim});
     const auto victims = std::span(slots).first(std::min<std::size_t>(number(2), slots.size()));
+    const auto helpers = std::span(slots).subspan(victims.size(), number(4));
 
     // Failing up to here is safe: admission waits for `armed`.
     Filter filter(SCMP_ACT_KILL_PROCESS);
@@ -77,7 +79,7 @@ int main(int argc, char** argv) {
     const auto proof = confine(filter);
     if (!proof) return 3;
 
-    const Ending why = hold(*proof, Lease{.deadline = Millis(number(1))}, number(3) == 1);
+    const Ending why = hold(*proof, Lease{.deadline = Millis::max()}, Millis(number(1)), number(3) == 1);
     if (MUTATED(lease)) ::poll(nullptr, 0, -1);
 
     // Every ending, success too, takes this path. The cause goes out before the deaths that it explains.
@@ -85,5 +87,7 @@ int main(int argc, char** argv) {
     send_byte(slot::to_gatewayd, why);
     if (!wait_readable(slot::first_victim, Millis(0))) send_byte(slot::to_inspector, found_alive);
     const bool gone = kill_and_confirm(victims);
-    std::_Exit(retire_gatewayd(slot::gatewayd, why) && gone ? 0 : 6);
+    const bool retired = retire_gatewayd(slot::gatewayd, why);
+    for (const int helper : helpers) std::ignore = wait_readable(helper, Millis(500));
+    std::_Exit(kill_and_confirm(helpers) && retired && gone ? 0 : 6);
 }

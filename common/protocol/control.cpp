@@ -6,11 +6,22 @@
 #include <ctime>
 
 namespace cordon {
+namespace {
+
+Millis read_clock(clockid_t clock) {
+    timespec time{};
+    if (::clock_gettime(clock, &time) != 0) ::_exit(255);  // No lease can be kept without it.
+    return Millis(time.tv_sec * 1000 + time.tv_nsec / 1'000'000);
+}
+
+}  // namespace
 
 Millis now() {
-    timespec time{};
-    if (::clock_gettime(CLOCK_BOOTTIME, &time) != 0) ::_exit(255);  // No lease can be kept without it.
-    return Millis(time.tv_sec * 1000 + time.tv_nsec / 1'000'000);
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+Millis since_boot() {
+    return read_clock(CLOCK_BOOTTIME);
 }
 
 bool send_byte(int fd, std::uint8_t byte) {

@@ -13,8 +13,10 @@ namespace cordon {
 
 using Millis = std::chrono::milliseconds;
 
-// Counts through a suspend, so a laptop's sleep does not extend a run.
+// Stands still during a suspend, as every process does. Leases and timeouts count on this clock.
 [[nodiscard]] Millis now();
+// Counts through a suspend, so a laptop's sleep does not extend a run. Only the deadline uses it.
+[[nodiscard]] Millis since_boot();
 
 inline constexpr Millis pulse_interval{250};
 inline constexpr Millis ack_timeout{1000};
@@ -24,20 +26,38 @@ inline constexpr Millis gateway_timeout{2000};
 inline constexpr Millis closing_grace{2000};
 
 inline constexpr int max_servers = 64;
+inline constexpr int max_couriers = 128;
+inline constexpr int max_helpers = 256;  // Every role beside the four.
 inline constexpr int loopback_port = 8400;
 
 // The host uids, and gids, of a run that root starts. systemd's allocation table leaves these free.
 namespace uids {
-inline constexpr uid_t inspector = 60800, watcher = 60801, bridge = 60802, gatewayd = 60803, agent = 60804,
-                       first_server = 60810;
-}
+inline constexpr uid_t inspector = 60800, watcher = 60801, bridge = 60802, gatewayd = 60803, agent = 60804;
+inline constexpr uid_t dialer = 60805, screen = 60806, collector = 60807, reader = 60808, relay = 60809;
+inline constexpr uid_t first_server = 60810;   // And max_servers from there.
+inline constexpr uid_t first_courier = 60880;  // And max_couriers from there.
+inline constexpr uid_t last = 61183;
+}  // namespace uids
 
 // Slots 0 to 2 are /dev/null, except gatewayd's 1, the status line's terminal, and 2, the operator's stderr.
 namespace watcher_slot {
-enum : int { pulses = 3, acks, to_inspector, to_gatewayd, core_pattern, inspector, gatewayd, first_victim };
+enum : int {
+    pulses = 3,
+    acks,
+    to_inspector,
+    to_gatewayd,
+    core_pattern,
+    inspector,
+    gatewayd,
+    first_victim,
+};
 }
 namespace bridge_slot {
 enum : int { pulses = 3, acks, gatewayd, listener, agent_in, agent_out, agent_err, end };
+}
+// A helper names its other slots in its own folder, from `first_free` on.
+namespace helper_slot {
+enum : int { report = 3, first_free };
 }
 namespace gatewayd_slot {
 enum : int {
@@ -52,7 +72,16 @@ enum : int {
     input,
     result,
     agent_gate,
+    // These are /dev/null in a run that does not need them.
+    screen,
+    collector,
+    changes,  // This, `home` and `transcript` are files in STATE/RUN/released.
+    home,
+    transcript,
+    facts,
     first_server,  // Two for each stdio server: its stdin, then its stdout.
+    first_server_stderr = first_server + 2 * max_servers,  // One for each stdio server, if it is shown.
+    first_courier = first_server_stderr + max_servers,
 };
 }
 
@@ -80,7 +109,14 @@ inline constexpr int no_more_bytes = -2;
 struct Tally {
     std::array<std::uint8_t, 32> head;
     std::uint64_t rows, allowed, denied;
-    std::uint64_t closed;  // 1 once the ending has its row.
+    std::uint64_t failed;        // Those of the denied calls that reached their sink and failed.
+    std::uint64_t closed;        // 1 once the ending has its row.
+    std::uint64_t ending;        // The Ending in that row.
+    std::uint64_t audit_failed;  // 0, or the errno of the first lost row. ENOENT: the file was deleted.
+    std::uint64_t labels;        // The run's labels so far, as a LabelSet.
+    std::uint64_t untrusted;     // 1 once the run has met untrusted text.
+    std::uint64_t folded;        // 1 once the write-ahead log is in the database, and may be removed.
+    std::uint64_t changed, ignored, left_out, home_saved;  // What became of the agent's files.
 };
 
 }  // namespace cordon

@@ -36,6 +36,17 @@ enum class Ending : std::uint8_t {
     output_failed,
     unsafe_core_pattern,
     stopped,
+    helper_lost,
+    gateway_memory,
+    audit_failed,
+    report_failed,
+    terminal_denied,
+    terminal_lost,
+    changes_denied,
+    changes_incomplete,
+    changes_lost,
+    server_killed,
+    internal_error,
     cleanup_failed,
 };
 
@@ -77,6 +88,22 @@ inline constexpr std::array<EndingInfo, static_cast<int>(Ending::cleanup_failed)
     {"output_failed", 5, "stdout was closed or full before the result was written; check what reads it"},
     {"unsafe_core_pattern", 5, "kernel.core_pattern turned unsafe during the run; see `cordon check`"},
     {"stopped", 5, "the run was stopped by a signal"},
+    {"helper_lost", 5, "a helper process died; look for a kill or an out-of-memory event in the host's log"},
+    {"gateway_memory", 5,
+     "Cordon's own processes used more memory than limits.frame and limits.input allow them; please report "
+     "this"},
+    {"audit_failed", 5, "the audit could not be written"},
+    {"report_failed", 5, "the report or the receipt could not be written; check the disk that holds it"},
+    {"terminal_denied", 4, "the agent's screen was not released; see why with `cordon audit show`"},
+    {"terminal_lost", 5, "the terminal was closed"},
+    {"changes_denied", 4, "the changed files or HOME were not released; see why with `cordon audit show`"},
+    {"changes_incomplete", 4, "some files could not be saved; `cordon diff` names them"},
+    {"changes_lost", 5,
+     "the changed files or HOME could not be collected or stored; check the state folder's free space"},
+    {"server_killed", 5,
+     "a server heeded neither the end of its input nor SIGTERM, and may not have saved its work; `cordon "
+     "audit show` names it"},
+    {"internal_error", 5, "cordon-inspector met an error that it does not expect; please report this"},
     {"cleanup_failed", 6, "a process, container or cgroup is not confirmed gone; run `cordon reap`"},
 }};
 

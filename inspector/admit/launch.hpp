@@ -3,10 +3,14 @@
 
 #include <list>
 
+#include "inspector/admit/helper.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
 
 namespace cordon::inspector {
+
+// A child inherits only the variables that are named here.
+[[nodiscard]] std::vector<std::string> child_environment(const std::vector<std::string>& names = {});
 
 class Launch {
 public:
@@ -17,18 +21,37 @@ public:
     // sandbox again. Throws a Failure; `conclude` must follow either way.
     void build();
 
+    // For features, from `add_features` or from one of their later steps. The helper is checked as confined
+    // before admission, is killed with the run, and ends the run if it dies.
+    Helper& start_helper(Role role);
+
+    // Descriptors on their way to a child, and steps still to come. All are gone when `build` ends.
+    struct Plumbing {
+        Slots guard, bridge;  // The guard starts right after `add_features`, the bridge after every step.
+        // A feature may set both, to replace the pipes of a bubblewrap agent.
+        std::array<Fd, 3> agent_streams, bridge_streams;
+        // When the servers' sandboxes are inspected and still at their gates; then when the agent's is.
+        std::vector<std::move_only_function<void()>> with_servers, with_agent;
+
+        Fd input, result, to_gatewayd;
+        Pipe agent_gate;
+        std::vector<Fd> server_streams;
+    } plumbing;
+
     // What the rest of the run needs, and all that remains open after `build`.
     Config config;
     const Millis started = now();
     RunFolder folder;
-    Patience patience;
+    Waiter waiter;
     Site site;
+    uid_t agent_uid = uids::agent;  // And gid. It holds only if root starts the run.
     json::Value report;
     Fd core_pattern, tally;
     Fd orders, notices, watcher_notices;  // To and from gatewayd; from the watcher.
     std::unique_ptr<Sandbox> agent;
     std::list<Bubblewrap> servers;
     std::optional<Process> gatewayd, bridge, watcher;
+    std::list<Helper> helpers;
 
     // In a rehearsal, each stdio server's stderr.
     std::vector<Fd> server_errors;
@@ -38,6 +61,7 @@ public:
     [[nodiscard]] std::vector<int> victims() const;
 
 private:
+    void add_features();
     void start_gatewayd();
     void check_host();
     void build_sandboxes();
@@ -45,17 +69,10 @@ private:
     void start_servers();
     void create_container();
     void start_bridge_and_watcher();
+    void await_helpers();
     void check_confined() const;
     void expect(const Fd& pipe, std::uint8_t word, Ending if_dead) const;
     void record() const;
-
-    // Descriptors on their way to a child. They close when `build` ends.
-    struct Plumbing {
-        Fd input, result, bridge_socket, to_gatewayd;
-        Pipe agent_gate;
-        std::vector<Fd> server_streams;
-        std::array<Fd, 3> agent_streams;  // The bridge's ends.
-    } plumbing_;
 };
 
 }  // namespace cordon::inspector

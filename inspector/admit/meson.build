@@ -1,2 +1,8 @@
-parts += {'inspector_admit': files('host.cpp', 'launch.cpp', 'rehearse.cpp')}
-switched += files('launch.cpp')
+parts += {'inspector_admit': files(
+  'features.cpp',
+  'helper.cpp',
+  'host.cpp',
+  'launch.cpp',
+  'rehearse.cpp',
+)}
+switched += files('helper.cpp', 'launch.cpp')

@@ -16,7 +16,7 @@ public:
     virtual ~Sandbox() = default;
 
     // Waits until it is built. Then, and whenever asked again, verifies it or throws a Failure.
-    virtual void inspect(const Patience& patience) = 0;
+    virtual void inspect(const Waiter& waiter) = 0;
     // Gives up whatever could reach payload. Only the calls below may follow.
     virtual void seal() = 0;
 

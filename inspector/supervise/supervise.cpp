@@ -21,6 +21,8 @@ constexpr Millis status_patience{5000};
 // Each process names its cause before the deaths that follow from it. So effects are sampled first, and
 // causes last, and a cause counts before any effect.
 Ending hear_others(Launch& run) {
+    const bool helper_died =
+        std::ranges::any_of(run.helpers, [](Helper& helper) { return helper.process.status().has_value(); });
     const auto bridge_status = run.bridge->status();
     const int watcher_said = receive_byte(run.watcher_notices.get());
     const int gatewayd_said = receive_byte(run.notices.get());
@@ -30,7 +32,8 @@ Ending hear_others(Launch& run) {
     }
     if (gatewayd_said != no_byte_yet) return Ending::gateway_lost;
     if (watcher_said != no_byte_yet) return Ending::watcher_lost;
-    return bridge_status ? claimed_by_bridge(*bridge_status) : Ending::running;
+    if (bridge_status) return claimed_by_bridge(*bridge_status);
+    return helper_died ? Ending::helper_lost : Ending::running;
 }
 
 // Docker closes the attach stream only after the container has ended. So if its output has ended and it is
@@ -73,7 +76,7 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
     send_byte(run.orders.get(), signal_byte::admit);
     if (MUTATED(inspector_kill)) ::poll(nullptr, 0, -1);
 
-    std::array<pollfd, 5> watched{{{run.patience.signals(), POLLIN},
+    std::array<pollfd, 5> watched{{{run.waiter.signals(), POLLIN},
                                    {run.agent->pidfd(), POLLIN},
                                    {run.notices.get(), POLLIN},
                                    {run.watcher_notices.get(), POLLIN},
@@ -81,11 +84,11 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
     Millis give_up = Millis::max();
     while (true) {
         const Millis wait =
-            std::clamp(std::min(run.patience.deadline(), give_up) - now(), Millis(0), pulse_interval);
+            std::clamp(std::min(run.waiter.time_left(), give_up - now()), Millis(0), pulse_interval);
         ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
         if (const Ending why = hear_others(run); why != Ending::running) return why;
         if (watched[0].revents != 0) return Ending::stopped;
-        if (now() >= run.patience.deadline()) return Ending::deadline;
+        if (run.waiter.time_left() <= Millis(0)) return Ending::deadline;
         if (now() >= give_up) return Ending::agent_exited;
         if (!is_safe(read_core_handler(run.core_pattern.get()), run.config.pin_core_limit))
             return Ending::unsafe_core_pattern;
@@ -104,6 +107,11 @@ Ending conclude(Launch& run, Ending why) {
     bool gone = kill_and_confirm(run.victims());
     if (to_judge) send_byte(run.orders.get(), why = judge_agent(run, stream_lost));
     if (run.gatewayd) gone = retire_gatewayd(run.gatewayd->pidfd(), why) && gone;
+    for (Helper& helper : run.helpers) {
+        if (helper.lingers) std::ignore = wait_readable(helper.process.pidfd(), Millis(500));
+        gone = kill_and_confirm(std::array{helper.process.pidfd()}) && gone;
+    }
+    run.helpers.clear();
     if (run.watcher) gone = kill_and_confirm(std::array{run.watcher->pidfd()}) && gone;
     for (auto* process : {&run.gatewayd, &run.bridge, &run.watcher}) process->reset();
 

@@ -1,0 +1,51 @@
+// The guard: decides every release, and records it.
+// Holds:          labels, catalog, policy, tool pipes, stdout, this run's audit; from `admit`, the input.
+// If compromised: can send this run's data to any configured sink. Cannot stop cleanup.
+#include "gatewayd/guard/main.hpp"
+
+#include <sys/stat.h>
+
+#include "common/text/failure.hpp"
+#include "gatewayd/guard/phases.hpp"
+#include "gatewayd/guard/privileges.hpp"
+
+namespace cordon::gatewayd {
+namespace {
+
+bool rehearsing = false;
+
+}  // namespace
+
+int guard_main(const std::vector<std::string>& /*args*/) {
+    const auto plan = unpack(read_all(gatewayd_slot::plan, 64 << 20).value_or(""));
+    if (!plan) refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
+    rehearsing = plan->rehearsal;
+    if (sodium_init() < 0) refuse("libsodium did not start");
+    const uid_t operator_uid = ::geteuid();
+    ::umask(077);
+    must(::fchdir(gatewayd_slot::run_folder), "enter the run's folder");
+
+    // Open, confine, then meet untrusted bytes. These two read only the operator's own files.
+    if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
+    const Policy policy(*plan);
+    Http http(*plan);
+    if (!drop_privileges(uids::gatewayd, Keep::nothing)) refuse("cannot drop privileges: {}", last_error());
+    audit::Log log(plan->fsync, gatewayd_slot::tally);
+    Run run(*plan, policy, log, http, operator_uid);
+    const Confined proof = confine_gatewayd(!plan->endpoints().empty());
+
+    run.start(proof);
+    run_loop(proof);
+}
+
+int report_guard_failure(Ending why, std::string_view message) {
+    if (rehearsing) {
+        write_all(gatewayd_slot::result, json::dump(json::Object{{"error", printable(message)}}));
+    } else {
+        write_all(STDERR_FILENO, "cordon: " + printable(message) + '\n');
+    }
+    send_byte(gatewayd_slot::notices, why);
+    return info(why).exit_code;
+}
+
+}  // namespace cordon::gatewayd

@@ -1,0 +1,9 @@
+// What a run may have beyond the four processes and its sandboxes. Each feature has a file in this folder,
+// and does nothing in a run that does not need it.
+#include "inspector/admit/launch.hpp"
+
+namespace cordon::inspector {
+
+void Launch::add_features() {}
+
+}  // namespace cordon::inspector

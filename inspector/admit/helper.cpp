@@ -1,0 +1,41 @@
+#include "inspector/admit/helper.hpp"
+
+#include <climits>
+#include <csignal>
+
+#include "common/sys/mutation.hpp"
+#include "common/text/failure.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+const Command& reporting_to(Command& command, const Fd& report) {
+    command.slots.lend(helper_slot::report, report.get());
+    return command;
+}
+
+}  // namespace
+
+Helper::Helper(Role& role, Pipe report)
+    : name(role.name),
+      lingers(role.lingers),
+      process(reporting_to(role.command, report.write)),
+      report_(std::move(report.read)) {
+    // A parent-death signal would not survive the helper's change of user. This does.
+    if (!MUTATED(kernel_tie)) tie_ = make_tie(process.pid(), SIGKILL);
+}
+
+void Helper::await_report(const Waiter& waiter) {
+    if (!report_) return;
+    waiter.await(report_.get());
+    std::array<char, PIPE_BUF> report{};
+    const ssize_t size = ::read(report_.get(), report.data(), report.size());
+    report_.reset();
+    const auto word = static_cast<std::uint8_t>(report[0]);
+    if (size == 1 && word == signal_byte::ready) return;
+    if (size < 1 || !is_ending(word) || info(static_cast<Ending>(word)).exit_code == 0)
+        throw Failure{Ending::helper_lost, name + " died as it started"};
+    throw Failure{static_cast<Ending>(word), std::string(report.data() + 1, size - 1)};
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,34 @@
+// A process of the run beside the four: a courier, the dialer, the screen, a relay or the collector.
+#pragma once
+
+#include "inspector/process.hpp"
+
+namespace cordon::inspector {
+
+struct Role {
+    std::string name;  // "the courier of model main", for messages.
+    Command command;   // The helper's own slots start at helper_slot::first_free.
+    bool holds_payload = true;
+    // It has work left when the guard has gone, such as a terminal to restore, and gets a moment for that.
+    bool lingers = false;
+};
+
+class Helper {
+public:
+    explicit Helper(Role role) : Helper(role, make_pipe()) {}
+
+    // Returns once it has reported itself confined. Throws the Failure that it reports instead.
+    void await_report(const Waiter& waiter);
+
+    const std::string name;
+    const bool lingers;
+    Process process;
+
+private:
+    Helper(Role& role, Pipe report);
+
+    Fd report_;
+    Pipe tie_;
+};
+
+}  // namespace cordon::inspector
