@@ -88,17 +88,24 @@ CommandLine::CommandLine() {
         ->type_name("NAME");
     init->add_option("--from-mcp", options_.from_mcp, "Import the servers of an MCP client's JSON file")
         ->type_name("FILE");
-    add(app_, "pin", config | state | json, "Record the digests of servers and tool definitions",
-        "cordon pin cordon.toml --add-tools", pin_command)
-        ->add_flag("--add-tools", options_.add_tools,
-                   "Add every listed tool that has no alias yet, with the ceiling \"public\"");
+    CLI::App* pin =
+        add(app_, "pin", config | state | json, "Record the digests of servers and tool definitions",
+            "cordon pin cordon.toml --add-tools --ceiling files=confidential", pin_command);
+    CLI::Option* add_tools =
+        pin->add_flag("--add-tools", options_.add_tools, "Add every listed tool that has no alias yet");
+    pin->add_option("--ceiling", options_.ceilings,
+                    "For that server's added tools (default: public); may be repeated")
+        ->type_name("SERVER=LABEL")
+        ->allow_extra_args(false)
+        ->needs(add_tools);
 
     add(app_, "run", config | state, "Run the agent once: input in, result out",
         "cordon run cordon.toml --input record.json", run_command)
         ->add_option("--input", options_.input, "The input (default: stdin)")
         ->type_name("FILE");
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
-        "cordon check cordon.toml", check_command);
+        "cordon check cordon.toml", check_command)
+        ->add_flag("--strict", options_.warnings_fail, "Exit 1 if there is a warning");
     add(app_, "selftest", config | json, "Test this host and sandbox profile with canary probes",
         "cordon selftest cordon.toml --json > selftest.json", selftest_command);
     add(app_, "ps", state | json, "List runs", "cordon ps --json", ps_command);

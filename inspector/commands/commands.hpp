@@ -13,6 +13,8 @@ struct Options {
     std::string head;                      // audit verify
     std::string folder, preset, from_mcp;  // init
     bool add_tools = false;                // pin
+    std::vector<std::string> ceilings;     // pin
+    bool warnings_fail = false;            // check
     std::string scope;                     // scope
     std::vector<std::string> evidence;
 };

@@ -56,6 +56,16 @@ def test_check_shows_flows_and_warns_of_what_cannot_work(make_site):
     assert "can never be used" in warnings["sink publish"] and "always withheld" in warnings["sink charts"]
 
 
+def test_strict_makes_a_warning_fail(site):
+    site.tool("echo")
+    assert site.cordon("check", site.save(), "--strict").returncode == 0
+    site.tool("publish", "echo", ceiling="public")
+    assert site.cordon("check", site.save()).returncode == 0
+    done = site.cordon("check", site.save(), "--strict", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["ok"], set(lines(report, "fail"))) == (1, False, {"strict"})
+
+
 def break_digests(site):
     site.server("other")
     site.write("server.py", "changed")

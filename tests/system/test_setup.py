@@ -268,6 +268,20 @@ def test_pin_shows_what_changed_and_the_run_works_again(any_site):
     assert json.loads(succeed(site, "pin", config, "--json"))["written"] is False and config.stat().st_ino == inode
 
 
+def test_added_tools_take_the_ceiling_that_is_given_for_their_server(site):
+    site.server("one")
+    site.server("two")
+    before = site.save().read_bytes()
+    for ceiling, cause in [("pii", "SERVER=LABEL"), ("on=pii", 'did you mean "one"'), ("one=pi", 'did you mean "pii"')]:
+        refused = site.cordon("pin", "cordon.toml", "--add-tools", "--ceiling", ceiling)
+        assert refused.returncode == 2 and cause in refused.stderr
+    assert "--add-tools" in site.cordon("pin", "cordon.toml", "--ceiling", "one=pii").stderr
+    assert (site.folder / "cordon.toml").read_bytes() == before
+    succeed(site, "pin", "--add-tools", "--ceiling", "one=pii", "cordon.toml")
+    assert {(tool["server"], tool["ceiling"]) for tool in read(site, "cordon.toml")["tools"].values()} == {
+        ("one", "pii"), ("two", "public")}
+
+
 def test_added_tools_get_aliases_that_do_not_clash(site):
     site.server("one")
     site.server("two")

@@ -1,1 +1,8 @@
-parts += {'inspector_tools_check': files('check.cpp')}
+parts += {'inspector_tools_check': files(
+  'check.cpp',
+  'checklist.cpp',
+  'flows.cpp',
+  'host.cpp',
+  'servers.cpp',
+  'side_doors.cpp',
+)}

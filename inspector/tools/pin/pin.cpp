@@ -23,6 +23,30 @@ Config read_unpinned(const Table& root, const std::string& path) {
     return config;
 }
 
+using Ceilings = std::map<std::string, std::string>;  // Labels, by the name of a server.
+
+Ceilings read_ceilings(const std::vector<std::string>& arguments, const Plan& plan) {
+    Words servers;
+    for (const Server& server : plan.servers) servers.emplace_back(server.name);
+    Words labels;
+    for (const Label& label : plan.labels) labels.emplace_back(label.name);
+
+    Ceilings ceilings;
+    for (const std::string& argument : arguments) {
+        const std::size_t equals = argument.find('=');
+        if (equals == std::string::npos)
+            reject("--ceiling {}: write SERVER=LABEL, such as files=confidential", argument);
+        const std::string server = argument.substr(0, equals);
+        const std::string label = argument.substr(equals + 1);
+        if (std::ranges::count(servers, server) == 0)
+            reject("--ceiling {}: unknown server; {}", argument, suggest(server, servers));
+        if (std::ranges::count(labels, label) == 0)
+            reject("--ceiling {}: unknown label; {}", argument, suggest(label, labels));
+        if (!ceilings.emplace(server, label).second) reject("--ceiling names {} twice; keep one", server);
+    }
+    return ceilings;
+}
+
 // Each server starts in its sandbox, from the bytes that were measured.
 Rehearsal greet_servers(Config config, const fs::path& state) {
     if (config.plan.servers.empty()) return {};
@@ -60,14 +84,20 @@ public:
         pin("tool", alias, root_.table("tools").table(alias), "definition", digest, "server");
     }
 
-    void add_tool(const std::string& alias, const std::string& server, const json::Value& listed) {
+    void add_tool(const std::string& alias, const std::string& server, const json::Value& listed,
+                  const Ceilings& ceilings) {
         if (root_.table("tools").is_inline())
             root_.fail("tools", "an inline table cannot be added to; write each tool as [tools.ALIAS]");
-        const std::string_view name = listed["name"].string(), digest = listed["digest"].string();
-        editor_.append(fmt::format(
-            "\n[tools.{}]\nserver = {}\n{}ceiling = \"public\"  # EDIT: the most that this tool may be sent\n"
-            "definition = \"{}\"\n",
-            alias, toml_string(server), alias == name ? "" : "name = " + toml_string(name) + '\n', digest));
+        const std::string_view name = listed["name"].string();
+        const std::string_view digest = listed["digest"].string();
+        editor_.append(fmt::format("\n[tools.{}]\nserver = {}\n", alias, toml_string(server)));
+        if (alias != name) editor_.append(fmt::format("name = {}\n", toml_string(name)));
+        if (ceilings.contains(server)) {
+            editor_.append(fmt::format("ceiling = {}\n", toml_string(ceilings.at(server))));
+        } else {
+            editor_.append("ceiling = \"public\"  # EDIT: the most that this tool may be sent\n");
+        }
+        editor_.append(fmt::format("definition = \"{}\"\n", digest));
         record("tool", alias, "added", "", digest);
     }
 
@@ -122,7 +152,8 @@ private:
 };
 
 // Adds the listed tools that have no alias, or else returns their names, by server.
-json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, Pinning& pinning) {
+json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, const Ceilings& ceilings,
+                        Pinning& pinning) {
     std::vector<std::string> taken{"result", "stderr"};
     for (const Tool& tool : plan.tools) taken.push_back(tool.sink.alias);
     for (const Model& model : plan.models) taken.push_back(model.sink.alias);
@@ -137,8 +168,8 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, Pinn
         if (name.empty() || name.contains('\0') || std::exchange(seen[{server, name}], true)) continue;
         if (add) {
             const bool clash = std::ranges::count(taken, name) != 0;
-            pinning.add_tool(fresh_name(clash ? fmt::format("{}_{}", server, name) : name, taken), server,
-                             listed);
+            const std::string alias = fresh_name(clash ? fmt::format("{}_{}", server, name) : name, taken);
+            pinning.add_tool(alias, server, listed, ceilings);
             continue;
         }
         if (left.find(server) == nullptr) left.set(server, json::Array{});
@@ -168,6 +199,7 @@ int pin_command(const Options& options) {
     const fs::path state = state_folder(options.state);
     Config config = read_unpinned(root, options.config);
     check_exposure(config, state, {});
+    const Ceilings ceilings = read_ceilings(options.ceilings, config.plan);
 
     Pinning pinning(root);
     for (const StdioServer& server : config.stdio_servers) {
@@ -179,7 +211,7 @@ int pin_command(const Options& options) {
     const Rehearsal found = greet_servers(config, state);
     for (std::size_t i = 0; i < found.tools.size(); ++i)
         pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]["digest"].string());
-    const json::Value unaliased = offer_tools(config.plan, found, options.add_tools, pinning);
+    const json::Value unaliased = offer_tools(config.plan, found, options.add_tools, ceilings, pinning);
     const bool written = pinning.save(options.config);
 
     if (options.json) {

@@ -1,0 +1,21 @@
+// The checks of `cordon check`. Each lives in a file beside this one, and has a row in a table of check.cpp.
+#pragma once
+
+#include "inspector/admit/rehearse.hpp"
+#include "inspector/tools/check/checklist.hpp"
+
+namespace cordon::inspector {
+
+using Check = void(const Config& config, Checklist& list);
+using RehearsalCheck = void(const Config& config, const Rehearsal& found, Checklist& list);
+
+Check check_host;
+Check check_digests;
+
+RehearsalCheck check_launch;
+RehearsalCheck check_servers;
+
+Check warn_of_side_doors;
+Check describe_flows;
+
+}  // namespace cordon::inspector

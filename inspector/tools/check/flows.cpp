@@ -1,0 +1,36 @@
+// Which labels can reach which sinks.
+#include "inspector/tools/check/checks.hpp"
+
+namespace cordon::inspector {
+
+void describe_flows(const Config& config, Checklist& list) {
+    const Plan& plan = config.plan;
+    const std::vector<const SinkPlan*> sinks = plan.sinks();
+    LabelSet possible = plan.input_label;
+    for (const SinkPlan* sink : sinks) possible |= admits(sink->ceiling, plan.input_label) ? sink->label : 0;
+    for (const Model& model : plan.models) {
+        if (model.allow.empty()) list.warn("sink " + model.sink.alias, "can never be used: `allow` is empty");
+    }
+
+    for (const SinkPlan* sink : sinks) {
+        const std::string name = "sink " + sink->alias;
+        const bool usable = admits(sink->ceiling, plan.input_label);
+        const std::string reach = plan.names(possible & sink->ceiling);
+        const std::string barred = plan.names(possible & ~sink->ceiling);
+        list.flows.emplace_back(json::Object{
+            {"sink", sink->alias}, {"usable", usable}, {"admits", reach}, {"closed_by", barred}});
+        if (!usable) {
+            list.warn(name,
+                      fmt::format("can never be used: its ceiling does not admit the input, which is {}",
+                                  plan.names(plan.input_label)));
+        } else if (sink->label != 0 && !admits(plan.response_ceiling, sink->label | plan.input_label)) {
+            list.warn(name, "its responses are always withheld: raise labels.response_ceiling");
+        } else {
+            list.pass(name, "reached by " + reach +
+                                (barred.empty() ? "" : "; closed once the run holds " + barred));
+        }
+    }
+    if (!plan.result) list.warn("sink result", "there is no [result], so the run releases nothing on stdout");
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,67 @@
+// The pins, and what a rehearsal found.
+#include <algorithm>
+
+#include "inspector/runtime/bubblewrap/measure.hpp"
+#include "inspector/tools/check/checks.hpp"
+
+namespace cordon::inspector {
+
+// Each on a line of its own, where a launch would stop at the first.
+void check_digests(const Config& config, Checklist& list) {
+    for (const StdioServer& server : config.stdio_servers) {
+        const Server& planned = config.plan.servers[server.index];
+        const std::string name = "digest of " + planned.name;
+        if (server.unmeasured) {
+            list.warn(name, "unmeasured, so any change to it will run; remove that key and run `cordon pin`");
+            continue;
+        }
+        list.attempt(name, [&] {
+            const Measured measured = measure(server, planned.name);
+            if (measured.sha256 != planned.sha256) {
+                refuse("{} has sha256 {}, not the pinned {}; if the change is yours, run `cordon pin`",
+                       measured.path.string(), measured.sha256, planned.sha256);
+            }
+            return measured.path.string() + " is as pinned";
+        });
+    }
+}
+
+void check_launch(const Config& config, const Rehearsal& found, Checklist& list) {
+    for (const auto& [step, detail] : found.steps) {
+        if (!step.starts_with("digest of ")) list.pass(step, detail);
+    }
+    if (found.failure) {
+        return list.fail(found.failure->ending == Ending::bad_configuration ? "policy and keys" : "launch",
+                         *found.failure);
+    }
+    std::size_t grants = config.agent.grants.size();
+    for (const StdioServer& server : config.stdio_servers) grants += server.program.grants.size();
+    list.pass("granted paths", fmt::format("{}, each tried from inside its sandbox", grants));
+    for (const json::Value& doubt : found.doubts) list.warn("policy", doubt.string());
+}
+
+void check_servers(const Config& config, const Rehearsal& found, Checklist& list) {
+    const Plan& plan = config.plan;
+    for (std::size_t i = 0; i < found.servers.size(); ++i) {
+        const std::string name = "server " + plan.servers.at(i).name;
+        if (const std::string fault = server_fault(plan, found, i); !fault.empty()) {
+            list.fail(name, {Ending::refused, fault});
+        } else if (std::ranges::count(plan.tools, i, &Tool::server) == 0) {
+            list.warn(name, "greeted, but no [tools] entry names it; `cordon pin --add-tools` writes them");
+        } else {
+            list.pass(name, fmt::format("greeted with MCP {}", found.servers[i]["version"].string()));
+        }
+    }
+    for (std::size_t i = 0; i < found.tools.size(); ++i) {
+        const Tool& tool = plan.tools.at(i);
+        const std::string name = "tool " + tool.sink.alias;
+        if (const std::string fault = tool_fault(plan, found, i); !fault.empty()) {
+            list.fail(name, {Ending::refused, fault});
+        } else {
+            list.pass(name, tool.definition.empty() ? "listed; `cordon pin` would pin its definition"
+                                                    : "listed as pinned");
+        }
+    }
+}
+
+}  // namespace cordon::inspector
