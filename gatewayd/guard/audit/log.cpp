@@ -1,5 +1,6 @@
 #include "gatewayd/guard/audit/log.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/text/failure.hpp"
@@ -22,18 +23,6 @@ constexpr const char* schema = R"(
     PRAGMA journal_mode = WAL;
     SELECT count(*) FROM audit;)";
 
-// SQLite makes every path absolute, but gatewayd's uid may not be able to walk down to its folder.
-const char* relative_file_system() {
-    static sqlite3_vfs relative = *sqlite3_vfs_find(nullptr);
-    relative.zName = "relative";
-    relative.xFullPathname = [](sqlite3_vfs*, const char* name, int size, char* out) {
-        sqlite3_snprintf(size, out, "%s", name);
-        return SQLITE_OK;
-    };
-    sqlite3_vfs_register(&relative, 0);
-    return relative.zName;
-}
-
 json::Value cell(std::string_view text) {
     return text.empty() ? json::Value() : json::Value(text);
 }
@@ -42,48 +31,138 @@ json::Value cell(std::optional<std::int64_t> number) {
     return number ? json::Value(*number) : json::Value();
 }
 
-struct DigestKeys {
-    std::array<unsigned char, crypto_onetimeauth_KEYBYTES> inner;
-    std::array<unsigned char, crypto_generichash_KEYBYTES> outer;
-};
+Cells to_cells(std::uint64_t seq, const Row& row) {
+    const auto time = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+    return {seq,
+            time.time_since_epoch().count(),
+            cell(row.kind),
+            cell(row.call),
+            cell(row.sink),
+            cell(row.decision),
+            cell(row.reason),
+            cell(row.rule),
+            cell(row.labels),
+            cell(row.bytes),
+            cell(row.digest),
+            cell(row.latency_us),
+            cell(row.tokens_in),
+            cell(row.tokens_out),
+            cell(row.detail)};
+}
 
-const DigestKeys& digest_keys() {
-    static const DigestKeys keys = [] {
-        DigestKeys fresh{};
-        randombytes_buf(&fresh, sizeof fresh);
+// 0 if the folder has no such file.
+ino_t inode_of(const char* name) {
+    struct stat about{};
+    return ::stat(name, &about) == 0 ? about.st_ino : 0;
+}
+
+std::array<ino_t, 2> inodes_in_folder() {
+    return {inode_of(database_name), inode_of(wal_name)};
+}
+
+using DigestKey = std::array<unsigned char, crypto_generichash_KEYBYTES>;
+
+const DigestKey& digest_key() {
+    static const DigestKey key = [] {
+        DigestKey fresh{};
+        crypto_generichash_keygen(fresh.data());
         return fresh;
     }();
-    return keys;
+    return key;
 }
 
 }  // namespace
 
 Log::Log(bool fsync, int tally_file)
-    : database_(
-          open_database("audit.db", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, relative_file_system())),
+    : database_(open_database(database_name, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)),
       tally_file_(tally_file) {
-    const auto run = [this](const char* sql) {
-        return database_ && sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr) == SQLITE_OK;
-    };
-    if (run(schema) && (!fsync || run("PRAGMA synchronous = FULL"))) {
+    if (database_ && run(schema) && (!fsync || run("PRAGMA synchronous = FULL"))) {
         insert_ = prepare(database_, "INSERT INTO audit VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
     }
     if (!insert_) refuse("cannot create audit.db; free some space, or choose another --state-dir");
+    inodes_ = inodes_in_folder();
 }
 
 bool Log::append(const Row& row) {
-    if (!insert_) return false;
-    const auto time = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-    const Cells cells{tally_.rows,         time.time_since_epoch().count(),
-                      cell(row.kind),      cell(row.call),
-                      cell(row.sink),      cell(row.decision),
-                      cell(row.reason),    cell(row.rule),
-                      cell(row.labels),    cell(row.bytes),
-                      cell(row.digest),    cell(row.latency_us),
-                      cell(row.tokens_in), cell(row.tokens_out),
-                      cell(row.detail)};
-    std::string hash = chain(head_, to_line(cells));
+    return append_all({&row, 1});
+}
 
+bool Log::append_all(std::span<const Row> rows) {
+    if (!insert_) return false;
+    const bool several = rows.size() > 1;
+    bool committed = !several || run("BEGIN");
+    std::vector<std::pair<Cells, std::string>> chained;
+    for (const Row& row : rows) {
+        Cells cells = to_cells(tally_.rows + chained.size(), row);
+        std::string hash = chain(chained.empty() ? head_ : chained.back().second, to_line(cells));
+        committed = committed && insert(cells, hash);
+        chained.emplace_back(std::move(cells), std::move(hash));
+    }
+    if (several) committed = committed && run("COMMIT");
+    if (!committed) {
+        const int error = cause_of_failure();
+        if (several) std::ignore = run("ROLLBACK");
+        fail(error);
+        return false;
+    }
+
+    for (const auto& [cells, hash] : chained) {
+        head_ = hash;
+        ++tally_.rows;
+        if (on_row) on_row(cells, hash);
+    }
+    sodium_hex2bin(tally_.head.data(), tally_.head.size(), head_.data(), head_.size(), nullptr, nullptr,
+                   nullptr);
+    write_tally();
+    // A file that was deleted or replaced still takes writes, which nobody will ever read.
+    const bool in_place = inodes_in_folder() == inodes_;
+    if (!in_place) fail(ENOENT);
+    return in_place;
+}
+
+void Log::count(Counted how) {
+    if (!insert_) return;
+    if (how == Counted::allowed) ++tally_.allowed;
+    if (how != Counted::allowed) ++tally_.denied;
+    if (how == Counted::failed) ++tally_.failed;
+    write_tally();
+}
+
+void Log::publish(std::uint64_t labels, bool untrusted) {
+    tally_.labels = labels;
+    tally_.untrusted = untrusted ? 1 : 0;
+    write_tally();
+}
+
+void Log::fail(int error) {
+    if (tally_.audit_failed != 0) return;
+    tally_.audit_failed = error;
+    write_tally();
+    if (on_failure) on_failure();
+}
+
+void Log::close(const Row& last) {
+    if (!insert_) return;
+    const std::string counts = describe_counts(tally_.allowed, tally_.denied, tally_.failed);
+    Row ending = last;
+    ending.detail = counts;
+    if (append(ending)) {
+        tally_.closed = 1;
+        tally_.ending = std::ranges::find(endings, last.reason, &EndingInfo::word) - endings.begin();
+    }
+    write_tally();
+    insert_.reset();
+    // If this fails, nothing is lost: the write-ahead log stays, and `cordon reap` folds it in.
+    tally_.folded = fold(database_) ? 1 : 0;
+    write_tally();
+    database_.reset();
+}
+
+bool Log::run(const char* sql) const {
+    return sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+bool Log::insert(const Cells& cells, std::string_view hash) const {
     int index = 0;
     const auto bind = [&](std::string_view text) {
         sqlite3_bind_text(insert_.get(), ++index, text.data(), static_cast<int>(text.size()), SQLITE_STATIC);
@@ -96,55 +175,35 @@ bool Log::append(const Row& row) {
         }
     }
     bind(hash);
-    const bool committed = sqlite3_step(insert_.get()) == SQLITE_DONE;
+    const bool done = sqlite3_step(insert_.get()) == SQLITE_DONE;
     sqlite3_reset(insert_.get());
-    if (!committed) return false;
-
-    head_ = std::move(hash);
-    ++tally_.rows;
-    sodium_hex2bin(tally_.head.data(), tally_.head.size(), head_.data(), head_.size(), nullptr, nullptr,
-                   nullptr);
-    publish();
-    if (on_row) on_row(cells, head_);
-    return true;
+    return done;
 }
 
-void Log::count(bool allowed) {
-    ++(allowed ? tally_.allowed : tally_.denied);
-    publish();
+int Log::cause_of_failure() const {
+    const int status = sqlite3_errcode(database_.get());
+    if (status == SQLITE_FULL) return ENOSPC;
+    if (status == SQLITE_BUSY) return EBUSY;
+    const int error = sqlite3_system_errno(database_.get());
+    return status == SQLITE_IOERR && error != 0 ? error : EIO;
 }
 
-void Log::close(const Row& last) {
-    tally_.closed = append(last) ? 1 : 0;
-    publish();
-    insert_.reset();
-    // Leaves one plain file, which opens on read-only media too. If this fails, nothing is lost.
-    sqlite3_exec(database_.get(), "PRAGMA journal_mode = OFF", nullptr, nullptr, nullptr);
-    database_.reset();
-}
-
-void Log::publish() const {
+void Log::write_tally() const {
     [[maybe_unused]] const ssize_t written = ::pwrite(tally_file_, &tally_, sizeof tally_, 0);
 }
 
 KeyedDigest::KeyedDigest() {
-    crypto_onetimeauth_init(&state_, digest_keys().inner.data());
+    crypto_generichash_init(&state_, digest_key().data(), digest_key().size(), crypto_generichash_BYTES_MIN);
 }
 
 KeyedDigest& KeyedDigest::add(std::string_view bytes) {
-    crypto_onetimeauth_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     return *this;
 }
 
-// Poly1305 is four times as fast as BLAKE2b, but two of its tags would give its key away. So it serves
-// as a universal hash only: the tag goes nowhere but into the keyed BLAKE2b.
 std::string KeyedDigest::hex() {
-    std::array<unsigned char, crypto_onetimeauth_BYTES> tag{};
-    crypto_onetimeauth_final(&state_, tag.data());
     std::string digest(crypto_generichash_BYTES_MIN, '\0');
-    const auto& key = digest_keys().outer;
-    crypto_generichash(reinterpret_cast<unsigned char*>(digest.data()), digest.size(), tag.data(), tag.size(),
-                       key.data(), key.size());
+    crypto_generichash_final(&state_, reinterpret_cast<unsigned char*>(digest.data()), digest.size());
     return to_hex(digest);
 }
 

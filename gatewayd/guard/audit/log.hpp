@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "common/protocol/control.hpp"
 #include "gatewayd/guard/audit/row.hpp"
@@ -9,33 +10,51 @@
 
 namespace cordon::audit {
 
+// How a call ended for the agent. A failed call counts as denied too.
+enum class Counted : std::uint8_t { allowed, denied, failed };
+
 class Log {
 public:
-    // Creates audit.db in the working directory. Opens no file after this.
+    // Creates audit.db in the working directory. Opens and removes no file after this.
     Log(bool fsync, int tally_file);
 
-    // True once the row is committed. A failure leaves the chain as it was.
+    // True once the row is committed to a file that is still in the run's folder.
     [[nodiscard]] bool append(const Row& row);
+    // The same for several rows, with one commit.
+    [[nodiscard]] bool append_all(std::span<const Row> rows);
 
-    void count(bool allowed);
+    void count(Counted how);
+    void count(bool allowed) { count(allowed ? Counted::allowed : Counted::denied); }
+    // What the run holds now. `labels` is a LabelSet.
+    void publish(std::uint64_t labels, bool untrusted);
+    // Says that a part of the run's record was lost. `error` is an errno; ENOENT for a deleted file.
+    void fail(int error);
     [[nodiscard]] const Tally& tally() const { return tally_; }
-    // Writes the ending's row and folds the write-ahead log into the database.
+
+    // Writes the ending's row, with the counts, and folds the write-ahead log into the database.
+    // Nothing is written or counted afterwards.
     void close(const Row& last);
 
     std::function<void(const Cells&, std::string_view hash)> on_row;
+    // Called once, from inside the call that failed.
+    std::function<void()> on_failure;
 
 private:
-    void publish() const;
+    [[nodiscard]] bool run(const char* sql) const;
+    [[nodiscard]] bool insert(const Cells& cells, std::string_view hash) const;
+    [[nodiscard]] int cause_of_failure() const;
+    void write_tally() const;
 
     Database database_;
     Statement insert_;
+    std::array<ino_t, 2> inodes_{};  // Of the database and its write-ahead log.
     std::string head_ = genesis;
     Tally tally_{};
     int tally_file_;
 };
 
-// Payload digests. The keys are random and never stored, so a digest tells equal payloads within one
-// run apart from unequal ones, and cannot confirm a guess.
+// Payload digests: BLAKE2b under a random key that is never stored. A digest tells equal payloads within
+// one run apart from unequal ones, and cannot confirm a guess.
 class KeyedDigest {
 public:
     KeyedDigest();
@@ -43,7 +62,7 @@ public:
     [[nodiscard]] std::string hex();
 
 private:
-    crypto_onetimeauth_state state_{};
+    crypto_generichash_state state_{};
 };
 
 }  // namespace cordon::audit

@@ -46,4 +46,9 @@ inline std::string chain(std::string_view previous_hash, std::string_view line) 
     return Sha256().add(previous_hash).add(line).hex();
 }
 
+// The detail of the ending's row.
+inline std::string describe_counts(std::uint64_t allowed, std::uint64_t denied, std::uint64_t failed) {
+    return json::dump(json::Object{{"allowed", allowed}, {"denied", denied}, {"failed", failed}});
+}
+
 }  // namespace cordon::audit
