@@ -8,5 +8,6 @@ foreach folder : ['commands', 'config', 'state', 'admit', 'verify', 'supervise',
                   'tools/selftest']
   subdir(folder)
 endforeach
+subdir('host')
 
 programs += {'inspector': {'main': files('main.cpp'), 'parts': parts, 'switched': switched, 'needs': needs}}

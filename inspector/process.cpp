@@ -14,6 +14,7 @@
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/allowances.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -114,8 +115,8 @@ Process::Process(const Command& command) {
                     .pidfd = reinterpret_cast<std::uintptr_t>(&pidfd),
                     .exit_signal = SIGCHLD,
                     .cgroup = static_cast<std::uint64_t>(std::max(command.cgroup, 0))};
-    pid_ = static_cast<pid_t>(must(::syscall(SYS_clone3, &args, sizeof args),
-                                   command.namespaces != 0 ? "create namespaces" : "start a process"));
+    const long child = ::syscall(SYS_clone3, &args, sizeof args);
+    pid_ = command.namespaces != 0 ? static_cast<pid_t>(must(child, "create namespaces")) : must_start(child);
     if (pid_ == 0) become(command);
     pidfd_.reset(pidfd);
 }

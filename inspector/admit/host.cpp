@@ -10,6 +10,7 @@
 #include "common/sys/core_pattern.hpp"
 #include "common/sys/landlock.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/allowances.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -42,7 +43,10 @@ Fd check_core_handler(bool pinned) {
                 "piped_core_handler = \"pin-limit\" under [sandbox] (bubblewrap only), or run {}",
                 fix);
         case CoreHandler::socket:
-            refuse("kernel.core_pattern sends crashes to a socket, which no limit stops; run {}", fix);
+            refuse(
+                "kernel.core_pattern sends crashes to a socket, which no limit stops; run {}, and see the "
+                "install guide to make that last",
+                fix);
         case CoreHandler::empty: refuse("kernel.core_pattern is empty; run {}", fix);
         default: refuse("kernel.core_pattern cannot be read, so a crash could leak; make /proc/sys readable");
     }
@@ -90,7 +94,7 @@ fs::path find_bubblewrap() {
 }
 
 void check_user_namespaces() {
-    const pid_t child = must(::fork(), "start a process");
+    const pid_t child = must_start(::fork());
     if (child == 0) {
         // AppArmor lets the first step succeed, and withholds the capability that the second needs.
         const bool unprivileged = ::geteuid() != 0 || ::setresuid(uids::agent, uids::agent, uids::agent) == 0;
@@ -103,6 +107,11 @@ void check_user_namespaces() {
 }
 
 std::string sandbox_advice(std::string_view log) {
+    if (log.contains(std::strerror(EAGAIN))) {
+        return "a process limit is used up; raise `ulimit -u`, TasksMax=, the container's pids limit or "
+               "limits.processes";
+    }
+    if (log.contains(std::strerror(EMFILE))) return "the limit of open files is used up; raise `ulimit -n`";
     if (log.contains("overlay"))
         return "the folder must have no mount beneath it, on a file system that overlayfs accepts";
     if (sysctl_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {

@@ -12,6 +12,8 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/admit/host.hpp"
+#include "inspector/host/allowances.hpp"
+#include "inspector/host/memory.hpp"
 #include "inspector/runtime/docker/container.hpp"
 
 namespace cordon::inspector {
@@ -78,6 +80,7 @@ Launch::Launch(Config configuration, const fs::path& state, Fd input, Fd result)
 void Launch::build() {
     record();
     limit_core_dumps(config.pin_core_limit);
+    check_allowances(config);
     check_uids();
     check_landlock();
     add_features();
@@ -188,7 +191,9 @@ void Launch::check_host() {
     site.cgroups = find_cgroup_parents(config.cgroup_required);
     json::Array parents;
     for (const CgroupParent& parent : site.cgroups) parents.emplace_back(parent.path.string());
-    report.set("memory_enforced", !site.cgroups.empty());
+    const auto shared_limit = container_memory_limit();
+    report.set("memory_enforced", !site.cgroups.empty() || shared_limit.has_value());
+    if (shared_limit) report.set("container_memory_limit", *shared_limit);
     report.set("cgroup_parents", std::move(parents));
     record();  // Before there is a cgroup for `reap` to find.
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
+#include "inspector/host/memory.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -70,6 +71,9 @@ fs::path unified_base(const proc::Group& own) {
         if (has_limits(group / "cgroup.subtree_control")) return group;
         // The hierarchy's root, which alone has no type, is the host's to configure.
         if (fs::exists(group / "cgroup.type")) writable.push_back(group);
+        // Above this one, the sandboxes would escape a container's or a unit's own limit.
+        if (const std::string limit = read_setting(group / "memory.max"); !limit.empty() && limit != "max\n")
+            break;
     }
     if (const auto found = std::ranges::find_if(writable, enable_limits); found != writable.end())
         return *found;
@@ -94,6 +98,7 @@ std::optional<CgroupParent> find_parent(const proc::Group& own) {
 }  // namespace
 
 std::vector<CgroupParent> find_cgroup_parents(bool required) {
+    if (container_memory_limit()) return {};
     const std::string membership = read_setting("/proc/self/cgroup");
     const auto mounts = proc::mounts(read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or(""));
     std::vector<CgroupParent> parents;
@@ -104,12 +109,9 @@ std::vector<CgroupParent> find_cgroup_parents(bool required) {
         if (index == tops.size()) {
             auto parent = own && (controller != "cpu" || !own->unified) ? find_parent(*own) : std::nullopt;
             if (!parent && controller == "cpu") break;
+            if (!parent && own && own->unified && enter_user_scope()) return find_cgroup_parents(required);
             if (!parent && !required) return {};
-            if (!parent) {
-                refuse(
-                    "no cgroup can limit the sandbox's memory; start Cordon with `systemd-run --user --scope "
-                    "-p Delegate=yes cordon …` or as root, or set cgroup = \"if-available\" under [sandbox]");
-            }
+            if (!parent) refuse("no cgroup can limit the sandbox's memory; {}", cgroup_advice());
             parents.push_back(std::move(*parent));
             tops.push_back(own->top);
         }

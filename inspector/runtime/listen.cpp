@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "common/text/failure.hpp"
+#include "inspector/host/allowances.hpp"
 #include "inspector/runtime/sandbox.hpp"
 
 namespace cordon::inspector {
@@ -40,8 +41,7 @@ Fd listen_inside(pid_t pid) {
                        : must(::ioctl(network.get(), NS_GET_USERNS), "open the sandbox's user namespace"));
     Fd listener = open_null();
     // Nobody returns from a user namespace, so a child goes in. It shares our descriptor table.
-    const auto child =
-        static_cast<pid_t>(must(::syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0), "start a process"));
+    const pid_t child = must_start(::syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
     if (child == 0) ::_exit(open_listener(network.get(), owner.get(), listener.get()));
     int status = 0;
     must(::waitpid(child, &status, 0), "wait for a process");

@@ -208,6 +208,28 @@ def test_an_engine_that_is_old_broken_or_docker_desktop_is_refused(docker_site, 
     assert "create" not in proxy.verbs()
 
 
+@pytest.mark.parametrize("name, about", [
+    ("rootless Docker", {"SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}),
+    ("userns-remap", {"SecurityOptions": ["name=userns"]}),
+    ("gVisor", {"DefaultRuntime": "runsc"}),
+    ("gVisor", {"DefaultRuntime": "safe", "Runtimes": {"safe": {"path": "/usr/bin/runsc"}}}),
+    ("gVisor", {"DefaultRuntime": "safe", "Runtimes": {"safe": {"runtimeType": "io.containerd.runsc.v1"}}}),
+    ("Podman", None)])
+def test_another_kind_of_engine_is_refused_by_name_before_anything_is_created(docker_site, proxy, name, about):
+    if about:
+        proxy.edit_answer("info", lambda answer: answer.update(about))
+    else:
+        proxy.hooks["_ping"] = lambda _: (b"HTTP/1.1 200 OK\r\nApi-Version: 1.41\r\nLibpod-Api-Version: 4.3.1\r\n"
+                                          b"Content-Length: 2\r\n\r\nOK")
+    assert name in refusal(docker_site)
+    assert "create" not in proxy.verbs()
+
+
+def test_gvisor_may_be_installed_if_it_is_not_the_default(docker_site, proxy):
+    proxy.edit_answer("info", lambda answer: answer["Runtimes"].update(runsc={"path": "/usr/bin/runsc"}))
+    assert docker_site.run().code == 0
+
+
 def test_a_bad_answer_to_create_attach_wait_or_start_is_refused(docker_site, proxy):
     for field, value, complaint in [("Warnings", ["Limitation discarded."], "would drop a limit: Limitation discarded"),
                                     ("Id", "0", "no valid ID")]:

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -30,18 +31,56 @@ void weaken(json::Value& request, const Config& config) {
         "its input");
 }
 
-}  // namespace
+bool has_security_option(const json::Value& about, std::string_view option) {
+    return std::ranges::any_of(about["SecurityOptions"].array(),
+                               [option](const json::Value& each) { return each.string() == option; });
+}
 
-Engine connect_to_docker(const Config& config) {
-    if (::geteuid() != 0)
-        refuse("the Docker runtime needs root, to inspect and end the container; use sudo, or bubblewrap");
-    Engine engine(config.docker_socket);
-    const json::Value about = engine.demand("describe itself", "GET", "/info");
+// The operator names a runtime freely, so its program counts too.
+bool runs_gvisor(const json::Value& about) {
+    const std::string_view name = about["DefaultRuntime"].string();
+    const json::Value& runtime = about["Runtimes"][name];
+    return name.contains("runsc") || runtime["path"].string().contains("runsc") ||
+           runtime["runtimeType"].string().contains("runsc");
+}
+
+void check_kind_of_engine(const json::Value& about) {
     if (about["OperatingSystem"].string().contains("Docker Desktop")) {
         refuse(
             "Docker Desktop runs containers in another kernel, where they cannot be inspected; use Docker "
             "Engine");
     }
+    if (has_security_option(about, "name=rootless")) {
+        refuse(
+            "this is rootless Docker, whose containers do not get Cordon's uids; use a daemon that root "
+            "runs, "
+            "or bubblewrap, which needs no root");
+    }
+    if (has_security_option(about, "name=userns")) {
+        refuse(
+            "this daemon has userns-remap, so its containers do not get Cordon's uids; use a daemon without "
+            "it, or bubblewrap");
+    }
+    if (runs_gvisor(about)) {
+        refuse(
+            "this daemon's default runtime is gVisor, whose processes this kernel cannot inspect; make runc "
+            "the default, or use bubblewrap");
+    }
+}
+
+}  // namespace
+
+Engine connect_to_docker(const Config& config) {
+    const auto check_root = [] {
+        if (::geteuid() != 0)
+            refuse(
+                "the Docker runtime needs root, to inspect and end the container; use sudo, or bubblewrap");
+    };
+    // An engine that would be refused anyway is named first, if this user can ask it.
+    if (::access(config.docker_socket.c_str(), W_OK) != 0) check_root();
+    Engine engine(config.docker_socket);
+    check_kind_of_engine(engine.demand("describe itself", "GET", "/info"));
+    check_root();
     return engine;
 }
 
@@ -101,8 +140,8 @@ json::Value Container::check_settings() const {
     return made;
 }
 
-void Container::inspect(const Patience& patience) {
-    if (init_ == 0) return start(patience);
+void Container::inspect(const Waiter& waiter) {
+    if (init_ == 0) return start(waiter);
     const Expected expected = container_expectation(config_);
     for (const pid_t process : {init_, agent_}) {
         const std::string fault = verify(observe(process), expected);
@@ -115,7 +154,7 @@ void Container::inspect(const Patience& patience) {
     check_settings();
 }
 
-void Container::start(const Patience& patience) {
+void Container::start(const Waiter& waiter) {
     engine_->demand("start the container", "POST", path_ + "/start");
     const json::Value running = engine_->ask("GET", path_ + "/json").json();
     init_ = static_cast<pid_t>(running["State"]["Pid"].integer().value_or(0));
@@ -131,14 +170,14 @@ void Container::start(const Patience& patience) {
             "the daemon's host");
     }
     pidfd_ = std::move(handle);
-    find_agent(patience);
+    find_agent(waiter);
     if (MUTATED(kernel_tie)) return;
     tie_ = make_tie(agent_, SIGKILL);
     if (!tie_.read) ended_early();
 }
 
 // The init's oldest child, once it has become another program.
-void Container::find_agent(const Patience& patience) {
+void Container::find_agent(const Waiter& waiter) {
     const auto program = [](pid_t process) {
         std::error_code gone;
         return fs::read_symlink(fmt::format("/proc/{}/exe", process), gone);
@@ -148,7 +187,7 @@ void Container::find_agent(const Patience& patience) {
             read_file(AT_FDCWD, fmt::format("/proc/{0}/task/{0}/children", init_), 1 << 20).value_or("");
         agent_ = static_cast<pid_t>(proc::number(children.substr(0, children.find(' '))).value_or(0));
         if (const fs::path own = program(agent_); !own.empty() && own != program(init_)) return;
-    } while (!patience.await_for(pidfd_.get(), Millis(1)));
+    } while (!waiter.await_for(pidfd_.get(), Millis(1)));
     ended_early();
 }
 

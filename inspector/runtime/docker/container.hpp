@@ -20,7 +20,7 @@ public:
     // `inspect`. Even if this throws, `remove` is due.
     [[nodiscard]] Fd create();
 
-    void inspect(const Patience& patience) override;
+    void inspect(const Waiter& waiter) override;
     void seal() override { engine_.reset(); }
 
     [[nodiscard]] pid_t pid() const override { return init_; }
@@ -32,8 +32,8 @@ public:
 
 private:
     json::Value check_settings() const;
-    void start(const Patience& patience);
-    void find_agent(const Patience& patience);
+    void start(const Waiter& waiter);
+    void find_agent(const Waiter& waiter);
 
     const Config& config_;
     std::optional<Engine> engine_;  // Gone from admission on: a request to the API is access to the data.

@@ -4,7 +4,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
@@ -21,32 +22,7 @@ constexpr std::uint64_t oldest_minor = 41, newest_minor = 44;
 
 }  // namespace
 
-class Exchange::Parser : public http::basic_parser<false> {
-    using Text = boost::beast::string_view;
-    using Error = boost::beast::error_code;
-
-public:
-    int code = 0;
-    std::string version, body;
-
-private:
-    void on_response_impl(int status, Text, int, Error&) override { code = status; }
-    void on_field_impl(http::field, Text name, Text value, Error&) override {
-        if (json::fold_case(name) == "api-version") version = value;
-    }
-    std::size_t on_body_impl(Text bytes, Error&) override {
-        body.append(bytes);
-        return bytes.size();
-    }
-    std::size_t on_chunk_body_impl(std::uint64_t, Text bytes, Error& error) override {
-        return on_body_impl(bytes, error);
-    }
-    void on_request_impl(http::verb, Text, Text, int, Error&) override {}
-    void on_header_impl(Error&) override {}
-    void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
-    void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
-    void on_finish_impl(Error&) override {}
-};
+class Exchange::Parser : public http::response_parser<http::string_body> {};
 
 Exchange::Exchange(const fs::path& socket, std::string_view request)
     : connection(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket")),
@@ -94,19 +70,24 @@ bool Exchange::advance(Millis patience, bool whole) {
 }
 
 int Exchange::status() const {
-    return parser_->code;
+    return static_cast<int>(parser_->get().result_int());
 }
 
-const std::string& Exchange::api_version() const {
-    return parser_->version;
+std::string Exchange::field(const char* name) const {
+    return parser_->get()[name];
 }
 
 json::Value Exchange::json() const {
-    return json::parse(parser_->body).value_or(json::Value());
+    return json::parse(parser_->get().body()).value_or(json::Value());
 }
 
 Engine::Engine(fs::path socket) : socket_(std::move(socket)) {
-    const std::string theirs = ask("GET", "/_ping").api_version();
+    const Exchange ping = ask("GET", "/_ping");
+    if (!ping.field("Libpod-Api-Version").empty()) {
+        refuse("{} is Podman, which builds containers unlike Docker's; use Docker Engine, or bubblewrap",
+               socket_.string());
+    }
+    const std::string theirs = ping.field("Api-Version");
     const auto minor =
         theirs.starts_with("1.") ? proc::number(std::string_view(theirs).substr(2)) : std::nullopt;
     if (!minor || *minor < oldest_minor)

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] bool await_body(Millis patience);
 
     [[nodiscard]] int status() const;
-    [[nodiscard]] const std::string& api_version() const;
+    [[nodiscard]] std::string field(const char* name) const;  // Empty if the head has none.
     [[nodiscard]] json::Value json() const;
 
     Fd connection;

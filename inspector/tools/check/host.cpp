@@ -1,6 +1,8 @@
 // Whether this host can build the sandboxes.
 #include "inspector/admit/host.hpp"
 #include "common/sys/core_pattern.hpp"
+#include "inspector/host/allowances.hpp"
+#include "inspector/host/memory.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/runtime/docker/container.hpp"
 #include "inspector/tools/check/checks.hpp"
@@ -18,7 +20,8 @@ void check_host(const Config& config, Checklist& list) {
         check_landlock();
         return "available";
     });
-    list.attempt("user", [] {
+    list.attempt("user", [&config] {
+        check_allowances(config);
         check_uids();
         return ::geteuid() == 0 ? "root: each process gets its own uid" : "rootless";
     });
@@ -35,6 +38,7 @@ void check_host(const Config& config, Checklist& list) {
         return "allowed, by AppArmor too if it is present";
     });
     try {
+        if (container_memory_limit()) return list.pass("cgroups", "the container's memory limit stands in");
         const auto parents = find_cgroup_parents(config.cgroup_required);
         if (parents.empty()) return list.warn("cgroups", "none can be made here, so memory is unenforced");
         list.pass("cgroups",

@@ -1,0 +1,1 @@
+parts += {'inspector_host': files('allowances.cpp', 'memory.cpp')}
