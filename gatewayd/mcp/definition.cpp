@@ -45,11 +45,11 @@ json::Value pinned_part(const json::Value& listed) {
     for (const char* key : {"name", "title", "description", "inputSchema", "outputSchema", "annotations"}) {
         if (!listed[key].is_null()) part.set(key, listed[key]);
     }
-    return json::sorted(std::move(part));
+    return part;
 }
 
 std::string digest_of(const json::Value& pinned) {
-    return Sha256().add(json::dump(pinned)).hex();
+    return Sha256().add(json::dump(json::sorted(pinned))).hex();
 }
 
 bool has_valid_mirrors(const json::Value& schema) {

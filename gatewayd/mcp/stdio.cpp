@@ -1,87 +1,115 @@
 // One JSON message a line, on the pipes of a server that the inspector started.
+#include "common/sys/pace.hpp"
 #include "gatewayd/mcp/id_scanner.hpp"
 #include "gatewayd/mcp/transport.hpp"
 
 namespace cordon::mcp {
 namespace {
 
-constexpr std::size_t max_banner = 64 << 10;
+// Servers print banners and debug lines among their messages. This much of that is skipped:
+constexpr std::size_t max_banner = 64 << 10;  // before the first result,
+constexpr std::size_t max_stray = 1 << 20;    // and between two later messages.
+
+// A debug line may quote a message, but then it does not start as one.
+bool looks_like_message(std::string_view line) {
+    line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
+    return (line.starts_with('{') || line.starts_with("[{")) && line.contains("\"jsonrpc\"");
+}
 
 class Stdio final : public Transport {
 public:
     Stdio(Fd to_server, Fd from_server, std::size_t limit, Receiver& receiver)
         : limit_(limit),
           receiver_(receiver),
-          to_(std::move(to_server), [this] { check_alive(); }),
+          to_(std::in_place, std::move(to_server), [this] { check_alive(); }),
           from_(std::move(from_server), [this] { receive(); }) {
         from_.read(true);
     }
 
     void send(Outgoing message) override {
-        to_.write({message.body, "\n"});
+        if (to_) to_->write({message.body, "\n"});
         if (message.delivered) message.delivered();
     }
 
-    [[nodiscard]] bool congested() const override { return to_.backlog() > limit_; }
+    [[nodiscard]] bool congested() const override { return !to_ || to_->backlog() > limit_; }
+
+    // The end of its stdin tells a server to save and exit. Its stdout is still read, so that it cannot
+    // block.
+    void end_session() override { to_.reset(); }
 
 private:
     void receive() {
         Buffer& input = from_.input;
-        while (!input.empty() && banner_ <= max_banner) {
+        while (!input.empty() && !endless_banner()) {
+            pace();
             const std::size_t newline = input.line_length();
             const bool whole = newline != std::string_view::npos;
             const std::string_view line = input.view().substr(0, newline);
-            if (!skipping_ && line.size() > limit_) skipping_.emplace();
-            if (skipping_) {
-                skipping_->feed(line);
-                if (whole)
-                    fail(*std::exchange(skipping_, {}), Fault::too_large,
-                         "an answer is larger than limits.frame");
+            if (!oversized_ && line.size() > limit_) oversized_.emplace();
+            if (oversized_) {
+                take_oversized(line, whole);
             } else if (whole) {
-                take(line);
+                take(without_bom(line));
             } else {
                 break;
             }
-            input.consume(line.size() + (whole ? 1 : 0));
+            input.consume(whole ? line.size() + 1 : line.size());
         }
         check_alive();
     }
 
+    void take_oversized(std::string_view piece, bool last) {
+        oversized_->feed(piece);
+        if (last)
+            fail(*std::exchange(oversized_, {}), Fault::too_large, "an answer is larger than limits.frame");
+    }
+
     void take(std::string_view line) {
-        auto message = json::parse(without_bom(line));
-        if (message && message->find("jsonrpc") != nullptr) {
+        if (!looks_like_message(line)) return skip(line);
+        auto message = json::parse(line);
+        if (message && message->is_object()) {
+            if (message->find("jsonrpc") == nullptr) return skip(line);
             // Refusing the probe does not count: the banner may come with `initialize`.
             answered_ = answered_ || message->find("result") != nullptr;
-            receiver_.on_message(std::move(*message));
-        } else if (!answered_) {
-            banner_ += line.size() + 1;
-        } else if (line.find_first_not_of(" \t\r") != std::string_view::npos) {
-            IdScanner scanner;
-            scanner.feed(line);
-            fail(scanner, Fault::error, "it wrote a line that is not JSON-RPC");
+            if (answered_) skipped_ = 0;
+            return receiver_.on_message(std::move(*message));
         }
+        if (!answered_) return skip(line);
+        IdScanner scanner;
+        scanner.feed(line);
+        fail(scanner, Fault::error, "its answer is not JSON-RPC");
     }
+
+    void skip(std::string_view line) {
+        skipped_ += line.size() + 1;
+        if (!answered_ || skipped_ <= max_stray) return;
+        skipped_ = 0;
+        receiver_.on_fault(every_request, Fault::error, "it printed more than 1 MiB that is not JSON-RPC");
+    }
+
+    [[nodiscard]] bool endless_banner() const { return !answered_ && skipped_ > max_banner; }
 
     void fail(const IdScanner& scanner, Fault fault, std::string_view detail) {
         receiver_.on_fault(scanner.id().value_or(every_request), fault, detail);
     }
 
     void check_alive() {
-        if (banner_ > max_banner) {
+        if (endless_banner()) {
             from_.read(false);
             receiver_.on_fault(every_request, Fault::gone,
                                "it printed more than 64 KiB that is not JSON-RPC");
-        } else if (from_.ended() || to_.broken()) {
+        } else if (to_ && (from_.ended() || to_->broken())) {
             receiver_.on_fault(every_request, Fault::gone, "it exited");
         }
     }
 
     std::size_t limit_;
     Receiver& receiver_;
-    std::optional<IdScanner> skipping_;
-    std::size_t banner_ = 0;
+    std::optional<IdScanner> oversized_;  // While a line that is too long passes.
+    std::size_t skipped_ = 0;
     bool answered_ = false;
-    Stream to_, from_;
+    std::optional<Stream> to_;
+    Stream from_;
 };
 
 }  // namespace

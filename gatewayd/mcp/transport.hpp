@@ -41,6 +41,7 @@ public:
     virtual void send(Outgoing message) = 0;
     // Whether the server is so far behind that messages which can be dropped should be.
     [[nodiscard]] virtual bool congested() const = 0;
+    virtual void end_session() = 0;
 
     // The rest matter only over HTTP.
     virtual void abandon(std::int64_t /*id*/) {}
@@ -50,7 +51,6 @@ public:
     virtual bool listen() { return false; }
     // Whether the server has no stream on which to tell of changes.
     [[nodiscard]] virtual bool streamless() const { return false; }
-    virtual void end_session() {}
     [[nodiscard]] virtual bool busy() const { return false; }
 };
 

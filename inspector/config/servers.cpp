@@ -2,6 +2,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "inspector/config/sections.hpp"
@@ -29,18 +30,47 @@ void read_user(const Table& table, StdioServer& server) {
     }
 }
 
+// Canonical, as a server's grants are.
+fs::path read_workdir(const Table& table) {
+    if (!table.has("workdir")) return table.folder();
+    const fs::path named = table.resolve("workdir", table.text("workdir"));
+    std::error_code absent;
+    if (!fs::is_directory(named, absent))
+        table.fail("workdir", named.string() + " is not a folder; create it, or correct the path");
+    return fs::canonical(named);
+}
+
+// A measured folder is shown to its server, as a measured file is.
+void grant_measured_folder(const Table& table, StdioServer& server) {
+    std::error_code absent;
+    if (!fs::is_directory(server.measure, absent)) return;
+    const Grant folder = read_grant(table, "measure", table.text("measure"));
+    std::vector<Grant>& grants = server.program.grants;
+    for (const Grant& grant : grants) {
+        if (grant.writable &&
+            (is_within(grant.source, folder.source) || is_within(folder.source, grant.source)))
+            table.fail(
+                "write",
+                "overlaps the measured folder, so the server could change its own code; keep them apart");
+    }
+    if (std::ranges::count(grants, folder.target, &Grant::target) == 0) grants.push_back(folder);
+}
+
 StdioServer read_stdio_server(const Table& table, std::size_t index) {
     StdioServer server{.index = index,
                        .program = read_program(table),
                        .unmeasured = table.flag("unmeasured"),
                        .network = table.flag("network")};
-    server.program.workdir = table.folder();
+    server.program.workdir = read_workdir(table);
     if (table.has("measure")) server.measure = table.resolve("measure", table.text("measure"));
     for (const std::string_view key : {"read", "write"}) {
         for (const std::string& path : table.texts(key)) {
-            server.program.grants.emplace_back(read_grant(table, key, path)).writable = key == "write";
+            Grant grant = read_grant(table, key, path);
+            grant.writable = key == "write";
+            server.program.grants.push_back(std::move(grant));
         }
     }
+    grant_measured_folder(table, server);
     read_user(table, server);
     return server;
 }
@@ -49,7 +79,7 @@ StdioServer read_stdio_server(const Table& table, std::size_t index) {
 
 void read_servers(const Table& root, Config& config, Pins pins) {
     const Words local{"command", "measure", "sha256", "unmeasured", "read",
-                      "write",   "network", "user",   "env"};
+                      "write",   "network", "user",   "env",        "workdir"};
     const Words remote{"url", "headers", "ca_file", "proxy"};
     Words known{"mcp"};
     known.insert(known.end(), local.begin(), local.end());

@@ -404,11 +404,45 @@ def test_a_server_s_secret_variable_reaches_it_and_no_log(site):
     assert b"variable-secret-3" not in site.runs[0].leftovers()
 
 
+def test_debug_lines_before_an_answer_are_skipped_up_to_a_bound(site):
+    for name in ("raw", "run", "echo"):
+        site.tool(name)
+    noise = ["debug: handling a call", 'got {"jsonrpc":"2.0","id":$ID}', '{"level":30,"id":$ID}', "[INFO] {", "",
+             '{"sent":{"jsonrpc":"2.0"}}', site.canary]
+    answer = '{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","text":"{}"}]}}'
+    flood = "import time; print(('x' * 999 + chr(10)) * 1100, flush=True); time.sleep(60)"
+    skipped, flooded, after = site.replies(("raw", {"line": "\n".join([*noise, answer])}), ("run", {"code": flood}),
+                                           ("echo", {}))
+    assert (skipped, flooded["reason"], after) == (ECHOED, "upstream_error", ECHOED)
+    assert site.canary.encode() not in site.runs[0].leftovers()
+
+
+def test_a_schema_keeps_its_order_and_its_pin_ignores_that(site, attach):
+    listed = {"inputSchema": {"type": "object", "properties": {"reasoning": {}, "answer": {}}}}
+    attach("stdio", "legacy", tools={"think": listed})
+    definition = json.dumps(Peer(tools={"think": listed}).definition("think"), sort_keys=True, separators=(",", ":"))
+    site.tool("think", definition=hashlib.sha256(definition.encode()).hexdigest())
+    site.agent("""result(**{tool["name"]: tool for tool in mcp("tools/list")["result"]["tools"]})""")
+    assert list(site.run().result["think"]["inputSchema"]["properties"]) == ["reasoning", "answer"]
+
+
+def test_a_server_starts_in_its_workdir(site):
+    (site.folder / "db/data").mkdir(parents=True)
+    (site.folder / "db/data").chmod(0o777)
+    site.server(command=[PYTHON, "-S", "../server.py", "main"], workdir="db", write=["db/data"])
+    site.tool("run")
+    [reply] = site.replies(("run", {"code": "import os; answer = os.getcwd()"}))
+    assert json.loads(reply["response"]) == str(site.folder / "db")
+    site.config["servers"]["main"]["workdir"] = "absent"
+    refused = site.run()
+    assert refused.code == 2 and "absent is not a folder" in refused.stderr
+
+
 def test_broken_lines_fail_one_call_and_a_death_fails_the_rest_at_once(site):
     for name in ("echo", "raw", "die"):
         site.tool(name)
     site.tool("other", "echo", server="other")
-    lines = ['[{"jsonrpc":"2.0","id":$ID,"result":{}}]', site.canary,
+    lines = ['[{"jsonrpc":"2.0","id":$ID,"result":{}}]', '{"jsonrpc":"2.0",' + site.canary,
              '{"jsonrpc":"2.0","id":$ID,"result":{"a":1,"a":2}}']
     replies = site.replies(*[("raw", {"line": line}) for line in lines], ("echo", {}), ("die", {}), ("echo", {}),
                            ("other", {}))
