@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/sys/pace.hpp"
 #include "gatewayd/model/media.hpp"
 #include "gatewayd/model/shapes.hpp"
 
@@ -11,13 +12,14 @@ namespace cordon::model {
 namespace {
 
 // In the order of the feature bits.
-constexpr std::array<std::string_view, 6> missing_feature_texts{
+constexpr std::array<std::string_view, 7> missing_feature_texts{
     "hosted web search needs \"web_search\" in the model's `features`",
     "an MCP server that the provider calls needs \"remote_mcp\" in the model's `features`",
     "code execution at the provider needs \"code_execution\" in the model's `features`",
     "a URL that the provider would fetch needs \"remote_urls\" in the model's `features`",
     "state stored at the provider needs \"store\" in the model's `features`",
     "the request uses a hosted feature that no entry of `features` allows",
+    "a data source that the provider would call needs \"data_sources\" in the model's `fields`",
 };
 constexpr std::string_view bad_media_text =
     "media must be a base64 data: URL of a common type, or an http(s) URL with \"remote_urls\" in the "
@@ -38,6 +40,38 @@ std::string_view unlisted_text(Place place) {
 
 bool is_scalar(const json::Value& value) {
     return !value.is_object() && !value.is_array();
+}
+
+bool holds_only_scalars(const json::Value& value) {
+    return is_scalar(value) || (value.is_array() && std::ranges::all_of(value.array(), is_scalar));
+}
+
+bool holds_only_objects(const json::Value& value) {
+    return value.is_object() ||
+           (value.is_array() && std::ranges::all_of(value.array(), &json::Value::is_object));
+}
+
+bool is_restrictive(const json::Value& value, const Field& field) {
+    return is_listed(field.restrictive, value.is_true() ? "true" : value.string());
+}
+
+// The word by which a value's shape is found; empty if it can have none.
+std::string_view type_word(const json::Value& value, Place place) {
+    if (value.is_string()) return value.string();
+    if (place == Place::plugin) {
+        const json::Value& enabled = value["enabled"];
+        return enabled.is_bool() && !enabled.is_true() ? "off" : value["id"].string();
+    }
+    const json::Value& type = value["type"];
+    if (type.is_null()) return "-";
+    return type.string() == "-" ? "" : type.string();
+}
+
+const Field* extension_of(Place place, std::string_view key) {
+    for (const Extension& extension : extensions()) {
+        if (extension.within == place && is_listed(extension.field.keys, key)) return &extension.field;
+    }
+    return nullptr;
 }
 
 // SDKs spell "not used" in these ways.
@@ -62,6 +96,7 @@ template <class List, class Keep>
 void keep_entries(List& list, Keep keep) {
     auto end = list.begin();
     for (auto& entry : list) {
+        pace();
         if (!keep(entry)) continue;
         if (&*end != &entry) *end = std::move(entry);
         ++end;
@@ -105,15 +140,33 @@ private:
     }
 
     [[nodiscard]] const Shape* shape_of(const json::Value& value, Place place) const {
-        const json::Value& type = value["type"];
-        const std::string_view word = value.is_string() ? value.string()
-                                      : type.is_null()  ? "-"
-                                                        : type.string();
-        if (type.string() == "-") return nullptr;
-        const auto found = std::ranges::find_if(shapes_, [&](const Shape& shape) {
-            return shape.place == place && is_listed(value.is_string() ? shape.strings : shape.types, word);
+        const std::string_view word = type_word(value, place);
+        for (const std::span<const Shape> shapes : {shapes_, extension_shapes()}) {
+            for (const Shape& shape : shapes) {
+                if (shape.place == place && is_listed(value.is_string() ? shape.strings : shape.types, word))
+                    return &shape;
+            }
+        }
+        return nullptr;
+    }
+
+    // `keep` judges each member's value, with `path_` leading to it.
+    template <class Keep>
+    void keep_members(json::Object& members, Keep keep) {
+        const std::size_t own_length = path_.size();
+        keep_entries(members, [&](json::Member& member) {
+            path_.append(own_length == 0 ? "" : ".").append(member.key);
+            const bool stays = keep(member);
+            path_.resize(own_length);
+            return stays;
         });
-        return found != shapes_.end() ? &*found : nullptr;
+    }
+
+    [[nodiscard]] bool operator_names_this() const { return std::ranges::count(extra_fields_, path_) != 0; }
+
+    [[nodiscard]] bool operator_names_more_within() const {
+        return std::ranges::any_of(
+            extra_fields_, [this](const std::string& named) { return named.starts_with(path_ + '.'); });
     }
 
     bool keep_value(json::Value& value, Place place, bool in_list) {
@@ -126,7 +179,7 @@ private:
         if (shape == nullptr) return refuse(unlisted_text(place));
         if (!permits(shape->needs, in_list ? shape->otherwise : Otherwise::refuse)) return false;
         if (json::Object* const members = value.if_object()) {
-            keep_entries(*members, [&](json::Member& member) { return keep_member(member, *shape); });
+            keep_members(*members, [&](json::Member& member) { return keep_member(member, *shape); });
         }
         return true;
     }
@@ -135,21 +188,43 @@ private:
         auto& [key, value] = member;
         if (result_.refused) return false;
         if (key == "type" && shape.place != Place::request) return true;  // It chose the shape.
-        if (is_listed(shape.plain, key)) {
-            return is_scalar(value) || (value.is_array() && std::ranges::all_of(value.array(), is_scalar)) ||
-                   refuse(bad_structure_text);
-        }
+        if (is_listed(shape.plain, key)) return holds_only_scalars(value) || refuse(bad_structure_text);
         if (is_listed(shape.opaque, key)) return true;
         if (const Field* const field = field_of(shape, key)) return keep_field(value, *field);
 
         // A decoder that folds case would have acted on it, so dropping it could change the meaning.
         const std::string folded = json::fold_case(key);
         if (folded != key && defines_key(shape, folded)) return refuse(key_case_text);
-        if (shape.place != Place::request) return remove();
-        return std::ranges::find(extra_fields_, key) != extra_fields_.end() || remove();
+        const Field* const extension = extension_of(shape.place, key);
+        return extension == nullptr || operator_names_this() ? keep_named(value)
+                                                             : keep_extension(value, *extension);
+    }
+
+    // Of a member that the filter does not know, only what `fields` names stays.
+    bool keep_named(json::Value& value) {
+        if (operator_names_this()) return true;
+        if (is_scalar(value) || !operator_names_more_within()) return remove();
+        if (json::Array* const entries = value.if_array()) {
+            keep_entries(*entries, [this](json::Value& entry) { return keep_named(entry); });
+        } else {
+            keep_members(*value.if_object(),
+                         [this](json::Member& member) { return keep_named(member.value); });
+        }
+        return true;
+    }
+
+    // Another provider may use the same key for another type of value, which is then an unknown member.
+    bool keep_extension(json::Value& value, const Field& field) {
+        if (field.place == Place::scalars) return holds_only_scalars(value) || keep_named(value);
+        if (field.place != Place::anything && !holds_only_objects(value)) return remove();
+        if (field.place == Place::plugin && !value.is_array()) return remove();
+        const bool had_entries = !value.array().empty();
+        return keep_field(value, field) && !(had_entries && value.array().empty());
     }
 
     bool keep_field(json::Value& value, const Field& field) {
+        if (is_restrictive(value, field)) return true;
+        if (field.needs == feature::named_in_fields && operator_names_this()) return true;
         // Dropped where its feature is missing, since some servers only test that the key is there.
         if (asks_nothing(value)) return (field.needs & ~granted_) == 0;
         if (!permits(field.needs, field.otherwise)) return false;
@@ -163,6 +238,7 @@ private:
     std::span<const Shape> shapes_;
     Features granted_;
     const std::vector<std::string>& extra_fields_;
+    std::string path_;  // The keys down to the member in hand, joined by dots.
     Filtered result_;
 };
 
@@ -205,7 +281,7 @@ void ask_for_usage(json::Value& body) {
 }  // namespace
 
 Filtered filter_request(Api api, json::Value& body, const std::vector<std::string>& features,
-                        const std::vector<std::string>& extra_fields) {
+                        const std::vector<std::string>& extra_fields, Purpose purpose) {
     const Features granted = features_named(features);
     const std::array shapes{chat_shapes(), responses_shapes(), anthropic_shapes()};
     Filtered result = RequestWalk(shapes[static_cast<std::size_t>(api)], granted, extra_fields).run(body);
@@ -216,7 +292,23 @@ Filtered filter_request(Api api, json::Value& body, const std::vector<std::strin
     if (!stream.is_null() && !stream.is_bool()) return {.refused = true, .what = bad_structure_text};
     if (api == Api::openai_chat && stream.is_true()) ask_for_usage(body);
     if ((granted & feature::store) == 0) forbid_storing(api, body, result);
+    // A count stores nothing, and its endpoint rejects the field.
+    if (purpose == Purpose::token_count) body.take("store");
     return result;
+}
+
+int fix_fields(json::Value& body, const json::Value& fixed) {
+    int replaced = 0;
+    for (const auto& [key, value] : fixed.object()) {
+        json::Value* const asked = body.find(key);
+        if (asked != nullptr && asked->is_object() && value.is_object()) {
+            replaced += fix_fields(*asked, value);
+            continue;
+        }
+        if (asked != nullptr && json::dump(*asked) != json::dump(value)) ++replaced;
+        body.set(key, value);
+    }
+    return replaced;
 }
 
 }  // namespace cordon::model

@@ -12,6 +12,8 @@
 
 namespace cordon::model {
 
+enum class Purpose : std::uint8_t { completion, token_count };
+
 struct Filtered {
     bool refused = false;
     std::string_view what;  // Why it was refused and which key would allow it. Never request bytes.
@@ -19,9 +21,14 @@ struct Filtered {
 };
 
 // Edits `body` into what may be sent. After a refusal it is half edited and must not be sent.
-// `extra_fields` adds top-level fields; it cannot lift the rule of a field that the filter knows.
+// `extra_fields` names more members that pass, such as "messages.tool_calls.note". It cannot lift the rule
+// of a member that the API itself defines.
 [[nodiscard]] Filtered filter_request(Api api, json::Value& body, const std::vector<std::string>& features,
-                                      const std::vector<std::string>& extra_fields);
+                                      const std::vector<std::string>& extra_fields,
+                                      Purpose purpose = Purpose::completion);
+
+// Sets the operator's values, merging objects. Gives the number of the agent's values that this replaced.
+int fix_fields(json::Value& body, const json::Value& fixed);
 
 // The value to send as `anthropic-beta`. Empty: leave the header out.
 [[nodiscard]] std::string filter_anthropic_beta(std::string_view header,

@@ -19,7 +19,8 @@ using Features = unsigned;
 // One bit each, in the order of feature_names.
 namespace feature {
 inline constexpr Features web_search = 1, remote_mcp = 2, code_execution = 4, remote_urls = 8, store = 16;
-inline constexpr Features never = 32;  // Known, and no word allows it.
+inline constexpr Features never = 32;            // Known, and no word allows it.
+inline constexpr Features named_in_fields = 64;  // No word allows it, but its path in `fields` does.
 }  // namespace feature
 
 inline Features features_named(const std::vector<std::string>& names) {
@@ -32,8 +33,9 @@ inline Features features_named(const std::vector<std::string>& names) {
 
 enum class Place : std::uint8_t {
     anything,
-    url,    // A data: URL, or one that the provider would fetch.
-    bytes,  // The same, or bare base64. Some servers take a URL where the API says base64.
+    scalars,  // One, or a list of them.
+    url,      // A data: URL, or one that the provider would fetch.
+    bytes,    // The same, or bare base64. Some servers take a URL where the API says base64.
     request,
     message,
     part,
@@ -50,6 +52,14 @@ enum class Place : std::uint8_t {
     network,
     reasoning,
     context,
+    // Only in extensions.
+    routing,
+    plugin,
+    thinking,
+    thought,
+    switches,
+    google,
+    cache,
 };
 
 // What happens to something whose feature is not granted.
@@ -61,6 +71,13 @@ struct Field {
     Place place = Place::anything;  // Of the value, or of each entry if it is a list.
     Features needs = 0;
     Otherwise otherwise = Otherwise::refuse;
+    std::string_view restrictive;  // Values that ask the provider for less, and so need no feature.
+};
+
+// A member that some providers add to every shape of a place. If `fields` names it, it passes unread.
+struct Extension {
+    Place within;
+    Field field;
 };
 
 struct Shape {
@@ -69,7 +86,7 @@ struct Shape {
     std::string_view strings;  // Instead of `types`: the bare strings that this row admits.
     std::string_view plain;    // Members that hold a scalar or a list of scalars.
     std::string_view opaque;  // Members that pass unread: schemas, arguments, settings that name no resource.
-    std::array<Field, 8> fields;
+    std::array<Field, 9> fields;
     Features needs = 0;
     Otherwise otherwise = Otherwise::refuse;  // Only a list's entry can be removed.
 };
@@ -77,6 +94,8 @@ struct Shape {
 [[nodiscard]] std::span<const Shape> chat_shapes();
 [[nodiscard]] std::span<const Shape> responses_shapes();
 [[nodiscard]] std::span<const Shape> anthropic_shapes();
+[[nodiscard]] std::span<const Extension> extensions();
+[[nodiscard]] std::span<const Shape> extension_shapes();
 
 // Whether `word` fits the pattern, in which '#' stands for a digit.
 inline bool fits_pattern(std::string_view pattern, std::string_view word) {

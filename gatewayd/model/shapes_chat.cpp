@@ -21,7 +21,8 @@ std::span<const Shape> chat_shapes() {
                      {"prediction", part},
                      {"audio", audio},
                      {"web_search_options", anything, web_search},
-                     {"metadata prompt_cache_retention", anything, store, Otherwise::remove}}}},
+                     {"metadata", anything, store, Otherwise::remove},
+                     {"prompt_cache_retention", anything, store, Otherwise::remove, "in_memory in-memory"}}}},
 
         {.place = message, .types = "- message",
          .plain = "role name refusal tool_call_id reasoning reasoning_content",

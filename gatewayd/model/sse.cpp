@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "common/sys/pace.hpp"
+
 namespace cordon::model {
 namespace {
 
@@ -23,6 +25,7 @@ std::optional<int> parse_retry(std::string_view text) {
 
 bool EventReader::feed(std::string_view bytes, std::vector<Event>& out) {
     while (!over_limit_ && !bytes.empty()) {
+        pace();
         if (std::exchange(after_cr_, false) && bytes.front() == '\n') {
             bytes.remove_prefix(1);
             continue;
@@ -53,7 +56,9 @@ void EventReader::take_line(std::string_view line, std::vector<Event>& out) {
     std::string_view value = line.substr(std::min(field.size() + 1, line.size()));
     if (value.starts_with(' ')) value.remove_prefix(1);
 
-    if (field == "data") {
+    if (field.empty()) {
+        comment_ = true;
+    } else if (field == "data") {
         event_.data.append(value).push_back('\n');
     } else if (field == "event") {
         event_.name = value;

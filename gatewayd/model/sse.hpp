@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace cordon::model {
@@ -27,6 +28,8 @@ public:
     // Of the last finished event, so that resuming from it skips nothing.
     [[nodiscard]] const std::string& last_id() const { return last_id_; }
     [[nodiscard]] std::optional<int> retry_ms() const { return retry_ms_; }
+    // Whether a comment has come since this was last asked. Servers send them to show that they are alive.
+    [[nodiscard]] bool take_comment() { return std::exchange(comment_, false); }
 
 private:
     void take_line(std::string_view line, std::vector<Event>& out);
@@ -38,6 +41,7 @@ private:
     std::optional<std::string> event_id_;
     std::string last_id_;
     std::optional<int> retry_ms_;
+    bool comment_ = false;
     bool first_line_ = true;
     bool after_cr_ = false;
     bool over_limit_ = false;

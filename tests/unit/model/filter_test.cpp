@@ -198,11 +198,75 @@ TEST_CASE("keys that a case-folding decoder would take are refused") {
     CHECK(filtered(messages, "{'tools':[{'name':'a','TYPE':'web_search_20250305'}]}").refused);
 }
 
-TEST_CASE("extra fields pass at the top level only, and lift no rule") {
+TEST_CASE("an extra field passes only at its own level, and lifts no rule") {
     CHECK(filtered(chat, "{'x':{'a':1},'y':1,'messages':[{'x':1}]}", {}, {"x"}).sent ==
           compact("{'x':{'a':1},'messages':[{}]}"));
     CHECK(filtered(responses, "{'conversation':'c'}", {}, {"conversation"}).refused);
     CHECK(filtered(chat, "{'store':true}", {}, {"store"}).sent == compact("{'store':false}"));
+}
+
+TEST_CASE("a nested extra field passes, and nothing beside it") {
+    const Outcome outcome = filtered(
+        chat,
+        "{'note':1,'messages':[{'note':2,'tool_calls':[{'note':3}]}],"
+        "'own':{'a':[{'b':4,'c':5},6],'d':7},'chat_template_kwargs':{'style':8,'chat_template':'x'}}",
+        {}, {"messages.tool_calls.note", "own.a.b", "chat_template_kwargs.style"});
+    CHECK(outcome.sent == compact("{'messages':[{'tool_calls':[{'note':3}]}],'own':{'a':[{'b':4}]},'chat_"
+                                  "template_kwargs':{'style':8}}"));
+    CHECK(outcome.removed == 6);
+}
+
+TEST_CASE("what compatible providers add passes if it is harmless or restrictive") {
+    for (const std::string text :
+         {"{'messages':[{'tool_calls':[{'id':'c','extra_content':{'google':{'thought_signature':'s'}}}]}]}",
+          "{'extra_body':{'google':{'thinking_config':{'include_thoughts':true},'safety_settings':[{}]}}}",
+          "{'prompt_cache_retention':'in_memory'}",
+          "{'provider':{'zdr':true,'data_collection':'deny','only':['a'],'allow_fallbacks':false}}",
+          "{'reasoning':{'effort':'low'},'plugins':[{'id':'web','enabled':false}],'usage':{'include':true}}",
+          "{'messages':[{'reasoning_details':[{'type':'reasoning.encrypted','data':'d'}]}]}",
+          "{'user_security_context':{'application_name':'a'}}",
+          "{'chat_template_kwargs':{'enable_thinking':false},'cache_salt':'s','structured_outputs':{'regex':'"
+          "a'}}",
+          "{'cache_prompt':false,'grammar':'g','repeat_penalty':1.1,'samplers':['top_k']}",
+          "{'no-log':true,'cache':{'no-store':true},'thinking':{'type':'enabled','budget_tokens':1}}"}) {
+        const Outcome outcome = filtered(chat, text);
+        CHECK(outcome.sent == compact(text));
+        CHECK(outcome.removed == 0);
+    }
+    for (const Api api : {responses, messages})
+        CHECK(filtered(api, "{'provider':{'zdr':true}}").sent.contains(compact("{'zdr':true}")));
+}
+
+TEST_CASE("what they add that reaches further is removed or refused, until the operator names it") {
+    const std::pair<std::string, std::string> cases[]{
+        {"{'provider':{'data_collection':'OUT'}}", "provider.data_collection"},
+        {"{'provider':'OUT'}", "provider"},
+        {"{'plugins':[{'id':'web','search_prompt':'OUT'}]}", "plugins"},
+        {"{'plugins':[{'id':'OUT'}]}", "plugins"},
+        {"{'models':['OUT']}", "models"},
+        {"{'api_base':'OUT'}", "api_base"},
+        {"{'extra_body':{'api_base':'OUT'}}", "extra_body"},
+        {"{'extra_body':{'google':{'cached_content':'OUT'}}}", "extra_body"},
+        {"{'data_sources':[{'endpoint':'OUT'}]}", "data_sources"},
+        {"{'kv_transfer_params':{'remote_host':'OUT'}}", "kv_transfer_params"},
+        {"{'chat_template_kwargs':{'chat_template':'OUT'}}", "chat_template_kwargs"},
+        {"{'cache':{'namespace':'OUT'}}", "cache.namespace"},
+    };
+    for (const auto& [text, path] : cases) {
+        const Outcome outcome = filtered(chat, text);
+        CHECK_FALSE(outcome.sent.contains("OUT"));
+        CHECK((outcome.refused || outcome.removed == 1));
+        CHECK(filtered(chat, text, {}, {path}).sent == compact(text));
+    }
+    CHECK(filtered(chat, "{'data_sources':[{}]}").what.contains("`fields`"));
+    CHECK(filtered(chat, "{'prompt_cache_retention':'24h'}").sent == "{}");
+}
+
+TEST_CASE("fixed fields win over the agent's, and leave their neighbours") {
+    json::Value body = request_from("{'provider':{'only':['a'],'sort':'price'},'seed':1,'user':{'a':1}}");
+    CHECK(fix_fields(body, request_from("{'provider':{'only':['b'],'zdr':true},'seed':1,'user':'u'}")) == 2);
+    CHECK(json::dump(body) ==
+          compact("{'provider':{'only':['b'],'sort':'price','zdr':true},'seed':1,'user':'u'}"));
 }
 
 TEST_CASE("only a strict data URL counts as inline") {

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "gatewayd/model/retry.hpp"
+
 using namespace cordon;
 using namespace cordon::model;
 using Verdict = StreamWatch::Verdict;
@@ -120,4 +122,20 @@ TEST_CASE("known errors keep their meaning and lose their text") {
     }
     CHECK(known_error(reply_from(R"({"error":{"message":"KEY"}})")).empty());
     CHECK(known_error(json::Value()).empty());
+}
+
+TEST_CASE("retry headers are numbers within bounds, or absent") {
+    const std::chrono::system_clock::time_point now{std::chrono::seconds(1'445'412'480)};  // 2015-10-21 07:28
+    const std::pair<std::string, std::string> waits[]{{"8", "8"},
+                                                      {"0.2", "1"},
+                                                      {"99999999999999999999", "3600"},
+                                                      {"Wed, 21 Oct 2015 07:28:30 GMT", "30"},
+                                                      {"Wed, 21 Oct 2015 07:00:00 GMT", "0"},
+                                                      {"Fri, 31 Dec 9999 23:59:59 GMT", "3600"}};
+    for (const auto& [given, seconds] : waits)
+        CHECK(retry_headers({given}, now) == "Retry-After: " + seconds + "\r\n");
+    for (const std::string bad :
+         {"", "-1", "nan", "inf", "1e3", "8 KEY", "8\r\nX: y", "Wed, 21 Oct 2015 07:28:30 GMT KEY"})
+        CHECK(retry_headers({bad, bad, bad}, now).empty());
+    CHECK(retry_headers({"", "250", "false"}, now) == "retry-after-ms: 250\r\nx-should-retry: false\r\n");
 }
