@@ -139,7 +139,7 @@ def test_an_npx_server_runs_from_an_installed_copy_without_a_network(site):
     site.write("notes/plan.txt", "renew")
     servers, said = import_servers(site, {"files": {"command": "npx", "args": ["-y", package + "@latest", "./notes"]}})
     assert f"npm install --prefix new/servers/files {package}@latest" in said
-    assert servers["files"]["read"] == ["./servers/files", str(site.folder / "notes")]
+    assert servers["files"]["read"] == [str(site.folder / "notes")] and servers["files"]["measure"] == "./servers/files"
     # What that command would leave, taken from the tests' own copy.
     (site.folder / "new/servers/files").rmdir()
     (site.folder / "new/servers/files").symlink_to(CACHE / "peers")
@@ -156,7 +156,7 @@ def test_init_says_what_is_still_to_be_installed(site):
     assert servers["lost"]["measure"] == "node_modules/@modelcontextprotocol/x/index.js"
     assert "lost: its script is not on this host" in said
     assert servers["time"]["command"] == ["./servers/time/bin/mcp-server-time", "--local-timezone=Europe/Paris"]
-    assert servers["git"]["measure"] == "./servers/git/bin/serve-git"
+    assert (servers["git"]["command"], servers["git"]["measure"]) == (["./servers/git/bin/serve-git"], "./servers/git")
     assert "new/servers/time/bin/pip install mcp-server-time==1.2" in said and "pip install git-tools" in said
 
 

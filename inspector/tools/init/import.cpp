@@ -2,6 +2,8 @@
 
 #include "inspector/admit/host.hpp"
 #include "inspector/tools/edit.hpp"
+#include "inspector/tools/init/launchers.hpp"
+#include "inspector/tools/init/needs.hpp"
 #include "inspector/tools/init/secrets.hpp"
 #include "inspector/tools/json_file.hpp"
 
@@ -9,6 +11,10 @@ namespace cordon::inspector {
 namespace {
 
 using Strings = std::vector<std::string>;
+
+constexpr std::pair<std::string_view, std::string_view> default_ports[]{
+    {"https", "443"},  {"http", "80"},    {"postgres", "5432"}, {"postgresql", "5432"},
+    {"mysql", "3306"}, {"redis", "6379"}, {"mongodb", "27017"}};
 
 std::string variable_name(std::string_view text) {
     std::string name(text);
@@ -43,7 +49,7 @@ struct ImportJob {
 class ServerImport {
 public:
     ServerImport(ImportJob& job, std::string name, const json::Value& entry)
-        : job_(job), name_(std::move(name)), entry_(entry) {}
+        : job_(job), name_(std::move(name)), entry_(entry), start_(job.project), needs_(start_) {}
 
     void write() {
         if (!entry_.is_object()) malformed("its entry must be an object");
@@ -166,63 +172,156 @@ private:
         return words;
     }
 
+    [[nodiscard]] fs::path from_start(const std::string& word) const {
+        const fs::path path = (start_ / word).lexically_normal();
+        return path.has_filename() ? path : path.parent_path();
+    }
+
+    void change_folder(const std::string& folder) {
+        if (folder.empty()) return;
+        start_ = from_start(expand_folders(folder));
+        needs_ = Needs(start_);
+        std::error_code absent;
+        if (!fs::is_directory(start_, absent))
+            return note("the folder that it starts in is not on this host; set `workdir`");
+        workdir_ = start_;
+    }
+
     // The file or folder that a word names, from where the client would start the server; or nothing.
     [[nodiscard]] fs::path existing(const std::string& word) const {
         if (word.find_first_of("/.") == word.npos) return {};
         std::error_code absent;
-        const fs::path path =
-            (job_.project / expand_folders(std::string(entry_["cwd"].string())) / word).lexically_normal();
+        const fs::path path = from_start(word);
         return fs::is_directory(path, absent) || fs::is_regular_file(path, absent) ? path : fs::path();
     }
 
     // npx and uvx would download code at every start, which takes the network and cannot be pinned. So the
-    // operator installs the package once. Returns how many words name it; 0 if they are not understood.
-    std::size_t install_package(const Strings& words, bool npm) {
-        std::size_t at = 1;
-        std::string package;
-        for (; at < words.size() && words[at].starts_with('-'); ++at) {
-            if (proc::lists("--from,--package", words[at]) && at + 1 < words.size()) {
-                package = words[++at];
-            } else if (!proc::lists("-y,--yes,-q,--quiet,--silent,--", words[at])) {
-                return 0;
-            }
-        }
-        if (at >= words.size()) return 0;
-        if (package.empty()) package = words[at];
-        if (package.find_first_of(":$") != package.npos || words[at].find_first_of(":$") != package.npos)
-            return 0;
-        const std::string program =
-            words[at].substr(0, npm ? words[at].find('@', 1) : words[at].find_first_of("@=<>["));
-        const std::string home = "./servers/" + name_,
-                          place = shell_word((job_.folder / "servers" / name_).string());
-        if (npm) {
+    // operator installs the package once, and the whole of it is pinned. False if it is not in a registry.
+    bool install_package(const Launched& launched) {
+        const std::string& named = launched.words[0];
+        std::string package = launched.package.empty() ? named : launched.package;
+        if ((package + named).find_first_of(":$") != std::string::npos) return false;
+        const std::string home = "./servers/" + name_;
+        const std::string place = shell_word((job_.folder / "servers" / name_).string());
+        if (launched.by == Launched::By::npx) {
             job_.out.commands.push_back(
                 fmt::format("npm install --prefix {} {}", place, shell_word(package)));
-            command_ = {"/usr/bin/env", "--chdir=" + home, "npx", "--offline", program};
-            if (find_program("npx", default_path).empty())
-                note(
-                    "a sandbox finds no npx under /usr; install Node there, or add yours to `read` and PATH");
-            measure_ = home + "/package-lock.json";
+            name_npx();
+            command_.insert(command_.end(), {"--offline", named.substr(0, named.find('@', 1))});
+            workdir_ = home;
         } else {
             if (package.ends_with("@latest")) package.resize(package.rfind('@'));
             if (package.contains('@')) package.replace(package.find('@'), 1, "==");
             job_.out.commands.push_back(fmt::format("/usr/bin/python3 -m venv {0} && {0}/bin/pip install {1}",
                                                     place, shell_word(package)));
-            command_ = {measure_ = home + "/bin/" + program};
+            // A command's path starts at its workdir.
+            const fs::path venv =
+                workdir_.empty() ? fs::path(home) : fs::absolute(job_.folder / "servers" / name_);
+            command_ = {venv / "bin" / named.substr(0, named.find_first_of("@=<>["))};
         }
         note("it runs from a copy that you install once, since a sandbox downloads nothing");
         job_.out.folders.push_back("servers/" + name_);
-        read_.push_back(home);
-        return at + 1;
+        measure_ = home;
+        return true;
+    }
+
+    void name_npx() {
+        const fs::path npx = find_program("npx", search_path());
+        if (npx.empty()) note("there is no npx on this host; install Node");
+        if (npx.empty() || is_system_path(npx)) {
+            command_ = {"npx"};
+        } else {
+            use_program(npx);
+        }
+    }
+
+    // What a client would search, after the folders that a sandbox has.
+    [[nodiscard]] std::string search_path() const {
+        const std::string_view own = entry_["env"]["PATH"].string();
+        return fmt::format("{}{}{}:{}", own, own.empty() ? "" : ":", default_path, from_environment("PATH"));
+    }
+
+    void use_program(const fs::path& program) {
+        command_ = {program};
+        needs_.add_program(program);
+        // Its scripts find their interpreter and their helpers as they would in an activated environment.
+        if (!is_system_path(program)) installation_ = installation_of(program);
     }
 
     void name_program(const std::string& word) {
-        fs::path program = word.contains('/') ? existing(word) : find_program(word, default_path);
-        if (program.empty() && !word.contains('/')) program = find_program(word, from_environment("PATH"));
-        if (program.empty()) note("its program is not on this host; install it, or correct `command`");
-        command_ = {program.empty() ? word : program.string()};
-        if (!program.empty() && !is_within(program, "/usr") && !is_within(program, "/bin"))
-            read_.push_back(program);
+        const fs::path program = word.contains('/') ? existing(word) : find_program(word, search_path());
+        if (!program.empty()) return use_program(program);
+        note("its program is not on this host; install it, or correct `command`");
+        command_ = {word};
+    }
+
+    void enter_uv_project(Launched& launched) {
+        const fs::path project = from_start(launched.project);
+        const fs::path venv = project / ".venv";
+        std::error_code absent;
+        if (!fs::exists(venv, absent)) {
+            note("its project has no .venv yet; make one, then import again");
+            job_.out.commands.push_back("uv sync --directory " + shell_word(project.string()));
+        }
+        Strings& words = launched.words;
+        if (words[0] == "-m" || words[0].ends_with(".py")) words.insert(words.begin(), "python");
+        use_program(venv / "bin" / words[0]);
+    }
+
+    bool enter_conda_environment(const Launched& launched, const std::string& launcher) {
+        fs::path environment = existing(launched.project);
+        if (launched.project.empty()) {
+            const fs::path tool =
+                launcher.contains('/') ? existing(launcher) : find_program(launcher, search_path());
+            environment =
+                find_conda_environment(launched.environment.empty() ? "base" : launched.environment, tool);
+        }
+        if (environment.empty()) return false;
+        const fs::path program = existing(environment / "bin" / launched.words[0]);
+        name_program(program.empty() ? launched.words[0] : program.string());
+        installation_ = environment;
+        needs_.add(environment);
+        return true;
+    }
+
+    // Sets the program. Gives why the server must be left out, or nothing.
+    std::string_view choose_program(Launched& launched, const std::string& launcher) {
+        constexpr std::string_view by_hand =
+            "install its package yourself, and add it with the program's path";
+        switch (launched.by) {
+            case Launched::By::container:
+                return "a sandbox cannot start containers; add its own program, or its url";
+            case Launched::By::npx:
+            case Launched::By::uvx: return install_package(launched) ? "" : by_hand;
+            case Launched::By::conda_run:
+                return enter_conda_environment(launched, launcher)
+                           ? ""
+                           : "its conda environment is not on this host";
+            case Launched::By::uv_run: enter_uv_project(launched); return "";
+            case Launched::By::nothing: name_program(launched.words[0]); return "";
+        }
+        return by_hand;
+    }
+
+    // The host that a URL names, as `network` takes it. It is only suggested: the operator opens a way out.
+    void suggest_destination(std::string_view text) {
+        const std::size_t scheme_end = text.find("://");
+        if (scheme_end == std::string_view::npos) return;
+        const auto scheme = proc::split(text.substr(0, scheme_end), "=+");
+        std::string_view host = text.substr(scheme_end + 3);
+        // A password may hold any of the characters that end a host.
+        if (host.contains('@')) host.remove_prefix(host.rfind('@') + 1);
+        host = host.substr(0, host.find_first_of("/?#"));
+        const bool plain = std::ranges::all_of(
+            host, [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-' || c == ':'; });
+        if (host.empty() || !plain || holds_a_token(host)) return;
+        std::string destination(host);
+        for (const auto& [name, port] : default_ports) {
+            if (!destination.contains(':') && std::ranges::count(scheme, name) != 0)
+                destination.append(":").append(port);
+        }
+        if (destination.contains(':') && std::ranges::count(destinations_, destination) == 0)
+            destinations_.push_back(destination);
     }
 
     void add_argument(const Strings& words, std::size_t at) {
@@ -241,50 +340,81 @@ private:
                 fmt::format("{}\"${}\"", flag.empty() ? "" : shell_word(flag), variable);
         }
         command_.push_back(path.empty() ? word : path.string());
-        const bool script =
-            measure_.empty() && !hidden_.contains(command_.size() - 1) && !word.starts_with('-') &&
-            proc::lists(".py,.js,.mjs,.cjs,.ts,.rb,.sh,.jar", fs::path(word).extension().string());
-        if (script) measure_ = command_.back();
-        if (script && path.empty()) note("its script is not on this host; correct `command` and `measure`");
-        if (!script && !path.empty() && path != "/") read_.push_back(path);
+        suggest_destination(word);
+        if (hidden_.contains(command_.size() - 1)) return;
+        if (words[at - 1] == "-m" && measure_.empty()) return measure_module(word);
+        if (words[at - 1].ends_with('c') && words[at - 1].starts_with('-') && words[0].ends_with("sh"))
+            return needs_.add_shell_text(word, start_);
+        if (measure_.empty() && !word.starts_with('-') && is_script_name(word)) {
+            measure_ = command_.back();
+            if (path.empty()) return note("its script is not on this host; correct `command` and `measure`");
+            return needs_.add_script(path);
+        }
+        if (path != "/") needs_.add(path);
+    }
+
+    // `python -m NAME` runs a package in the starting folder, or else one that the environment holds.
+    void measure_module(const std::string& module) {
+        const fs::path local = needs_.add_module(module);
+        measure_ = local.empty() ? installation_ : local;
+    }
+
+    void write_environment() {
+        for (const auto& [key, item] : members("env")) {
+            const std::string value = scalar(item, "env");
+            suggest_destination(value);
+            if (key == "PYTHONPATH" && !existing(expand_folders(value)).empty()) {
+                const fs::path folder = existing(expand_folders(value));
+                needs_.add(folder);
+                env_ += fmt::format("PYTHONPATH = {}\n", toml_string(folder.string()));
+            } else if (is_plain_setting(key, value)) {
+                env_ += fmt::format("{} = {}\n", toml_key(key), toml_string(value));
+            } else {
+                const std::string variable = variable_for(value, key, "env " + toml_key(key));
+                env_ += fmt::format("{} = {{ env = \"{}\" }}\n", toml_key(key), variable);
+            }
+        }
+        if (!installation_.empty() && entry_["env"]["PATH"].is_null())
+            env_ += fmt::format("PATH = {}\n",
+                                toml_string((installation_ / "bin").string() + ':' + default_path));
+        if (!entry_["envFile"].is_null())
+            note("envFile was not read; name each variable that it needs under env");
     }
 
     void write_local() {
-        const Strings words = command_words();
-        const std::string launcher = fs::path(words[0]).stem();
-        if (launcher == "docker" || launcher == "podman")
-            return leave_out("a sandbox cannot start containers; add its own program, or its url");
-        if (words[0].contains('$'))
+        change_folder(std::string(entry_["cwd"].string()));
+        const Strings typed = command_words();
+        if (typed[0].contains('$'))
             return leave_out("its command is a variable; add it with the program's path");
-        std::size_t used = 1;
-        if (launcher == "npx" || launcher == "uvx") {
-            used = install_package(words, launcher == "npx");
-            if (used == 0)
-                return leave_out("install its package yourself, and add it with the program's path");
-        } else {
-            name_program(words[0]);
-        }
-        for (const auto& [key, item] : members("env")) {
-            const std::string value = scalar(item, "env");
-            env_ += fmt::format(
-                "{} = {}\n", toml_key(key),
-                is_plain_setting(key, value)
-                    ? toml_string(value)
-                    : fmt::format("{{ env = \"{}\" }}", variable_for(value, key, "env " + toml_key(key))));
-        }
-        for (; used < words.size(); ++used) add_argument(words, used);
-        if (!entry_["envFile"].is_null())
-            note("envFile was not read; name each variable that it needs under env");
-        if (!entry_["cwd"].is_null()) note("cwd is not kept: a server starts in the configuration's folder");
-        if (!hidden_.empty()) start_through_shell();
+        std::optional<Launched> launched = see_through_launcher(typed);
+        if (!launched) return leave_out("install its package yourself, and add it with the program's path");
+        change_folder(launched->directory);
+        if (const std::string_view why = choose_program(*launched, typed[0]); !why.empty())
+            return leave_out(why);
 
-        emit(fmt::format("command = {}\n{}read = {}  # EDIT: add its libraries, if they are not under /usr\n"
-                         "write = []  # EDIT: the paths that it may change\n"
-                         "network = false  # EDIT: true if it calls a service\n",
-                         toml_list(command_),
-                         measure_.empty() ? "" : "measure = " + toml_string(measure_) + '\n',
-                         toml_list(read_)),
-             "env", env_);
+        write_environment();
+        for (std::size_t at = 1; at < launched->words.size(); ++at) add_argument(launched->words, at);
+        // An environment's entry point is a few lines that import the rest.
+        const bool entry_point = !installation_.empty() && is_within(command_[0], installation_);
+        if (measure_.empty() && entry_point) measure_ = installation_;
+        if (workdir_.empty() && needs_.uses_start()) workdir_ = start_;
+        if (!hidden_.empty()) start_through_shell();
+        emit(local_keys(), "env", env_);
+    }
+
+    [[nodiscard]] std::string local_keys() const {
+        std::string keys = fmt::format("command = {}\n", toml_list(command_));
+        if (!workdir_.empty()) keys += fmt::format("workdir = {}\n", toml_string(workdir_));
+        if (!measure_.empty()) keys += fmt::format("measure = {}\n", toml_string(measure_));
+        Strings read;
+        for (const fs::path& path : needs_.paths()) {
+            if (path != measure_) read.push_back(path);
+        }
+        keys += fmt::format("read = {}  # EDIT: add the files that it reads outside /usr\n", toml_list(read));
+        keys += "write = []  # EDIT: the paths that it may change\n";
+        const Strings example = destinations_.empty() ? Strings{"host:port"} : destinations_;
+        return keys + fmt::format("network = false  # EDIT: {} lets it call that service and no other\n",
+                                  toml_list(example));
     }
 
     // Cordon expands nothing in a command, so a shell inside the sandbox puts the values in their places.
@@ -299,9 +429,12 @@ private:
     ImportJob& job_;
     std::string name_;
     const json::Value& entry_;
-    Strings command_, read_;
+    fs::path start_;  // Where its client would start it.
+    Needs needs_;
+    fs::path installation_;
+    Strings command_, destinations_;
     std::map<std::size_t, std::string> hidden_;  // Shell text in place of some of `command_`.
-    std::string measure_, env_;
+    std::string workdir_, measure_, env_;
 };
 
 }  // namespace
