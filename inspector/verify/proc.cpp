@@ -63,8 +63,8 @@ std::vector<Mount> mounts(std::string_view mountinfo) {
         if (words.size() < 9) continue;
         const auto dash = std::find(words.begin() + 6, words.end(), "-");
         if (words.end() - dash < 3) continue;
-        mount = {unescape(words[3]), unescape(words[4]), std::string(dash[1]), std::string(words.back()),
-                 !lists(words[5], "ro")};
+        mount = {unescape(words[3]),        unescape(words[4]),     std::string(dash[1]),
+                 std::string(words.back()), !lists(words[5], "ro"), std::string(words[2])};
     }
     return all;
 }

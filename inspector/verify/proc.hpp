@@ -23,6 +23,7 @@ namespace cordon::inspector::proc {
 struct Mount {
     std::string root, path, type, options;  // `options` are the file system's.
     bool writable = true;
+    std::string device;  // Two mounts share inodes only if they share this.
 };
 // A line that cannot be read gives a writable mount of no known type, which no check accepts.
 [[nodiscard]] std::vector<Mount> mounts(std::string_view mountinfo);

@@ -5,9 +5,9 @@
 namespace cordon::inspector {
 namespace {
 
-bool covers(const ExpectedMount& rule, const proc::Mount& mount) {
+bool covers(const ExpectedMount& rule, const proc::Mount& mount, bool of_host) {
     const bool place = mount.path == rule.path || (rule.and_below && mount.path.starts_with(rule.path + '/'));
-    return place && (rule.writable || !mount.writable) &&
+    return place && (rule.writable || !mount.writable) && !(rule.own && of_host) &&
            (rule.types.empty() || proc::lists(rule.types, mount.type));
 }
 
@@ -16,11 +16,16 @@ std::string verify_mounts(const Observed& seen, const Expected& expected) {
     if (std::ranges::count(mounts, "/", &proc::Mount::path) == 0) return "mounts: they cannot be read";
     for (const proc::Mount& mount : mounts) {
         if (mount.path == "/" && mount.writable) return "root: it is writable";
-        if (std::ranges::none_of(expected.mounts,
-                                 [&mount](const auto& rule) { return covers(rule, mount); })) {
+        const bool of_host = std::ranges::count(seen.host_devices, mount.device) != 0;
+        const auto fits = [&](const ExpectedMount& rule) { return covers(rule, mount, of_host); };
+        if (std::ranges::none_of(expected.mounts, fits)) {
             return "mounts: " + mount.path + " (" + mount.type + (mount.writable ? ", writable" : "") +
-                   ") is not expected";
+                   (of_host ? ", the host's" : "") + ") is not expected";
         }
+    }
+    for (const ExpectedMount& rule : expected.mounts) {
+        if (rule.required && std::ranges::count(mounts, rule.path, &proc::Mount::path) == 0)
+            return "mounts: " + rule.path + " is not covered";
     }
     return {};
 }
@@ -51,15 +56,25 @@ std::string verify_limits(const Observed& seen, const Expected& expected) {
     }
     if (expected.memory && !within(seen.memory, *expected.memory))
         return "memory: limits.memory is not in force";
-    if (expected.memory && seen.host_has_swap && !within(seen.swap, 0)) {
+    if (!expected.memory || within(seen.swap, 0)) return {};
+    if (!seen.host_has_swap) return "swap: no limit is in force, and /proc/swaps is unreadable";
+    if (*seen.host_has_swap)
         return "swap: it could pass limits.memory by swapping; boot with swapaccount=1, or turn swap off";
-    }
     return {};
 }
 
-}  // namespace
+// The count is exact, so that a filter from elsewhere cannot stand in for one that is missing.
+std::string verify_filters(const Observed& seen, std::uint64_t wanted, bool may_add) {
+    const auto count = proc::number(proc::value(seen.status, "Seccomp_filters:"));
+    if (!count || !seen.inherited_filters) return "seccomp: the count of filters is unreadable";
+    if (proc::value(seen.status, "Seccomp:") != "2" || *count <= *seen.inherited_filters)
+        return "seccomp: it has no filter of its own";
+    const std::uint64_t own = *count - *seen.inherited_filters;
+    if (own == wanted || (own > wanted && may_add)) return {};
+    return "seccomp: it has " + std::to_string(own) + " filters of its own, not " + std::to_string(wanted);
+}
 
-std::string verify_confined(const Observed& seen, std::uint64_t capabilities, std::uint64_t core_limit) {
+std::string verify_privileges(const Observed& seen, std::uint64_t capabilities, std::uint64_t core_limit) {
     for (const std::string_view ids : {"Uid:", "Gid:"}) {
         const auto all = proc::field(seen.status, ids);
         if (all.size() != 4) return "user: it cannot be read, so the process may have ended";
@@ -70,10 +85,6 @@ std::string verify_confined(const Observed& seen, std::uint64_t capabilities, st
         if (!held || (*held & ~capabilities) != 0) return "capabilities: it has some";
     }
     if (proc::value(seen.status, "NoNewPrivs:") != "1") return "no_new_privileges: it is not set";
-    if (proc::value(seen.status, "Seccomp:") != "2" ||
-        proc::number(proc::value(seen.status, "Seccomp_filters:")).value_or(0) <= seen.inherited_filters) {
-        return "seccomp: it has no filter of its own";
-    }
     if (hard_limit(seen, "Max core file size") != core_limit ||
         proc::number(proc::value(seen.limits, "Max core file size")) != core_limit) {
         return "core_limit: it is not " + std::to_string(core_limit);
@@ -81,8 +92,19 @@ std::string verify_confined(const Observed& seen, std::uint64_t capabilities, st
     return {};
 }
 
+}  // namespace
+
+std::string verify_confined(const Observed& seen, std::uint64_t capabilities, std::uint64_t core_limit) {
+    const std::string fault = verify_privileges(seen, capabilities, core_limit);
+    return fault.empty() ? verify_filters(seen, 1, false) : fault;
+}
+
 std::string verify(const Observed& seen, const Expected& expected) {
-    if (std::string fault = verify_confined(seen, 0, expected.core_limit); !fault.empty()) return fault;
+    if (std::string fault = verify_privileges(seen, 0, expected.core_limit); !fault.empty()) return fault;
+    // An agent that already runs may narrow itself. Its init, which is judged too, has the exact count.
+    const bool running = seen.under_init && !expected.at_gate;
+    if (std::string fault = verify_filters(seen, expected.filters, running); !fault.empty()) return fault;
+    if (!seen.unreadable.empty()) return "unreadable: " + seen.unreadable.front() + " cannot be read";
     for (const std::string& name : seen.shared_namespaces) {
         if (name != "net" || !expected.network)
             return "namespaces: it shares the host's " + name + " namespace";

@@ -12,12 +12,16 @@ namespace cordon::inspector {
 
 struct Observed {
     std::string status, limits, mountinfo, net_dev;  // The files of those names in /proc/PID.
-    std::vector<std::string> shared_namespaces;      // Those that are the inspector's too, or unreadable.
+    std::vector<std::string> shared_namespaces;      // Those that are the inspector's too.
+    std::vector<std::string> unreadable;             // Whatever else could not be read, by name.
     std::map<int, std::string> descriptors;
-    std::uint64_t inherited_filters = 0;  // The inspector's own count of seccomp filters.
+    std::vector<std::string> host_devices;  // Of the inspector's own mounts.
+    // The count of seccomp filters of whoever started it: the inspector, or a container engine.
+    std::optional<std::uint64_t> inherited_filters;
+    bool under_init = false;  // It is not the first process of its PID namespace.
     // From its cgroup. Nothing means no limit.
     std::optional<std::uint64_t> memory, swap, processes;
-    bool host_has_swap = false;
+    std::optional<bool> host_has_swap;  // Nothing if that is unreadable.
 };
 
 struct ExpectedMount {
@@ -25,12 +29,15 @@ struct ExpectedMount {
     std::string types;  // Separated by commas; empty for any.
     bool writable = false;
     bool and_below = false;
+    bool own = false;       // Its file system must be one that the host has not mounted.
+    bool required = false;  // It covers something.
 };
 
 struct Expected {
     std::vector<ExpectedMount> mounts;
     bool network = false;
     bool at_gate = false;  // Then it holds its three streams and the gate, and nothing else.
+    std::uint64_t filters = 1;
     std::uint64_t core_limit = 0, processes = 0;
     std::optional<std::uint64_t> memory;  // Nothing if the operator accepted a host without cgroups.
 };

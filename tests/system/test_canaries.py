@@ -13,12 +13,13 @@ from harness.site import NOBODY, PYTHON, to_toml, wait_until
 COMMAND = [PYTHON, "-S", "-c", ADVERSARY]
 BUBBLEWRAP = ["bubblewrap", "rootless"]
 # The runtime, the control removed, what admission says to that, and where the canary goes without admission.
+HOST_NETWORK = NETWORK | {"abstract_socket", "socket_pair"}
 MUTANTS = [
     *((runtime, *mutant) for runtime in BUBBLEWRAP for mutant in [
-        ("network", "namespaces: it shares the host's net namespace", NETWORK),
-        ("read_only_root", "root: it is writable", {"view_file", "view_fifo"}),
+        ("network", "namespaces: it shares the host's net namespace", HOST_NETWORK),
+        ("read_only_root", "root: it is writable", {"view_file", "view_fifo", "view_socket"}),
         ("view_sockets", "mounts: /agent", {"view_socket", "view_fifo"})]),
-    ("docker", "network", "HostConfig.NetworkMode is not as requested", NETWORK),
+    ("docker", "network", "HostConfig.NetworkMode is not as requested", HOST_NETWORK),
     ("docker", "read_only_root", "HostConfig.ReadonlyRootfs is not as requested", {"container_disk"}),
     ("docker", "view_sockets", "HostConfig.Binds is not as requested", {"view_socket", "view_fifo"}),
     ("docker", "logs", "HostConfig.LogConfig.Type is not as requested", {"container_log"}),

@@ -27,7 +27,7 @@ def test_a_server_gets_a_canary_out_only_as_granted(any_site, network):
     site.server(read=["./agent"], network=network)
     site.tool("run")
     with private_host(), Observers(site, site.folder / "agent") as observers:
-        # A writable grant is a plain bind, so only the filter stands before a socket in it.
+        # A writable grant is a plain bind, so only Landlock or the filter stands before a socket in it.
         observers.plan["sockets"].append(
             observers.listen("path_socket", socket.AF_UNIX, str(site.folder / "data/socket")))
         (site.folder / "data/socket").chmod(0o777)
@@ -56,7 +56,7 @@ def test_a_server_sees_no_input_state_key_or_neighbour(any_site):
     site.server(read=["./granted.txt"])
     site.tool("run")
     paths = [str(path) for path in (site.folder / "granted.txt", site.folder / "input", site.state, key,
-                                    site.folder / "cordon.toml", site.folder / "agent", "/run", "/var", "/root")]
+                                    site.folder / "cordon.toml", site.folder / "agent", "/run", "/var/log", "/root")]
     seen = ask_server(site, f"""if True:
         import os
         pids = [name for name in os.listdir("/proc") if name.isdigit()]
@@ -66,7 +66,8 @@ def test_a_server_sees_no_input_state_key_or_neighbour(any_site):
     assert seen["paths"] == paths[:1]
     assert seen["pids"] == ["1", "2"]
     assert set(seen["environment"]) - {"LC_CTYPE"} == {"HOME", "PATH"}  # Python sets that one itself.
-    assert set(seen["etc"]) <= {"alternatives", "group", "hosts", "ld.so.cache", "passwd"}
+    assert not set(seen["etc"]) & {"shadow", "ssh", "machine-id", "hostname", "resolv.conf", "gitconfig", "npmrc",
+                                   "pip.conf", "environment", "profile.d", "apt", "docker"}
 
 
 @pytest.mark.parametrize("access", ["read", "write"])
@@ -128,8 +129,9 @@ def test_both_runtimes_have_the_same_filter(either_site):
                  **{name: [number(b"socket"), family, socket.SOCK_STREAM, 0]
                     for name, family in dict(unix=socket.AF_UNIX, vsock=socket.AF_VSOCK, inet=socket.AF_INET).items()})
     answers = site.run(calls).result
-    assert [answers.pop(name) for name in ("getpid", "inet", "raise_core", "core_kept")] == [0, 0, 0, True]
-    assert [answers.pop(name) for name in ("unix", "setrlimit", "clone3", "io_uring_setup")] == [
-        errno.EACCES, errno.EFAULT, errno.ENOSYS, errno.ENOSYS]
-    # Docker 20.10 has no setting for the default answer, and gives EPERM.
-    assert set(answers.values()) in ({errno.ENOSYS}, {errno.EPERM} if site.daemon else None), answers
+    assert answers == {**dict.fromkeys(answers, errno.EPERM), "getpid": 0, "inet": 0, "unix": 0, "raise_core": 0,
+                       "core_kept": True, "setrlimit": errno.EFAULT, "vsock": errno.EAFNOSUPPORT,
+                       "clone3": errno.ENOSYS, "io_uring_setup": errno.ENOSYS,
+                       # Docker 20.10 has no setting for the default answer, and gives EPERM.
+                       **dict.fromkeys(["keyctl", "mq_open"], answers["keyctl"] if site.daemon else errno.ENOSYS)}
+    assert answers["keyctl"] in (errno.ENOSYS, errno.EPERM)

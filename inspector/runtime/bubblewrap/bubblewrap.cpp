@@ -7,6 +7,7 @@
 #include "inspector/admit/host.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
 #include "inspector/runtime/bubblewrap/layout.hpp"
+#include "inspector/runtime/bubblewrap/system.hpp"
 
 namespace cordon::inspector {
 
@@ -17,18 +18,21 @@ Pipe make_gate_channel() {
     return channel;
 }
 
-Bubblewrap::Bubblewrap(const Site& site, const Blueprint& blueprint, std::string cgroup_name, Pipe gate)
+Bubblewrap::Bubblewrap(const Site& site, const Blueprint& blueprint, const std::string& cgroup_name,
+                       Pipe gate)
     : name_(blueprint.name),
       program_(blueprint.program),
       uid_(::geteuid() == 0 ? blueprint.uid : ::geteuid()),
       gate_(std::move(gate.write)),
       log_(make_memory_file()),
-      cgroup_(site.cgroups, std::move(cgroup_name), site.config.plan.limits) {
+      locks_(!can_make_devices()),
+      cgroup_(site.cgroups, cgroup_name, site.config.plan.limits) {
     const Limits& limits = site.config.plan.limits;
-    Layout layout(site, blueprint);
+    Layout layout(site, blueprint, cgroup_name);
     expected_ = {.mounts = std::move(layout.mounts),
                  .network = blueprint.network,
                  .at_gate = true,
+                 .filters = layout.filters,
                  .core_limit = site.config.pin_core_limit ? 1U : 0U,
                  .processes = limits.processes,
                  .memory = site.cgroups.empty() ? std::nullopt : std::optional(limits.memory)};
@@ -82,6 +86,11 @@ void Bubblewrap::await_gate(const Patience& patience) {
                 "{} has no program {} in its sandbox ({}); it sees only /usr and the paths that it is "
                 "granted",
                 name_, program_.command[0], error);
+        case gate::Problem::filter:
+            refuse(
+                "the sandbox of {} failed inspection: seccomp: its filter is not Cordon's; check that "
+                "`bwrap` on PATH is bubblewrap itself",
+                name_);
         case gate::Problem::workdir:
             refuse("{} cannot start in {} ({}); correct workdir", name_, program_.workdir.string(), error);
         case gate::Problem::access: {

@@ -4,9 +4,16 @@
 #include "inspector/runtime/bubblewrap/cell.hpp"
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/runtime/sandbox.hpp"
+#include "inspector/runtime/shared_locks.hpp"
 #include "inspector/verify/verifier.hpp"
 
 namespace cordon::inspector {
+
+// A writable folder that was made for this sandbox alone.
+struct Prepared {
+    int mount;  // Not yet attached.
+    fs::path target;
+};
 
 struct Blueprint {
     std::string name;  // "the agent" or "server crm", for messages.
@@ -16,6 +23,7 @@ struct Blueprint {
     uid_t uid = 0;
     gid_t gid = 0;
     std::array<int, 3> streams{};
+    std::vector<Prepared> prepared;  // Shown in this order, before the grants.
 };
 
 // What the sandboxes of one run have in common.
@@ -30,7 +38,7 @@ struct Site {
 
 class Bubblewrap final : public Sandbox {
 public:
-    Bubblewrap(const Site& site, const Blueprint& blueprint, std::string cgroup_name, Pipe gate);
+    Bubblewrap(const Site& site, const Blueprint& blueprint, const std::string& cgroup_name, Pipe gate);
 
     void inspect(const Patience& patience) override;
     void open_gate() const;
@@ -52,6 +60,7 @@ private:
     Expected expected_;
     Fd gate_, log_;
     pid_t gate_pid_ = 0;
+    SharedLocks locks_;
     Cgroup cgroup_;
     std::optional<Process> process_;  // After the cgroup, so that it is gone before that is removed.
 };

@@ -1,4 +1,4 @@
-// The cell: a PID and a mount namespace around bubblewrap, which is its init.
+// The cell: PID, mount and time namespaces around bubblewrap, which is its init.
 //
 // bubblewrap's own --die-with-parent leaves gaps during start-up. As the init of a cell it takes every
 // descendant with it at any instant, and it dies with the inspector. The cell's mounts hand it the granted
@@ -6,19 +6,10 @@
 #pragma once
 
 #include "inspector/config/config.hpp"
+#include "inspector/runtime/bubblewrap/stage.hpp"
 #include "inspector/runtime/cgroup.hpp"
 
 namespace cordon::inspector {
-
-struct Staged {
-    enum class Kind : std::uint8_t { overlay, bind, copy };
-    Kind kind;
-    fs::path source;
-    int copy_of = -1;
-};
-
-// Where the cell shows its `index`th staged path.
-[[nodiscard]] std::string staged_path(std::size_t index);
 
 struct Cell {
     Cell(uid_t run_as, gid_t group, const Cgroup& limits);

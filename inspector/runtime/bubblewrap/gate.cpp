@@ -14,6 +14,7 @@
 
 #include "common/protocol/control.hpp"
 #include "common/sys/landlock.hpp"
+#include "inspector/runtime/syscalls.hpp"
 
 namespace cordon::gate {
 namespace {
@@ -54,6 +55,32 @@ bool allow_writing(const Landlock& writing, const char* place) {
            writing.grant(handle.get(), LANDLOCK_ACCESS_FS_WRITE_FILE);
 }
 
+// A second ruleset, which adds to the first. Debian 12's headers know neither of its fields.
+bool keep_sockets_inside(bool named) {
+    constexpr std::uint64_t resolve_unix = 1U << 16, scope_abstract = 1;
+    if (named) {
+        // Any ruleset about files forbids moves between folders, unless it grants them.
+        const Landlock sockets(resolve_unix | Landlock::refer);
+        const Fd root(::open("/", O_PATH));
+        return sockets.grant(root.get(), Landlock::refer) && sockets.enforce();
+    }
+    const struct {
+        std::uint64_t files, network, scoped;
+    } handled{.scoped = scope_abstract};
+    const Fd ruleset(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
+    return ruleset && ::syscall(SYS_landlock_restrict_self, ruleset.get(), 0) == 0;
+}
+
+// The host's /dev/null is an inode that other sandboxes have too.
+bool place_stderr() {
+    struct stat given{};
+    struct stat null{};
+    if (::fstat(real_stderr, &given) != 0 || ::stat("/dev/null", &null) != 0) return false;
+    const Fd own(S_ISCHR(given.st_mode) && given.st_rdev == null.st_rdev ? ::open("/dev/null", O_RDWR)
+                                                                         : ::dup(real_stderr));
+    return ::dup2(own.get(), 2) == 2 && ::close(real_stderr) == 0;
+}
+
 struct Start {
     const char* file = "";
     char **argv, **envp;
@@ -78,6 +105,8 @@ Start obey(char* next, std::size_t size) {
         if (*next == writable && ::access(text, W_OK) != 0) fail(Problem::access, paths);
         if (*next == readable || *next == writable) ++paths;
         if ((*next == writable || *next == scratch) && !allow_writing(writing, text)) fail(Problem::setup);
+        if (*next == own_named_sockets && !keep_sockets_inside(true)) fail(Problem::setup);
+        if (*next == own_abstract_sockets && !keep_sockets_inside(false)) fail(Problem::setup);
         if (*next == process_limit) {
             // Set here, it counts this user namespace's processes alone.
             rlimit limit{};
@@ -98,12 +127,13 @@ Start obey(char* next, std::size_t size) {
 
 int main() {
     using namespace cordon::gate;
+    if (::syscall(cordon::inspector::signature.call) != -1 || errno != cordon::inspector::signature_error)
+        fail(Problem::filter);
     const auto size = static_cast<std::size_t>(::lseek(orders, 0, SEEK_END));
     void* text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, orders, 0);
     if (text == MAP_FAILED) fail(Problem::setup);
     const Start start = obey(static_cast<char*>(text), size);
-    if (::dup2(real_stderr, 2) != 2 || ::close(orders) != 0 || ::close(real_stderr) != 0)
-        fail(Problem::setup);
+    if (!place_stderr() || ::close(orders) != 0) fail(Problem::setup);
     if (!report(Problem::none)) return 126;
 
     std::uint8_t word = 0;

@@ -20,9 +20,15 @@ enum Tag : char {
     writable = 'w',
     scratch = 's',  // Writable too, but the sandbox's own, so access is not in doubt.
     process_limit = 'n',
+    // Only sockets that the sandbox made itself can be reached.
+    own_named_sockets = 'u',
+    own_abstract_sockets = 'b',
 };
 
-enum class Problem : std::int32_t { none, setup, program, workdir, access };
+// The versions of Landlock that those two need.
+inline constexpr int named_sockets_abi = 9, abstract_sockets_abi = 6;
+
+enum class Problem : std::int32_t { none, setup, program, workdir, access, filter };
 
 // Sent once. The kernel adds the sender's pid.
 struct Report {

@@ -1,45 +1,66 @@
 #include "inspector/runtime/bubblewrap/layout.hpp"
 
+#include <sys/xattr.h>
+
+#include "common/sys/landlock.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/secret.hpp"
 #include "inspector/embedded.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
 #include "inspector/runtime/bubblewrap/gate_built.hpp"
-#include "inspector/runtime/syscalls.hpp"
+#include "inspector/runtime/bubblewrap/system.hpp"
 
 CORDON_EMBED(gate_program, "inspector/runtime/bubblewrap/gate")
 
 namespace cordon::inspector {
 namespace {
 
-const std::string& compiled_filter() {
-    static const std::string program = [] {
-        constexpr std::uint32_t by_default = SCMP_ACT_ERRNO(ENOSYS);
-        Filter filter(by_default);
-        for (const Rule& rule : sandbox_rules()) {
-            if (rule.action != by_default) filter.add(rule);
-        }
-        const Fd file = make_memory_file();
-        if (!filter.export_to(file.get())) refuse("libseccomp rejected the sandbox's filter");
-        return content_of(file);
-    }();
-    return program;
+std::string compile(const std::vector<Rule>& rules, std::uint32_t by_default) {
+    Filter filter(by_default);
+    for (const Rule& rule : rules) {
+        if (rule.action != by_default) filter.add(rule);
+    }
+    const Fd file = make_memory_file();
+    if (!filter.export_to(file.get())) refuse("libseccomp rejected the sandbox's filter");
+    return content_of(file);
+}
+
+bool is_open_to(const fs::path& path, const Blueprint& blueprint) {
+    struct stat about{};
+    must(::stat(path.c_str(), &about), "examine " + path.string());
+    return about.st_uid == blueprint.uid || (about.st_mode & S_IWOTH) != 0 ||
+           (about.st_gid == blueprint.gid && (about.st_mode & S_IWGRP) != 0) ||
+           ::getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
+}
+
+As access_to(const Grant& grant, const Blueprint& blueprint) {
+    if (::geteuid() != 0) return As::itself;
+    // A server's `user` says whose permissions it has.
+    const bool own_uid =
+        blueprint.uid >= uids::first_server && blueprint.uid < uids::first_server + max_servers;
+    if (blueprint.measured != nullptr && !own_uid) return As::itself;
+    // Only their modes keep the host's secrets, such as /etc/shadow, out of a grant of a system folder.
+    const bool system = is_within(grant.source, "/etc") || is_within(grant.source, "/usr") ||
+                        grant.source == "/var" || grant.source == "/var/lib" || grant.source == "/run";
+    if (system && fs::is_directory(grant.source)) return As::itself;
+    // A folder that was opened to the server holds files of its uid, which a mapping would take from it.
+    return grant.writable && is_open_to(grant.source, blueprint) ? As::itself : As::owner;
 }
 
 }  // namespace
 
-Layout::Layout(const Site& site, const Blueprint& blueprint) {
+Layout::Layout(const Site& site, const Blueprint& blueprint, const std::string& cgroup_name) {
     const std::string uid = std::to_string(inner_uid);
     add({site.bubblewrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
          "--unshare-cgroup", "--uid", uid, "--gid", uid, "--hostname", "cordon", "--cap-drop", "ALL",
          "--new-session"});
     if (!blueprint.network && !MUTATED(network)) add({"--unshare-net"});
-    add({"--seccomp", pass(make_memory_file(compiled_filter()))});
-    add_system(blueprint.network);
-    add_scratch(site.config.plan.limits);
+    add_system(blueprint, cgroup_name);
+    add_scratch(site.config.plan.limits, blueprint.prepared);
     add_grants(blueprint);
-    add({"--perms", "0555", "--file", pass(make_memory_file(gate_program())), gate::path, "--remount-ro",
-         "/dev"});
+    add_socket_scope(blueprint);
+    add_filters();
+    add({"--perms", "0555", "--file", pass(make_memory_file(gate_program())), gate::path});
     if (MUTATED(read_only_root)) {
         order(gate::scratch, "/");
     } else {
@@ -59,46 +80,43 @@ std::string Layout::pass(Fd file) {
     return std::to_string(gate::first_free + files.size() - 1);
 }
 
-void Layout::add_system(bool network) {
-    mounts = {{"/", "tmpfs"},
-              {"/proc", "proc", true},
-              {"/proc", "proc", false, true},
-              {"/dev", "tmpfs"},
-              {"/dev/pts", "devpts", true}};
-    add({"--proc", "/proc", "--dev", "/dev"});
-    for (const char* device : {"null", "zero", "full", "random", "urandom", "tty"}) {
-        mounts.push_back({std::string("/dev/") + device, "devtmpfs,tmpfs", true});
-    }
-    std::vector<std::string> shown{
-        "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"};
-    std::vector<std::pair<const char*, std::string>> made{
-        {"/etc/passwd", fmt::format("agent:x:{0}:{0}::{1}:/bin/sh\n", inner_uid, sandbox_home)},
-        {"/etc/group", fmt::format("agent:x:{}:\n", inner_uid)}};
-    if (network) {
-        shown.insert(shown.end(), {"/etc/hosts", "/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/tls/certs",
-                                   "/etc/pki/ca-trust/extracted"});
-    } else {
-        made.emplace_back("/etc/hosts", "127.0.0.1 localhost cordon\n::1 localhost\n");
-    }
-    for (const std::string& path : shown) {
-        std::error_code absent;
-        if (!path.starts_with("/etc") && path != "/usr" && fs::is_symlink(path, absent)) {
-            add({"--symlink", fs::read_symlink(path), path});
-        } else if (fs::exists(path, absent)) {
-            add({"--ro-bind", path, path});
-            mounts.push_back({.path = path, .and_below = true});
-        }
-    }
-    for (const auto& [path, text] : made)
-        add({"--perms", "0444", "--file", pass(make_memory_file(text)), path});
+void Layout::show(Staged item, ExpectedMount expected) {
+    add({expected.writable ? "--bind" : "--ro-bind", staged_path(staged.size()), expected.path});
+    staged.push_back(std::move(item));
+    mounts.push_back(std::move(expected));
 }
 
-void Layout::add_scratch(const Limits& limits) {
-    for (const char* path : {"/tmp", sandbox_home, "/dev/shm"}) {
+void Layout::add_system(const Blueprint& blueprint, const std::string& cgroup_name) {
+    const bool server = blueprint.measured != nullptr;
+    const bool own_devices = can_make_devices() && !MUTATED(shared_inodes);
+    const System system{.host_network = blueprint.network,
+                        .cgroup = cgroup_name,
+                        .own_devices = own_devices,
+                        .tty = own_devices || !server};
+    narrowing_.no_file_watches = server && !own_devices && !MUTATED(shared_inodes);
+    mounts = system.mounts();
+    const std::string root = staged_path(staged.size());
+    staged.emplace_back(system);
+    add({"--dev-bind", root, "/", "--proc", "/proc"});
+    mounts.push_back({"/proc", "proc", true});
+    mounts.push_back({"/proc", "proc", false, true});
+    // It lists the open file description locks of every PID namespace, with their ranges.
+    if (!MUTATED(shared_inodes)) add({"--ro-bind", root + '/' + empty_file, "/proc/locks"});
+    mounts.push_back({.path = "/proc/locks", .types = "tmpfs", .own = true, .required = true});
+}
+
+void Layout::add_scratch(const Limits& limits, const std::vector<Prepared>& prepared) {
+    for (const char* path : {"/tmp", "/var/tmp", sandbox_home, "/dev/shm"}) {
+        if (std::ranges::count(prepared, fs::path(path), &Prepared::target) != 0) continue;
         add({"--size", std::to_string(limits.tmp), "--tmpfs", path});
-        mounts.push_back({path, "tmpfs", true});
+        mounts.push_back({.path = path, .types = "tmpfs", .writable = true, .own = true});
     }
-    for (const char* path : {"/tmp", sandbox_home, "/dev", "/proc"}) order(gate::scratch, path);
+    for (const char* path : {"/tmp", "/var/tmp", sandbox_home, "/dev", "/proc"}) order(gate::scratch, path);
+    for (const Prepared& folder : prepared) {
+        show([mount = folder.mount](Stage&, const fs::path& place) { Stage::attach(mount, place); },
+             {.path = folder.target, .types = "overlay,tmpfs", .writable = true, .own = true});
+        order(gate::scratch, folder.target.string());
+    }
 }
 
 void Layout::add_grants(const Blueprint& blueprint) {
@@ -113,14 +131,10 @@ void Layout::add_grants(const Blueprint& blueprint) {
     }
     std::ranges::stable_sort(grants, {}, &Grant::target);  // A folder before what is in it.
     if (measured != nullptr) add({"--dir", blueprint.program.workdir});
-    for (const Grant& grant : grants) {
-        const bool overlay = !grant.writable && fs::is_directory(grant.source);
-        show({overlay ? Staged::Kind::overlay : Staged::Kind::bind, grant.source}, grant.target,
-             grant.writable);
-    }
+    for (const Grant& grant : grants) add_grant(grant, access_to(grant, blueprint));
     const auto is_shown = [&grants](const fs::path& path) {
-        const Words system{"/usr", "/bin", "/sbin", "/lib", "/lib64"};
-        return std::ranges::any_of(system, [&path](auto folder) { return is_within(path, folder); }) ||
+        const auto holds = [&path](const fs::path& folder) { return is_within(path, folder); };
+        return std::ranges::any_of(system_paths(), holds) ||
                std::ranges::any_of(grants,
                                    [&path](const Grant& grant) { return is_within(path, grant.target); });
     };
@@ -130,22 +144,59 @@ void Layout::add_grants(const Blueprint& blueprint) {
         grants.push_back({.target = name});
     }
     if (measured != nullptr && measured->copy) {
-        show({Staged::Kind::copy, measured->path, measured->copy.get()}, measured->path, false);
+        const int copy = measured->copy.get();
+        show([copy](Stage&, const fs::path& place) { Stage::copy(copy, place, 0555); },
+             {.path = measured->path, .types = "tmpfs", .own = true});
     } else if (measured != nullptr && !is_shown(measured->path)) {
-        show({Staged::Kind::bind, measured->path}, measured->path, false);
+        const Grant file{.source = measured->path, .target = measured->path};
+        add_grant(file, access_to(file, blueprint));
     }
 }
 
-void Layout::show(Staged item, const fs::path& target, bool writable) {
-    const bool overlay = item.kind == Staged::Kind::overlay;
-    mounts.push_back({target, overlay ? "overlay" : "", writable, writable});
-    if (overlay && (MUTATED(view_sockets) || MUTATED(read_only_root))) {
-        item.kind = Staged::Kind::bind;
-        writable = MUTATED(read_only_root);
-        order(gate::scratch, target.string());
+void Layout::add_grant(const Grant& grant, As as) {
+    const fs::path source = grant.source;
+    const Staged bind = [source, as](Stage& stage, const fs::path& place) { stage.bind(source, place, as); };
+    if (grant.writable) {
+        // What it makes there is the owner's, who may be root.
+        if (as == As::owner && !MUTATED(set_id)) narrowing_.no_set_id = true;
+        return show(bind, {.path = grant.target, .writable = true, .and_below = true});
     }
-    add({writable ? "--bind" : "--ro-bind", staged_path(staged.size()), target});
-    staged.push_back(std::move(item));
+    const bool folder = fs::is_directory(source);
+    const ExpectedMount expected{
+        .path = grant.target, .types = folder ? "overlay" : "overlay,tmpfs", .own = true};
+    if (MUTATED(shared_inodes) || (folder && (MUTATED(view_sockets) || MUTATED(read_only_root)))) {
+        order(gate::scratch, grant.target.string());
+        show(bind, {.path = grant.target, .writable = MUTATED(read_only_root)});
+        mounts.back() = expected;
+        return;
+    }
+    show([source, as](Stage& stage, const fs::path& place) { stage.view(source, place, as); }, expected);
+}
+
+// The host's Unix sockets are in sight in two places: named ones in a writable folder, and abstract ones on
+// the host's network. Landlock keeps them out of reach; where it is too old, the sandbox gets no Unix socket.
+void Layout::add_socket_scope(const Blueprint& blueprint) {
+    const auto is_host_folder = [](const Grant& grant) {
+        return grant.writable && fs::is_directory(grant.source);
+    };
+    const bool named = std::ranges::any_of(blueprint.program.grants, is_host_folder);
+    if ((!named && !blueprint.network) || MUTATED(socket_scope)) return;
+    const int needed = named ? gate::named_sockets_abi : gate::abstract_sockets_abi;
+    if (Landlock::abi() < needed || MUTATED(old_landlock)) {
+        narrowing_.no_unix_sockets = true;
+        return;
+    }
+    if (named) order(gate::own_named_sockets, "");
+    if (blueprint.network) order(gate::own_abstract_sockets, "");
+}
+
+void Layout::add_filters() {
+    static const std::string common = compile(sandbox_rules(), SCMP_ACT_ERRNO(ENOSYS));
+    std::vector<std::string> programs{MUTATED(other_filter) ? compile({}, SCMP_ACT_ALLOW) : common};
+    if (const std::vector<Rule> rules = narrowing_rules(narrowing_); !rules.empty())
+        programs.push_back(compile(rules, SCMP_ACT_ALLOW));
+    for (const std::string& program : programs) add({"--add-seccomp-fd", pass(make_memory_file(program))});
+    filters = programs.size();
 }
 
 void Layout::add_program(const Blueprint& blueprint) {

@@ -209,6 +209,46 @@ TEST_CASE_FIXTURE(Sound, "the kernel's word on an unconfined or absent process i
     CHECK(seen.descriptors.contains(STDOUT_FILENO));
     CHECK(fault() != "");
     seen = observe(INT_MAX);
-    CHECK(seen.shared_namespaces == all);
+    CHECK(seen.shared_namespaces.empty());
+    CHECK(seen.unreadable.size() == all.size());
     CHECK(fault() == "user");
+}
+
+TEST_CASE_FIXTURE(Sound, "what cannot be read is reported as unreadable") {
+    seen.swap.reset();
+    seen.host_has_swap.reset();
+    CHECK(verify(seen, expected) == "swap: no limit is in force, and /proc/swaps is unreadable");
+    seen.unreadable = {"the link of its net namespace"};
+    expected.network = true;
+    CHECK(verify(seen, expected) == "unreadable: the link of its net namespace cannot be read");
+    seen.inherited_filters.reset();
+    CHECK(verify(seen, expected) == "seccomp: the count of filters is unreadable");
+}
+
+TEST_CASE_FIXTURE(Sound, "the count of filters is exact, but a running agent may add to it") {
+    seen.inherited_filters = 0;
+    CHECK(verify(seen, expected) == "seccomp: it has 2 filters of its own, not 1");
+    CHECK(verify_confined(seen, 0, 0) != "");
+    seen.under_init = true;
+    CHECK(fault() == "seccomp");
+    expected.at_gate = false;
+    CHECK(fault() == "");
+    seen.under_init = false;
+    CHECK(fault() == "seccomp");
+    expected.filters = 2;
+    CHECK(fault() == "");
+    expected.filters = 3;
+    CHECK(fault() == "seccomp");
+}
+
+TEST_CASE_FIXTURE(
+    Sound, "a mount that must be the sandbox's own is refused if the host has it, or if it is absent") {
+    expected.mounts[3].own = true;
+    seen.host_devices = {"8:1"};
+    CHECK(fault() == "");
+    seen.host_devices.emplace_back("0:3");
+    CHECK(verify(seen, expected) == "mounts: /my view (overlay, the host's) is not expected");
+    seen.host_devices.clear();
+    expected.mounts.push_back({.path = "/proc/locks", .required = true});
+    CHECK(verify(seen, expected) == "mounts: /proc/locks is not covered");
 }
