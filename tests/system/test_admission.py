@@ -152,6 +152,7 @@ def test_a_grant_that_the_server_cannot_use_is_refused_and_user_mends_it(site):
     site.tool("echo")
     (site.folder / "data").chmod(0o700)
     shutil.chown(site.folder / "data", NOBODY)
+    site.config["servers"]["main"]["user"] = "daemon"
     refused(site.run(), "cordon.toml:", "cannot write", "`user`")
     site.config["servers"]["main"]["user"] = "nobody"
     assert site.replies(("echo", {}))[0]["allowed"]
@@ -164,7 +165,7 @@ def test_root_can_run_from_a_private_folder(site):
 
 
 def test_a_script_that_the_agent_cannot_read_is_refused(site):
-    (site.folder / "agent/main.py").chmod(0o600)
+    (site.folder / "agent/main.py").chmod(0o200)
     for script, cause in [("/agent/main.py", "Permission denied"), ("/agent/mine.py", "No such file")]:
         site.config["agent"]["command"] = ["/usr/bin/python3", script]
         refused(site.run(), script, cause)

@@ -78,7 +78,7 @@ FAULTS = {
     "docker": (lambda site: site.config.update(sandbox={"runtime": "docker", "image": "sha256:" + "0" * 64,
                                                         "socket": "./absent"}), 3, {"docker": "start the daemon"}),
     "digests": (break_digests, 3, {"digest of main": "run `cordon pin`", "digest of other": "run `cordon pin`"}),
-    "access": (lambda site: (site.folder / "data").chmod(0o755), 3, {"launch": "cannot write"}),
+    "access": (lambda site: (site.folder / "data").chmod(0o555), 3, {"launch": "cannot write"}),
     "program": (lambda site: site.config["agent"].update(command=["absent"]), 3, {"launch": "no program absent"}),
     "crash": (lambda site: site.server("main", "crash"), 3,
               {"server main": "| the fixture server was told to crash", "tool echo": "mend the server"}),
