@@ -6,7 +6,8 @@ namespace cordon::bridge {
 
 using wire::Kind;
 
-Gateway::Gateway() : socket_(Fd(bridge_slot::gatewayd), [this] { receive(); }), pinger_([this] { ping(); }) {
+Gateway::Gateway()
+    : socket_(Fd(bridge_slot::gatewayd), [this] { receive(); }), pulse_check_([this] { check_pulse(); }) {
     socket_.read(true);
 }
 
@@ -18,6 +19,14 @@ std::uint32_t Gateway::request(Kind kind, std::uint16_t detail, std::string_view
 
 void Gateway::cancel(std::uint32_t id) {
     if (waiting_.erase(id) != 0) send(Kind::cancel, id, 0);
+}
+
+void Gateway::hold(std::uint32_t id, bool held) {
+    send(Kind::hold, id, held ? 1 : 0);
+}
+
+void Gateway::send_piece(std::uint32_t id, std::string_view piece) {
+    send(Kind::piece, id, 0, piece);
 }
 
 void Gateway::audit(wire::Refusal refusal) {
@@ -51,10 +60,10 @@ void Gateway::deliver(const wire::Header& header, std::string_view body) {
     if (header.kind == Kind::welcome) return welcome(body);
     if (header.kind == Kind::input) return on_input(body);
     const auto found = waiting_.find(header.id);
-    if (found == waiting_.end()) return;  // A pong, or the answer to a cancelled call.
+    if (found == waiting_.end()) return;  // A pulse, or the answer to a cancelled call.
     // A handler may cancel its own call, so it runs from a copy.
     const Handler handler = found->second;
-    if (header.kind != Kind::chunk) waiting_.erase(found);
+    if (header.kind == Kind::reply || header.kind == Kind::stream_end) waiting_.erase(found);
     handler(header, body);
 }
 
@@ -65,26 +74,29 @@ void Gateway::welcome(std::string_view body) {
     const auto size = [&given](const char* key) {
         return static_cast<std::size_t>(given[key].integer().value_or(0));
     };
-    terms_ = {.text = given["text"].is_true(),
+    terms_ = {.protocol = static_cast<Protocol>(size("protocol")),
               .frame = size("frame"),
               .output = size("output"),
-              .errors = size("errors"),
+              .stderr_bytes = size("stderr"),
               .result = given["result"].is_true(),
-              .definitions = json::dump(given["definitions"])};
+              .stream_result = given["stream"].is_true(),
+              .mirrors = given["mirrors"].array()};
+    for (const json::Value& alias : given["http"].array()) {
+        terms_.http.emplace(alias.string(), static_cast<std::uint16_t>(terms_.http.size()));
+    }
     for (const json::Value& alias : given["aliases"].array()) {
         terms_.tools.emplace(alias.string(), static_cast<std::uint16_t>(terms_.tools.size()));
     }
-    pinger_.start(pulse_interval, pulse_interval);
+    pulse_check_.start(pulse_interval, pulse_interval);
 }
 
-void Gateway::ping() {
+void Gateway::check_pulse() {
     if (now() - last_heard_ >= gateway_timeout) {
         // Our own loop may have been the slow one.
         socket_.read_now();
         receive();
         if (now() - last_heard_ >= gateway_timeout) end_run(Ending::gateway_silent);
     }
-    send(Kind::ping, 0, 0);
 }
 
 }  // namespace cordon::bridge

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/json/json.hpp"
+#include "common/protocol/plan.hpp"
 #include "common/protocol/wire.hpp"
 #include "common/sys/loop.hpp"
 
@@ -11,11 +12,11 @@ namespace cordon::bridge {
 
 // What gatewayd tells the bridge. gatewayd enforces all of it again.
 struct Terms {
-    bool text = false;
-    std::size_t frame = 0, output = 0, errors = 0;
-    std::map<std::string, std::uint16_t, std::less<>> tools;
-    bool result = false;
-    std::string definitions;  // A JSON array, for tools/list.
+    Protocol protocol = Protocol::frames;
+    std::size_t frame = 0, output = 0, stderr_bytes = 0;
+    std::map<std::string, std::uint16_t, std::less<>> tools, http;  // The index of each alias.
+    bool result = false, stream_result = false;
+    json::Array mirrors;  // For each tool, the arguments that a call repeats in headers.
 };
 
 class Gateway {
@@ -30,9 +31,12 @@ public:
     // `handler` gets one reply, or chunks and their end.
     std::uint32_t request(wire::Kind kind, std::uint16_t detail, std::string_view body, Handler handler);
     void cancel(std::uint32_t id);
+    void hold(std::uint32_t id, bool held);
+    // For an outflow that has been asked for more.
+    void send_piece(std::uint32_t id, std::string_view piece);
     void audit(wire::Refusal refusal);
 
-    // Counts what the agent sent, by any route, against limits.output.
+    // Counts what the agent sent, other than to a model, against limits.output.
     void charge(std::size_t bytes);
 
 private:
@@ -40,7 +44,7 @@ private:
     void receive();
     void deliver(const wire::Header& header, std::string_view body);
     void welcome(std::string_view body);
-    void ping();
+    void check_pulse();
 
     Terms terms_;
     std::map<std::uint32_t, Handler> waiting_;
@@ -48,7 +52,7 @@ private:
     std::size_t charged_ = 0, unread_ = 0;
     Millis last_heard_{};
     Stream socket_;
-    Timer pinger_;
+    Timer pulse_check_;
 };
 
 }  // namespace cordon::bridge

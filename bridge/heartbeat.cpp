@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "common/sys/mutation.hpp"
+#include "common/sys/pace.hpp"
 
 namespace cordon::bridge {
 
@@ -18,6 +19,11 @@ Heartbeat::Heartbeat()
           if (waiting_ && !MUTATED(ack_check)) end_run(Ending::watcher_lost);
       }) {
     acks_.want(UV_READABLE);
+    set_pace([this] {
+        if (!started_ || now() - last_pulse_ < pulse_interval) return;
+        hear();
+        pulse();
+    });
 }
 
 void Heartbeat::hear() {
@@ -36,6 +42,7 @@ void Heartbeat::pulse() {
     if (std::exchange(waiting_, true)) return;
     // The clock starts first, so it covers a write that fails or finds the pipe full.
     overdue_.start(ack_timeout);
+    last_pulse_ = now();
     send_byte(bridge_slot::pulses, signal_byte::pulse);
 }
 

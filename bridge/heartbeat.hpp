@@ -17,6 +17,7 @@ private:
     void pulse();
 
     bool started_ = false, waiting_ = false;
+    Millis last_pulse_{};
     Poll acks_;
     Timer next_pulse_, overdue_;
 };

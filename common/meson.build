@@ -12,4 +12,6 @@ json = declare_dependency(
 loop = declare_dependency(
   link_with: static_library('loop', 'sys/loop.cpp', dependencies: [base, libuv]), dependencies: [base, libuv])
 
+suggest = declare_dependency(link_with: static_library('suggest', 'text/suggest.cpp', dependencies: [json, fmt]))
+
 wipe = declare_dependency(link_whole: static_library('wipe', 'sys/wipe.cpp', cpp_args: '-fno-builtin'))

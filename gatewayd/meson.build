@@ -1,6 +1,6 @@
 parts = {}
 switched = files('main.cpp')
-needs = [json, loop, fmt, sodium, sqlite]
+needs = [json, suggest, loop, fmt, sodium, sqlite]
 foreach folder : ['guard', 'guard/audit', 'guard/cedar', 'guard/sinks', 'mcp', 'model', 'courier', 'reader']
   subdir(folder)
 endforeach

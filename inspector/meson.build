@@ -1,6 +1,6 @@
 parts = {}
 switched = files('main.cpp')
-needs = [base, json, boost, fmt, sodium, dependency('CLI11', include_type: 'system'),
+needs = [base, json, suggest, boost, fmt, sodium, dependency('CLI11', include_type: 'system'),
          dependency('tomlplusplus', include_type: 'system')]
 parts += {'inspector': files('process.cpp')}
 foreach folder : ['commands', 'config', 'state', 'admit', 'verify', 'supervise', 'runtime', 'runtime/bubblewrap',

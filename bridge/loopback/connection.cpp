@@ -16,12 +16,16 @@ constexpr Millis request_timeout{10'000};
 // Closing with input unread resets the connection, which can lose the answer. So a refused client
 // gets this long to stop sending.
 constexpr Millis linger{1000};
-constexpr std::size_t quick_body = 64 << 10;
+// A body up to this size needs no room in the budget, so small calls never wait behind large ones.
+constexpr std::size_t small_body = 64 << 10;
+constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 
 }  // namespace
 
-Connection::Connection(Fd socket, Gateway& gateway, bool surplus, std::function<void()> closed)
+Connection::Connection(Fd socket, Gateway& gateway, Budget& budget, bool surplus,
+                       std::function<void()> closed)
     : gateway_(gateway),
+      budget_(budget),
       surplus_(surplus),
       closed_(std::move(closed)),
       reader_(std::in_place, gateway.terms().frame),
@@ -37,12 +41,14 @@ Connection::Connection(Fd socket, Gateway& gateway, bool surplus, std::function<
 
 void Connection::advance() {
     // A client that does not read its answers gets no more of them.
-    while ((state_ == State::idle || state_ == State::reading) && socket_.backlog() == 0) {
+    while ((state_ == State::idle || state_ == State::reading) && socket_.backlog() == 0 &&
+           !waits_for_room()) {
         const std::size_t before = socket_.input.size();
         if (before > 0) read_request();
         if (socket_.input.size() == before) break;
     }
     if (state_ == State::closed) return;
+    if (socket_.backlog() == 0) hold_stream(false);
     if (state_ == State::closing) {
         socket_.input.clear();
         if (socket_.backlog() == 0 && !timeout_.active()) {
@@ -51,77 +57,94 @@ void Connection::advance() {
         }
     }
     if (socket_.broken() || (socket_.ended() && socket_.backlog() == 0)) return close();
-    socket_.read(socket_.input.size() <= RequestReader::max_head);
+    socket_.read(!waits_for_room() && socket_.input.size() <= RequestReader::max_head);
 }
 
 void Connection::read_request() {
     if (std::exchange(state_, State::reading) == State::idle && !surplus_) timeout_.start(request_timeout);
     const std::size_t before = socket_.input.size();
     const auto refusal = reader_->read(socket_.input);
-    gateway_.charge(before - socket_.input.size());
     const Request& request = reader_->request;
+    // A conversation is sent again with every turn, so limits.calls and limits.tokens bound it instead.
+    if (!api_of(request.path)) gateway_.charge(before - socket_.input.size());
     if (refusal) return refuse(*refusal);
     if (!request.has_head) return;
     if (surplus_) return refuse(Refusal::too_many_connections);
-    if (const auto unfit = check_head(request)) return refuse(*unfit);
+    if (const auto unfit = check_head(request, gateway_.terms())) return refuse(*unfit);
     if (request.complete) {
         timeout_.stop();
-        request.body.size() > quick_body ? route_later() : route(request);
+        route(request);
+    } else if (request.body.size() > small_body && !room_) {
+        timeout_.stop();
+        room_.emplace(budget_, request.length.value_or(gateway_.terms().frame), [this] {
+            if (state_ == State::reading) timeout_.start(request_timeout);
+            advance();
+        });
     } else if (request.field("expect") == "100-continue" && !std::exchange(continued_, true)) {
         socket_.write({"HTTP/1.1 100 Continue\r\n\r\n"});
     }
 }
 
-// Every connection can complete a large body in the same turn, and parsing them all would outlast the lease.
-// `this` stays alive, as `close` defers its end behind this.
-void Connection::route_later() {
-    state_ = State::calling;
-    defer([this] {
-        if (state_ == State::closed) return;
-        route(reader_->request);
-        advance();
-    });
-}
-
 void Connection::route(const Request& request) {
+    const auto relayed = [this](const wire::Header& header, std::string_view message) {
+        relay(header, message);
+    };
     if (const auto api = api_of(request.path)) {
         const std::string beta(request.field("anthropic-beta").substr(0, wire::max_beta_header));
-        return call(wire::Kind::model_call, static_cast<std::uint16_t>(*api), beta + '\n' + request.body,
-                    [this](const wire::Header& header, std::string_view body) { relay_model(header, body); });
+        call(wire::Kind::model_call, static_cast<std::uint16_t>(*api), beta + '\n' + request.body, relayed);
+    } else if (const auto http = http_route_of(request, gateway_.terms())) {
+        std::string head = request.method + ' ' + std::string(http->target) + '\n';
+        for (const auto& [name, value] : request.fields)
+            head.append(name).append(": ").append(value).append("\n");
+        if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
+        call(wire::Kind::http_call, http->sink, head + '\n' + request.body, relayed);
+    } else {
+        route_mcp(request);
     }
+}
+
+void Connection::route_mcp(const Request& request) {
     McpAnswer answer = answer_mcp(request, gateway_.terms());
     if (answer.refusal) gateway_.audit(*answer.refusal);
-    if (!answer.tool) return respond(answer.status, answer.body);
-    call(wire::Kind::mcp_call, *answer.tool, answer.arguments,
-         [this, opening = std::move(answer.body)](const wire::Header&, std::string_view result) {
-             respond(200, opening, result.substr(1), "}");
-             advance();
-         });
+    if (answer.lists_tools) {
+        call(wire::Kind::catalog, std::to_underlying(wire::CatalogPart::tools), {},
+             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view tools) {
+                 respond(200, opening, tools, "}}");
+                 advance();
+             });
+    } else if (answer.tool) {
+        call(wire::Kind::mcp_call, *answer.tool, answer.arguments,
+             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view result) {
+                 respond(200, opening, result.substr(1), "}");
+                 advance();
+             });
+    } else {
+        respond(answer.status, answer.body);
+    }
 }
 
 void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body,
                       Gateway::Handler handler) {
     state_ = State::calling;
     call_ = gateway_.request(kind, detail, body, std::move(handler));
+    std::string().swap(reader_->request.body);  // The guard has it now.
 }
 
-void Connection::relay_model(const wire::Header& header, std::string_view body) {
+void Connection::relay(const wire::Header& header, std::string_view message) {
     if (header.kind == wire::Kind::reply) {
-        respond(header.detail, body);
+        const std::size_t headers_size = message.starts_with("\r\n") ? 0 : message.find("\r\n\r\n") + 2;
+        const std::string_view body = message.substr(headers_size + 2);
+        socket_.write({head_of(header.detail, message.substr(0, headers_size), body.size()),
+                       reader_->request.method == "HEAD" ? "" : body});
+        end_response();
+    } else if (header.kind == wire::Kind::stream_head) {
+        state_ = State::streaming;
+        socket_.write({head_of(header.detail, message.substr(0, message.size() - 2), std::nullopt)});
     } else if (header.kind == wire::Kind::chunk) {
-        // gatewayd's socket is never paused, so a client this far behind is cut off instead.
-        if (socket_.backlog() > gateway_.terms().frame) return close();
-        const bool first = std::exchange(state_, State::streaming) == State::calling;
         std::array<char, 16> size{};
-        const char* size_end = std::to_chars(size.begin(), size.end(), body.size(), 16).ptr;
-        socket_.write(
-            {first ? "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-cache\r\n"
-                     "Transfer-Encoding: chunked\r\n\r\n"
-                   : "",
-             {size.data(), size_end},
-             "\r\n",
-             body,
-             "\r\n"});
+        const char* size_end = std::to_chars(size.begin(), size.end(), message.size(), 16).ptr;
+        socket_.write({{size.data(), size_end}, "\r\n", message, "\r\n"});
+        if (socket_.backlog() > wire::stream_window) hold_stream(true);
     } else if (header.detail == 1) {
         socket_.write({"0\r\n\r\n"});
         end_response();
@@ -131,6 +154,11 @@ void Connection::relay_model(const wire::Header& header, std::string_view body) 
     advance();
 }
 
+// The guard's socket is never paused, as it carries every call. The guard pauses this stream's source.
+void Connection::hold_stream(bool held) {
+    if (std::exchange(held_, held) != held) gateway_.hold(call_, held);
+}
+
 void Connection::refuse(Refusal refusal) {
     timeout_.stop();
     gateway_.audit(refusal);
@@ -138,15 +166,21 @@ void Connection::refuse(Refusal refusal) {
     respond(status_of(refusal), refusal_body(reader_->request, refusal));
 }
 
+// Without a length, the body follows in chunks.
+std::string Connection::head_of(int status, std::string_view headers,
+                                std::optional<std::size_t> length) const {
+    std::string head = "HTTP/1.1 " + std::to_string(status) + (status < 400 ? " OK\r\n" : " Error\r\n");
+    head += headers;
+    head += length ? "Content-Length: " + std::to_string(*length) + "\r\n" : "Transfer-Encoding: chunked\r\n";
+    if (status == 403) head += "x-should-retry: false\r\n";
+    if (!reader_->request.keep_alive) head += "Connection: close\r\n";
+    return head + "\r\n";
+}
+
 void Connection::respond(int status, std::string_view before, std::string_view body, std::string_view after) {
-    const Request& request = reader_->request;
-    const std::string head = "HTTP/1.1 " + std::to_string(status) + (status < 300 ? " OK" : " Error") +
-                             "\r\nContent-Type: application/json\r\nContent-Length: " +
-                             std::to_string(before.size() + body.size() + after.size()) +
-                             (status == 405 ? "\r\nAllow: POST" : "") +
-                             (status == 403 ? "\r\nx-should-retry: false" : "") +
-                             (request.keep_alive ? "" : "\r\nConnection: close") + "\r\n\r\n";
-    if (request.method == "HEAD") before = {};
+    const std::string headers = std::string(json_type) + (status == 405 ? "Allow: POST\r\n" : "");
+    const std::string head = head_of(status, headers, before.size() + body.size() + after.size());
+    if (reader_->request.method == "HEAD") before = {};
     socket_.write({head, before, body, after});
     end_response();
 }
@@ -154,12 +188,14 @@ void Connection::respond(int status, std::string_view before, std::string_view b
 void Connection::end_response() {
     state_ = reader_->request.keep_alive ? State::idle : State::closing;
     reader_.emplace(gateway_.terms().frame);
+    room_.reset();
     continued_ = false;
 }
 
 void Connection::close() {
     if (std::exchange(state_, State::closed) == State::closed) return;
     gateway_.cancel(call_);
+    room_.reset();
     socket_.read(false);
     timeout_.stop();
     defer(closed_);

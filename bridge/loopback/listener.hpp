@@ -12,7 +12,10 @@ public:
     explicit Listener(Gateway& gateway)
         : gateway_(gateway), poll_(bridge_slot::listener, [this](int) { accept(); }) {}
 
-    void start() { poll_.want(UV_READABLE); }
+    void start() {
+        budget_.total = wire::request_budget(gateway_.terms().frame);
+        poll_.want(UV_READABLE);
+    }
 
 private:
     using Connections = std::map<int, Connection>;
@@ -23,7 +26,7 @@ private:
         const bool surplus = served_.size() >= wire::max_connections;
         Connections& set = surplus ? surplus_ : served_;
         const int key = socket.get();
-        set.try_emplace(key, std::move(socket), gateway_, surplus, [this, &set, key] {
+        set.try_emplace(key, std::move(socket), gateway_, budget_, surplus, [this, &set, key] {
             set.erase(key);
             start();
         });
@@ -32,6 +35,7 @@ private:
     }
 
     Gateway& gateway_;
+    Budget budget_;
     Connections served_, surplus_;
     Poll poll_;
 };

@@ -26,6 +26,11 @@ Value all_versions() {
     return versions;
 }
 
+// The next level of a value that was kept as text.
+Value unfolded(const Value& value) {
+    return json::parse(value.folded(), {.levels = 1}).value_or(Value());
+}
+
 bool header_holds(const Request& request, const std::string& name, const Value& value) {
     namespace base64 = boost::beast::detail::base64;
     if (!request.fields.contains(name)) return value.is_null();
@@ -43,7 +48,9 @@ bool header_holds(const Request& request, const std::string& name, const Value& 
            *end == '\0';
 }
 
-bool mirrors_agree(const Request& request, const Value& schema, const Value& arguments) {
+bool mirrors_agree(const Request& request, const Value& schema, const Value& folded) {
+    if (!schema.is_object()) return true;
+    const Value arguments = unfolded(folded);
     return std::ranges::all_of(schema["properties"].object(), [&](const json::Member& property) {
         const Value& value = arguments[property.key];
         const Value& name = property.value["x-mcp-header"];
@@ -53,21 +60,18 @@ bool mirrors_agree(const Request& request, const Value& schema, const Value& arg
 }
 
 bool call_headers_agree(const Request& request, const Value& params, const Terms& terms) {
-    // The definitions are fixed before the first request.
-    static const Value tools = json::parse(terms.definitions, json::max_depth * 2).value_or(Value());
-    const auto tool = std::ranges::find(tools.array(), params["name"].string(),
-                                        [](const Value& listed) { return listed["name"].string(); });
-    return header_holds(request, "mcp-name", params["name"]) &&
-           (tool == tools.array().end() ||
-            mirrors_agree(request, (*tool)["inputSchema"], params["arguments"]));
+    if (!header_holds(request, "mcp-name", params["name"])) return false;
+    const auto tool = terms.tools.find(params["name"].string());
+    return tool == terms.tools.end() ||
+           mirrors_agree(request, terms.mirrors.at(tool->second), params["arguments"]);
 }
 
 // The stateless revision repeats parts of the body in headers, and the two must agree.
 std::optional<McpAnswer> check_modern(const Request& request, const Value& message, const Terms& terms) {
     const Value& id = message["id"];
-    const Value& meta = message["params"]["_meta"];
+    const Value meta = unfolded(message["params"]["_meta"]);
     const Value& version = meta[mcp::version_key];
-    if (!version.is_string() || !meta[mcp::capabilities_key].is_object()) {
+    if (!version.is_string() || !meta[mcp::capabilities_key].folded().starts_with('{')) {
         return turn_away(400, id, mcp::invalid_params,
                          "_meta lacks the protocol version or the capabilities");
     }
@@ -98,16 +102,22 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
         if (tool == terms.tools.end()) {
             return turn_away(200, id, mcp::invalid_params, "Unknown tool", Refusal::unknown_tool);
         }
-        if (!arguments.is_null() && !arguments.is_object()) {
+        if (!arguments.is_null() && !arguments.folded().starts_with('{')) {
             return turn_away(200, id, mcp::invalid_params, "The arguments must be an object");
         }
+        if (arguments.folded().size() > terms.frame) {
+            return turn_away(413, id, mcp::invalid_params, "The arguments are too large", Refusal::too_large);
+        }
         answer.tool = tool->second;
-        answer.arguments = arguments.is_null() ? "{}" : json::dump(arguments);
+        answer.arguments = arguments.is_null() ? "{}" : arguments.folded();
         return answer;
     }
     if (method == "tools/list") {
-        body.append(modern ? cache_hints : "").append(R"("tools":)").append(terms.definitions);
-    } else if (modern && method == "server/discover") {
+        body.append(modern ? cache_hints : "").append(R"("tools":)");
+        answer.lists_tools = true;
+        return answer;
+    }
+    if (modern && method == "server/discover") {
         body.append(cache_hints).append(R"("supportedVersions":)").append(json::dump(all_versions()));
         body.append(R"(,"capabilities":{"tools":{}},"_meta":{"io.modelcontextprotocol/serverInfo":)");
         body.append(server_info).append("}");
@@ -130,7 +140,7 @@ McpAnswer answer_mcp(const Request& request, const Terms& terms) {
         return {.status = 405,
                 .body = mcp_error(nullptr, mcp::invalid_request, "This server has no sessions")};
     }
-    const auto parsed = json::parse(request.body);
+    const auto parsed = json::parse(request.body, {.levels = 2, .mend = true});
     if (!parsed) return turn_away(400, nullptr, mcp::parse_error, "Parse error", Refusal::bad_json);
     const Value& message = *parsed;
     if (message.is_array()) {
@@ -145,7 +155,7 @@ McpAnswer answer_mcp(const Request& request, const Terms& terms) {
     if (id == nullptr) return {.status = 202};
 
     const std::string_view header = request.field("mcp-protocol-version");
-    const bool modern = message["params"]["_meta"].find(mcp::version_key) != nullptr ||
+    const bool modern = unfolded(message["params"]["_meta"]).find(mcp::version_key) != nullptr ||
                         header == mcp::modern_version || message["method"].string() == "server/discover";
     if (modern) {
         if (auto unfit = check_modern(request, message, terms)) return std::move(*unfit);

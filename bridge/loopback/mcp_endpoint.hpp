@@ -14,6 +14,7 @@ struct McpAnswer {
     // A tool call. Only the arguments go on: `_meta` and every header stay behind.
     std::optional<std::uint16_t> tool;
     std::string arguments;
+    bool lists_tools = false;  // Then the guard's listing and two closing braces follow `body`.
 };
 
 [[nodiscard]] McpAnswer answer_mcp(const Request& request, const Terms& terms);

@@ -18,6 +18,7 @@ public:
 private:
     void on_request_impl(http::verb, Text method, Text target, int, Error&) override {
         request_.method = method;
+        request_.target = target;
         request_.path = target.substr(0, target.find('?'));
     }
     void on_field_impl(http::field, Text name, Text value, Error&) override {
@@ -44,7 +45,9 @@ private:
     }
     void on_finish_impl(Error&) override { request_.complete = true; }
     void on_response_impl(int, Text, int, Error&) override {}
-    void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
+    void on_body_init_impl(const boost::optional<std::uint64_t>& length, Error&) override {
+        if (length) request_.length = *length;
+    }
     void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
 
     Request& request_;

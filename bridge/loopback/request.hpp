@@ -14,6 +14,8 @@ namespace cordon::bridge {
 struct Request {
     std::string method, path;                                // The path has no query.
     std::map<std::string, std::string, std::less<>> fields;  // Lower-case names; repeats are joined by ",".
+    std::string target;                                      // As it was sent.
+    std::optional<std::size_t> length;                       // Of the body, if the head says.
     std::string body;
     bool has_head = false, complete = false, keep_alive = false;
 

@@ -26,12 +26,23 @@ std::optional<Api> api_of(std::string_view path) {
     return std::nullopt;
 }
 
-std::optional<Refusal> check_head(const Request& request) {
+std::optional<HttpRoute> http_route_of(const Request& request, const Terms& terms) {
+    constexpr std::string_view prefix = "/http/";
+    if (!request.target.starts_with(prefix)) return std::nullopt;
+    const std::string_view rest = std::string_view(request.target).substr(prefix.size());
+    const std::string_view name = rest.substr(0, rest.find_first_of("/?"));
+    const auto found = terms.http.find(name);
+    if (found == terms.http.end()) return std::nullopt;
+    return HttpRoute{found->second, rest.substr(name.size())};
+}
+
+std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     for (const std::string_view name : {"origin", "host"}) {
         if (request.fields.contains(name) && !is_loopback(request.field(name))) return Refusal::bad_origin;
     }
     // Some clients offer h2c with every request and carry on without it.
     if (request.fields.contains("upgrade") && request.field("upgrade") != "h2c") return Refusal::upgrade;
+    if (http_route_of(request, terms)) return std::nullopt;
     const bool mcp = request.path == mcp_path;
     if (!mcp && !api_of(request.path)) return Refusal::unknown_path;
     // MCP clients try GET and DELETE as a matter of course; the endpoint answers those itself.

@@ -1,6 +1,7 @@
 // Which requests the loopback serves, and how it words a refusal.
 #pragma once
 
+#include "bridge/gateway.hpp"
 #include "bridge/loopback/request.hpp"
 #include "common/protocol/api.hpp"
 
@@ -8,8 +9,14 @@ namespace cordon::bridge {
 
 [[nodiscard]] std::optional<Api> api_of(std::string_view path);
 
+struct HttpRoute {
+    std::uint16_t sink;
+    std::string_view target;  // What follows "/http/NAME".
+};
+[[nodiscard]] std::optional<HttpRoute> http_route_of(const Request& request, const Terms& terms);
+
 // What can be refused before the body has arrived.
-[[nodiscard]] std::optional<wire::Refusal> check_head(const Request& request);
+[[nodiscard]] std::optional<wire::Refusal> check_head(const Request& request, const Terms& terms);
 
 [[nodiscard]] int status_of(wire::Refusal refusal);
 

@@ -9,7 +9,6 @@ namespace {
 
 // With this much of its stdin unread, the agent's next frame waits.
 constexpr std::size_t unread_replies = 64 << 10;
-constexpr std::size_t errors_piece = 1 << 20;
 
 }  // namespace
 
@@ -21,36 +20,41 @@ Agent::Agent(Gateway& gateway, bool multiplexed)
 }
 
 void Agent::start(std::string_view input) {
-    stdin_->write({input, gateway_.terms().text ? "" : "\n"});
+    stdin_->write({input, is_text() ? "" : "\n"});
     if (stderr_) stderr_->read(true);
+    if (gateway_.terms().stream_result) open_outflow();
     advance();
 }
 
 void Agent::advance() {
     const Terms& terms = gateway_.terms();
     collect();
-    if (!terms.text) {
+    if (!is_text()) {
         next_frame();
     } else if (stdin_ && stdin_->backlog() == 0) {
         // Closing is not enough for Docker's socket, which stdout shares.
         ::shutdown(stdin_->fd(), SHUT_WR);
         defer([this] { stdin_.reset(); });
     }
-    next_errors();
-    stdout_.read(terms.text || output().size() <= terms.frame);
+    next_stderr();
+    if (terms.stream_result) next_piece();
+    const bool collects = is_text() && !terms.stream_result;
+    if (collects && output().size() > wire::max_collected) end_run(Ending::output_limit);
+    stdout_.read(collects || output().size() <= terms.frame);
 
     const bool ended = stdout_.ended() && (!stderr_ || stderr_->ended());
-    if (ended && !calling_ && !sending_errors_ && errors().empty() && (terms.text || output().empty()))
-        finish();
+    const bool all_sent =
+        !calling_ && !sending_stderr_ && stderr_bytes().empty() && (collects || output().empty());
+    if (ended && all_sent) finish();
 }
 
 void Agent::collect() {
-    if (!stderr_ && !demultiplexer_.split(stdout_.input, split_output_, split_errors_)) {
+    if (!stderr_ && !demultiplexer_.split(stdout_.input, split_output_, split_stderr_)) {
         end_run(Ending::runtime_lost);
     }
     gateway_.charge(output().size() - output_counted_);
     output_counted_ = output().size();
-    if (errors_sent_ + errors().size() > gateway_.terms().errors) end_run(Ending::stderr_limit);
+    if (stderr_sent_ + stderr_bytes().size() > gateway_.terms().stderr_bytes) end_run(Ending::stderr_limit);
 }
 
 // One call at a time: replies keep their order, and each call sees the labels of those before it.
@@ -79,22 +83,42 @@ void Agent::next_frame() {
     output_counted_ = output().size();
 }
 
-void Agent::next_errors() {
-    if (sending_errors_ || errors().empty()) return;
-    sending_errors_ = true;
-    const std::string_view piece = errors().view().substr(0, errors_piece);
+void Agent::next_stderr() {
+    if (sending_stderr_ || stderr_bytes().empty()) return;
+    sending_stderr_ = true;
+    const std::string_view piece = stderr_bytes().view().substr(0, wire::max_piece);
     gateway_.request(wire::Kind::errors, 0, piece, [this](const wire::Header&, std::string_view) {
-        sending_errors_ = false;
+        sending_stderr_ = false;
         advance();
     });
-    errors_sent_ += piece.size();
-    errors().consume(piece.size());
+    stderr_sent_ += piece.size();
+    stderr_bytes().consume(piece.size());
+}
+
+void Agent::open_outflow() {
+    calling_ = true;
+    outflow_ = gateway_.request(wire::Kind::outflow, std::to_underlying(wire::Outflow::result), {},
+                                [this](const wire::Header& header, std::string_view) {
+                                    if (header.kind != wire::Kind::more) end_run(Ending::agent_exited);
+                                    calling_ = false;
+                                    advance();
+                                });
+}
+
+void Agent::next_piece() {
+    if (calling_ || output().empty()) return;
+    calling_ = true;
+    const std::string_view piece = output().view().substr(0, wire::max_piece);
+    gateway_.send_piece(outflow_, piece);
+    output().consume(piece.size());
+    output_counted_ = output().size();
 }
 
 void Agent::finish() {
     if (std::exchange(finishing_, true)) return;
+    if (gateway_.terms().stream_result) return gateway_.send_piece(outflow_, {});
     // An empty piece of stderr is a barrier: its reply shows that gatewayd has seen all before it.
-    gateway_.request(gateway_.terms().text ? wire::Kind::text : wire::Kind::errors, 0, output().view(),
+    gateway_.request(is_text() ? wire::Kind::text : wire::Kind::errors, 0, output().view(),
                      [](const wire::Header&, std::string_view) { end_run(Ending::agent_exited); });
 }
 

@@ -5,13 +5,14 @@
 namespace cordon::bridge {
 
 std::optional<Frame> parse_frame(std::string_view line) {
-    const auto parsed = json::parse(line);
+    const auto parsed = json::parse(line, {.levels = 1});
     if (!parsed) return std::nullopt;
     const json::Value& frame = *parsed;
-    if (frame.object().size() != 2 || !frame["operation"].is_string() || !frame["arguments"].is_object()) {
+    if (frame.object().size() != 2 || !frame["operation"].is_string() ||
+        !frame["arguments"].folded().starts_with('{')) {
         return std::nullopt;
     }
-    return Frame{std::string(frame["operation"].string()), json::dump(frame["arguments"])};
+    return Frame{std::string(frame["operation"].string()), std::string(frame["arguments"].folded())};
 }
 
 bool Demultiplexer::split(Buffer& raw, Buffer& out, Buffer& err) {

@@ -1,10 +1,10 @@
 #include "common/json/json.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
-#include <cstring>
+
+#include "common/sys/pace.hpp"
+#include "common/text/printable.hpp"
 
 namespace cordon::json {
 
@@ -12,6 +12,7 @@ Value::Value() noexcept = default;
 Value::Value(std::nullptr_t) noexcept {}
 Value::Value(bool value) noexcept : data_(value) {}
 Value::Value(Number value) noexcept : data_(std::move(value)) {}
+Value::Value(Folded value) noexcept : data_(std::move(value)) {}
 Value::Value(std::string value) noexcept : data_(std::move(value)) {}
 Value::Value(std::string_view value) : data_(std::string(value)) {}
 Value::Value(const char* value) : data_(std::string(value)) {}
@@ -37,6 +38,11 @@ std::optional<std::int64_t> Value::integer() const {
 
 std::string_view Value::digits() const {
     return is_number() ? std::get<Number>(data_).text : std::string_view{};
+}
+
+std::string_view Value::folded() const {
+    const Folded* kept = std::get_if<Folded>(&data_);
+    return kept != nullptr ? kept->text : std::string_view{};
 }
 
 std::string_view Value::string() const {
@@ -87,63 +93,44 @@ Value Value::take(std::string_view key) {
 
 namespace {
 
-constexpr std::size_t block_size = 16, longest_escape = 6;
-
 bool needs_escape(char c) {
     return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\';
 }
 
-// How many of the sixteen bytes at `from` come before the first that needs an escape.
-std::size_t plain_in_block(const char* from) {
-    static_assert(std::endian::native == std::endian::little);
-    unsigned char block __attribute__((vector_size(block_size)));
-    std::memcpy(&block, from, block_size);
-    const auto halves =
-        std::bit_cast<std::array<std::uint64_t, 2>>((block < 0x20) | (block == '"') | (block == '\\'));
-    if ((halves[0] | halves[1]) == 0) return block_size;
-    return (halves[0] != 0 ? std::countr_zero(halves[0]) : 64 + std::countr_zero(halves[1])) / 8;
-}
-
-char* write_escape(char* to, char c) {
-    constexpr std::string_view named = "\n\"\\\t\r\b\f", names = "n\"\\trbf", hex = "0123456789abcdef";
-    *to++ = '\\';
-    for (std::size_t i = 0; i < named.size(); ++i) {
-        if (named[i] == c) return *to = names[i], to + 1;
+void escape_to(std::string& out, char c) {
+    switch (c) {
+        case '"': out += "\\\""; break;
+        case '\\': out += "\\\\"; break;
+        case '\n': out += "\\n"; break;
+        case '\t': out += "\\t"; break;
+        case '\r': out += "\\r"; break;
+        case '\b': out += "\\b"; break;
+        case '\f': out += "\\f"; break;
+        default: out.append("\\u00").append(to_hex({&c, 1}));
     }
-    const std::array code{'u', '0', '0', hex[c >> 4], hex[c & 15]};
-    return std::copy(code.begin(), code.end(), to);
 }
 
 }  // namespace
 
-// Large responses spend most of their time here, so plain bytes move a block at a time.
 void quote_to(std::string& out, std::string_view text) {
-    if (out.capacity() - out.size() < text.size()) out.reserve(out.size() + text.size() * 9 / 8 + 256);
     out += '"';
-    std::array<char, 2048 + block_size + longest_escape> piece;  // NOLINT: written before it is read.
-    for (const char *from = text.data(), *end = from + text.size(); from < end;) {
-        char* to = piece.data();
-        while (from < end && to + block_size + longest_escape <= piece.end()) {
-            if (end - from >= static_cast<std::ptrdiff_t>(block_size)) {
-                std::memcpy(to, from, block_size);
-                const std::size_t plain = plain_in_block(from);
-                if (plain == block_size) {
-                    from += block_size, to += block_size;
-                    continue;
-                }
-                from += plain, to += plain;
-            }
-            const char c = *from++;
-            to = needs_escape(c) ? write_escape(to, c) : (*to = c, to + 1);
-        }
-        out.append(piece.data(), to);
-        explicit_bzero(piece.data(), to - piece.data());
+    while (!text.empty()) {
+        pace();
+        const auto* const special =
+            std::find_if(text.begin(), text.end(), [](char c) { return needs_escape(c); });
+        out.append(text.begin(), special);
+        if (special == text.end()) break;
+        escape_to(out, *special);
+        text = {special + 1, text.end()};
     }
     out += '"';
 }
 
 void dump_to(std::string& out, const Value& value) {
-    if (value.is_string()) {
+    pace();
+    if (!value.folded().empty()) {
+        out += value.folded();
+    } else if (value.is_string()) {
         quote_to(out, value.string());
     } else if (value.is_number()) {
         out += value.digits();
@@ -163,8 +150,10 @@ void dump_to(std::string& out, const Value& value) {
             dump_to(out, member.value);
         }
         out += '}';
+    } else if (value.is_bool()) {
+        out += value.is_true() ? "true" : "false";
     } else {
-        out += value.is_null() ? "null" : value.is_true() ? "true" : "false";
+        out += "null";
     }
 }
 
@@ -190,9 +179,17 @@ std::string fold_case(std::string_view key) {
     constexpr std::string_view long_s = "\u017f";
     std::string folded;
     while (!key.empty()) {
-        const char c = key.starts_with(kelvin) ? 'k' : key.starts_with(long_s) ? 's' : key.front();
-        key.remove_prefix(c == key.front() ? 1 : c == 'k' ? kelvin.size() : long_s.size());
-        folded += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+        if (key.starts_with(kelvin)) {
+            folded += 'k';
+            key.remove_prefix(kelvin.size());
+        } else if (key.starts_with(long_s)) {
+            folded += 's';
+            key.remove_prefix(long_s.size());
+        } else {
+            const char c = key.front();
+            folded += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+            key.remove_prefix(1);
+        }
     }
     return folded;
 }

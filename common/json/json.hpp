@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <expected>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,12 +25,19 @@ struct Number {
     std::string text;
 };
 
+// An array or object that has been checked and is kept as its one serialization, since a tree of small
+// values takes twenty times the room. It is neither array nor object to whoever reads it.
+struct Folded {
+    std::string text;
+};
+
 class Value {
 public:
     Value() noexcept;
     Value(std::nullptr_t) noexcept;
     Value(bool value) noexcept;
     Value(Number value) noexcept;
+    Value(Folded value) noexcept;
     Value(std::string value) noexcept;
     Value(std::string_view value);
     Value(const char* value);
@@ -54,6 +62,7 @@ public:
     [[nodiscard]] bool is_true() const;
     [[nodiscard]] std::optional<std::int64_t> integer() const;  // No fraction, no exponent, in range.
     [[nodiscard]] std::string_view digits() const;
+    [[nodiscard]] std::string_view folded() const;
     [[nodiscard]] std::string_view string() const;
     [[nodiscard]] const Array& array() const;
     [[nodiscard]] const Object& object() const;
@@ -72,7 +81,7 @@ public:
     Value take(std::string_view key);
 
 private:
-    std::variant<std::monostate, bool, Number, std::string, Array, Object> data_;
+    std::variant<std::monostate, bool, Number, Folded, std::string, Array, Object> data_;
 };
 
 struct Member {
@@ -80,7 +89,7 @@ struct Member {
     Value value;
 };
 
-enum class Fault : std::uint8_t { syntax, encoding, duplicate_key, too_deep };
+enum class Fault : std::uint8_t { syntax, encoding, duplicate_key, too_deep, too_many_values };
 
 // Carries a position and never an excerpt.
 struct ParseError {
@@ -88,7 +97,21 @@ struct ParseError {
     std::size_t offset;
 };
 
+struct Reading {
+    int depth = max_depth;
+    // Arrays and objects below this many levels are Folded. With 0 the whole document is.
+    int levels = std::numeric_limits<int>::max();
+    // The most that the tree may hold.
+    std::size_t values = std::numeric_limits<std::size_t>::max();
+    // Half a surrogate pair, and bytes that are not UTF-8, become U+FFFD and are no error.
+    bool mend = false;
+};
+
+[[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, const Reading& how);
 [[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, int depth = max_depth);
+
+// JSON text in which each half of a surrogate pair, and each byte that is not UTF-8, is U+FFFD.
+[[nodiscard]] std::string mended(std::string_view text);
 
 // "line 3, column 7: a key appears twice in one object"
 [[nodiscard]] std::string explain(ParseError error, std::string_view text);

@@ -1,11 +1,15 @@
 // simdjson reads the structure and the strings. This adds what it leaves to its caller: exact
 // numbers, unique keys, a depth limit, and leaving no payload behind.
 #include <simdjson.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
+#include <set>
 
 #include "common/json/json.hpp"
+#include "common/sys/pace.hpp"
 
 namespace cordon::json {
 namespace {
@@ -58,23 +62,53 @@ bool decode(std::string_view token, std::string& out) {
     return !out.empty();  // An escape always stands for something.
 }
 
+// Makes a tree of the upper levels, and text of those below.
 class Builder {
 public:
+    explicit Builder(const Reading& how) : how_(how) {}
+
     Fault fault = Fault::syntax;
     const char* position = nullptr;  // Of the fault, where simdjson's own cursor has moved past it.
 
-    bool read(lazy::value source, int depth, Value& out) {
+    bool read(lazy::value source, int level, Value& out) {
+        pace();
         const std::string_view token = source.raw_json_token();
-        if (token.starts_with('[') || token.starts_with('{')) {
-            if (depth == 0) return fail(Fault::too_deep, token.begin());
-            return token.starts_with('[') ? read_array(source, depth, out) : read_object(source, depth, out);
+        if (++values_ > how_.values) return fail(Fault::too_many_values, token.begin());
+        if (!token.starts_with('[') && !token.starts_with('{')) return read_scalar(source, out);
+        if (level >= how_.levels) {
+            Folded folded;
+            const bool whole = fold(source, level, folded.text);
+            out = std::move(folded);
+            return whole;
         }
+        if (token.starts_with('[')) {
+            out = Array{};
+            Array& items = *out.if_array();
+            return each_item(source, level,
+                             [&](lazy::value item) { return read(item, level + 1, items.emplace_back()); });
+        }
+        out = Object{};
+        Object& members = *out.if_object();
+        return each_member(source, level, [&](const std::string& key, lazy::value value) {
+            members.push_back({key, {}});
+            return read(value, level + 1, members.back().value);
+        });
+    }
+
+private:
+    bool fail(Fault what, const char* where) {
+        fault = what;
+        position = where;
+        return false;
+    }
+
+    bool read_scalar(lazy::value& source, Value& out) {
+        const std::string_view token = source.raw_json_token();
         if (token.starts_with('"')) {
             out = std::string();
             // Asking for the string moves simdjson past it. Left there, it could pass for a key.
-            return (source.get_raw_json_string().error() == simdjson::SUCCESS &&
-                    decode(token, *out.if_string())) ||
-                   fail(Fault::encoding, token.begin());
+            const bool passed = source.get_raw_json_string().error() == simdjson::SUCCESS;
+            return (passed && decode(token, *out.if_string())) || fail(Fault::encoding, token.begin());
         }
         const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
         if (word == "true" || word == "false") {
@@ -87,73 +121,108 @@ public:
         return true;
     }
 
-private:
-    bool fail(Fault what, const char* where) {
-        fault = what;
-        position = where;
-        return false;
+    // Appends what `dump` would give for the same value.
+    bool fold(lazy::value source, int level, std::string& out) {
+        pace();
+        const std::string_view token = source.raw_json_token();
+        const std::size_t start = out.size();
+        const auto separate = [&out, start] {
+            if (out.size() > start + 1) out += ',';
+        };
+        bool whole = false;
+        if (token.starts_with('[')) {
+            out += '[';
+            whole = each_item(source, level, [&](lazy::value item) {
+                separate();
+                return fold(item, level + 1, out);
+            });
+            out += ']';
+        } else if (token.starts_with('{')) {
+            out += '{';
+            whole = each_member(source, level, [&](const std::string& key, lazy::value value) {
+                separate();
+                quote_to(out, key);
+                out += ':';
+                return fold(value, level + 1, out);
+            });
+            out += '}';
+        } else {
+            Value scalar;
+            whole = read_scalar(source, scalar);
+            dump_to(out, scalar);
+        }
+        return whole;
     }
 
-    bool read_array(lazy::value& source, int depth, Value& out) {
+    bool each_item(lazy::value& source, int level, const auto& visit) {
+        if (level == how_.depth) return fail(Fault::too_deep, source.raw_json_token().begin());
         lazy::array array;
         if (source.get_array().get(array) != simdjson::SUCCESS) return false;
-        Array items;
         for (auto next : array) {
             lazy::value item;
-            if (std::move(next).get(item) != simdjson::SUCCESS) return false;
-            if (!read(item, depth - 1, items.emplace_back())) return false;
+            if (std::move(next).get(item) != simdjson::SUCCESS || !visit(item)) return false;
         }
-        out = std::move(items);
         return true;
     }
 
-    bool read_object(lazy::value& source, int depth, Value& out) {
+    bool each_member(lazy::value& source, int level, const auto& visit) {
+        if (level == how_.depth) return fail(Fault::too_deep, source.raw_json_token().begin());
         lazy::object object;
         if (source.get_object().get(object) != simdjson::SUCCESS) return false;
-        Object members;
-        std::vector<std::pair<std::string_view, const char*>> keys;
+        std::set<std::string> keys;
         for (auto next : object) {
             lazy::field field;
             if (std::move(next).get(field) != simdjson::SUCCESS) return false;
             const char* start = field.key().raw() - 1;
-            if (!decode({start, field.value().raw_json_token().begin()}, members.emplace_back().key))
+            std::string key;
+            if (!decode({start, field.value().raw_json_token().begin()}, key))
                 return fail(Fault::encoding, start);
-            keys.emplace_back(std::string_view{}, start);
-            if (!read(field.value(), depth - 1, members.back().value)) return false;
+            const auto [kept, fresh] = keys.insert(std::move(key));
+            if (!fresh) return fail(Fault::duplicate_key, start);
+            if (!visit(*kept, field.value())) return false;
         }
-        for (std::size_t i = 0; i < keys.size(); ++i) keys[i].first = members[i].key;
-        std::ranges::sort(keys);
-        for (std::size_t i = 1; i < keys.size(); ++i) {
-            if (keys[i].first == keys[i - 1].first) return fail(Fault::duplicate_key, keys[i].second);
-        }
-        out = std::move(members);
         return true;
     }
+
+    const Reading& how_;
+    std::size_t values_ = 0;
 };
 
 // simdjson's first pass rejects bad UTF-8 and broken strings without saying where.
 ParseError locate(std::string_view text) {
-    std::size_t string_start = text.npos;
-    for (std::size_t at = 0; at < text.size();) {
+    const std::size_t valid = utf8::find_invalid(text.begin(), text.end()) - text.begin();
+    std::optional<std::size_t> open_quote;
+    for (std::size_t at = 0; at < valid; ++at) {
         const auto c = static_cast<unsigned char>(text[at]);
-        std::size_t width = c < 0xc0 ? 1 : c < 0xe0 ? 2 : c < 0xf0 ? 3 : 4;
-        if (c >= 0x80 && !simdjson::validate_utf8(text.substr(at, width))) return {Fault::encoding, at};
-        if (c < 0x20 && string_start != text.npos) return {Fault::syntax, at};
-        if (c == '"') string_start = string_start == text.npos ? at : text.npos;
-        if (c == '\\' && at + 1 < text.size() && (text[at + 1] == '"' || text[at + 1] == '\\')) width = 2;
-        at += width;
+        if (c < 0x20 && open_quote) return {Fault::syntax, at};
+        if (c == '"') open_quote = open_quote ? std::nullopt : std::optional(at);
+        if (text.substr(at).starts_with("\\\"") || text.substr(at).starts_with("\\\\")) ++at;
     }
-    return {Fault::syntax, std::min(string_start, text.size())};
+    if (valid < text.size()) return {Fault::encoding, valid};
+    return {Fault::syntax, open_quote.value_or(text.size())};
+}
+
+enum class Half : std::uint8_t { neither, first, second };
+
+// Which half of a surrogate pair the text starts with, as an escape.
+Half half_at(std::string_view text) {
+    if (!text.starts_with("\\u")) return Half::neither;
+    const std::string_view digits = text.substr(2, 4);
+    unsigned unit = 0;
+    std::from_chars(digits.begin(), digits.end(), unit, 16);
+    if (unit < 0xd800 || unit > 0xdfff) return Half::neither;
+    return unit < 0xdc00 ? Half::first : Half::second;
 }
 
 // `wrapped` is the text inside "[" and "]": simdjson then treats a bare scalar like any other value.
-std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text, int depth) {
+std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text,
+                                               const Reading& how) {
     lazy::document document;
     if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) !=
         simdjson::SUCCESS) {
         return std::unexpected(locate(text));
     }
-    Builder builder;
+    Builder builder(how);
     const auto cursor = [&] {
         const char* at = nullptr;
         return document.current_location().get(at) == simdjson::SUCCESS ? at : nullptr;
@@ -165,7 +234,7 @@ std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::
         for (auto next : array) {
             lazy::value item;
             whole = std::move(next).get(item) == simdjson::SUCCESS && !result &&
-                    builder.read(item, depth, result.emplace());
+                    builder.read(item, 0, result.emplace());
             if (!whole) break;
         }
     }
@@ -175,9 +244,7 @@ std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::
     return std::unexpected(ParseError{builder.fault, std::min(offset, text.size())});
 }
 
-}  // namespace
-
-std::expected<Value, ParseError> parse(std::string_view text, int depth) {
+std::expected<Value, ParseError> parse_strictly(std::string_view text, const Reading& how) {
     // Kept between calls, so that a large document does not fault in fresh pages each time.
     static std::string wrapped;
     const std::size_t needed = text.size() + 2 + simdjson::SIMDJSON_PADDING;
@@ -185,9 +252,37 @@ std::expected<Value, ParseError> parse(std::string_view text, int depth) {
     wrapped[0] = '[';
     text.copy(&wrapped[1], text.size());
     wrapped[text.size() + 1] = ']';
-    auto result = parse_wrapped(wrapped, text, depth);
+    auto result = parse_wrapped(wrapped, text, how);
     explicit_bzero(wrapped.data(), text.size() + 2);
     return result;
+}
+
+}  // namespace
+
+std::expected<Value, ParseError> parse(std::string_view text, const Reading& how) {
+    auto result = parse_strictly(text, how);
+    if (result || !how.mend || result.error().fault != Fault::encoding) return result;
+    return parse_strictly(mended(text), how);
+}
+
+std::expected<Value, ParseError> parse(std::string_view text, int depth) {
+    return parse(text, Reading{.depth = depth});
+}
+
+std::string mended(std::string_view text) {
+    constexpr std::size_t escape_size = 6;
+    std::string valid;
+    utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
+    for (std::size_t at = valid.find('\\'); at != valid.npos; at = valid.find('\\', at + 2)) {
+        pace();
+        const std::string_view rest = std::string_view(valid).substr(at);
+        if (half_at(rest) == Half::first && half_at(rest.substr(escape_size)) == Half::second) {
+            at += escape_size;
+        } else if (half_at(rest) != Half::neither) {
+            valid.replace(at, escape_size, "\\ufffd");
+        }
+    }
+    return valid;
 }
 
 std::string explain(ParseError error, std::string_view text) {
@@ -195,7 +290,8 @@ std::string explain(ParseError error, std::string_view text) {
     const auto line = std::ranges::count(before, '\n') + 1;
     const std::size_t column = before.size() - (before.rfind('\n') + 1) + 1;
     constexpr const char* causes[] = {"not valid JSON", "not valid UTF-8, or a bad escape in a string",
-                                      "a key appears twice in one object", "nested more than 64 levels deep"};
+                                      "a key appears twice in one object", "nested more than 64 levels deep",
+                                      "it holds too many values"};
     return "line " + std::to_string(line) + ", column " + std::to_string(column) + ": " +
            causes[static_cast<int>(error.fault)];
 }

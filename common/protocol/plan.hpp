@@ -88,6 +88,9 @@ struct SinkPlan {
     std::string compliance_domain = "external";
     bool requires_baa = false;
 
+    // Whether it is one of the agent's own calls, which the report counts.
+    [[nodiscard]] bool counted() const { return callable || alias == "result"; }
+
     void fields(auto& visit) {
         visit(alias, name, ceiling, label, callable, trusted, approval, sums, timeout, compliance_domain,
               requires_baa);
@@ -106,7 +109,9 @@ struct Model {
     Api api{};
     Endpoint endpoint;
     std::vector<std::string> allow, features, extra_fields;
-    void fields(auto& visit) { visit(sink, api, endpoint, allow, features, extra_fields); }
+    std::string query;  // Follows the path of each request, without its "?".
+    std::string fixed;  // A JSON object: the fields that the operator sets in each request.
+    void fields(auto& visit) { visit(sink, api, endpoint, allow, features, extra_fields, query, fixed); }
 };
 
 struct HttpSink {

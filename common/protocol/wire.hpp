@@ -1,6 +1,7 @@
 // The messages between the bridge and gatewayd: a fixed header, then `size` bytes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -10,7 +11,7 @@
 namespace cordon::wire {
 
 enum class Kind : std::uint8_t {
-    // From the bridge. Each of the first five is a request, and gets a `reply` or a stream under its id.
+    // From the bridge.
     frame_call,  // detail: the tool's index, or `result_index`. Body: the arguments.
     mcp_call,    // The same, answered with an MCP result.
     model_call,  // detail: the Api. Body: the anthropic-beta header, a newline, the request.
@@ -18,19 +19,41 @@ enum class Kind : std::uint8_t {
     errors,      // Body: some of its stderr.
     cancel,      // Nobody waits for this id any more.
     refusal,     // detail: the Refusal that the bridge gave, for the audit.
-    ping,
-    // From gatewayd.
-    pong,
-    welcome,  // Body: limits and catalog, as JSON.
+    hold,        // detail: 1 while the agent is behind on this id's stream, then 0.
+    // From the guard.
+    pulse,
+    welcome,  // Body: limits and aliases, as JSON.
     input,
-    reply,       // detail: for a model, the HTTP status.
-    chunk,       // Whole server-sent events, or an early piece of a frame's reply.
-    stream_end,  // detail: 1 if the stream was complete.
+    reply,  // detail: an HTTP status, and then the body starts with header lines and an empty one; or 0.
+    stream_head,  // The same, for a response that comes in chunks.
+    chunk,        // Of a stream, or an early piece of a frame's reply.
+    stream_end,   // detail: 1 if the stream was complete.
+    more,         // An outflow's next piece may come.
+    // From the bridge again.
+    http_call,  // detail: the sink's index. Body: "METHOD target", "name: value" lines, an empty line, the
+                // body.
+    catalog,    // detail: the CatalogPart, which the reply holds as JSON.
+    outflow,    // detail: the Outflow. Opens a call whose request leaves in pieces.
+    piece,      // Body: its next piece. An empty one ends it, and gets the reply.
 };
+
+enum class CatalogPart : std::uint8_t { tools };
+enum class Outflow : std::uint8_t { result, terminal };
 
 inline constexpr std::uint16_t result_index = 0xffff;
 inline constexpr std::size_t max_connections = 64;
 inline constexpr std::size_t max_beta_header = 1024;
+inline constexpr std::size_t max_http_head = 40 << 10;
+inline constexpr std::size_t max_piece = 1 << 20;
+// A text agent's stdout is held in memory until it ends, unless it is streamed.
+inline constexpr std::size_t max_collected = 256 << 20;
+// A stream's source is held back while this much of it waits in one place.
+inline constexpr std::size_t stream_window = 1 << 20;
+
+// The open calls' requests together may be this large. The bridge leaves further ones unread meanwhile.
+constexpr std::size_t request_budget(std::size_t frame) {
+    return std::max<std::size_t>(64 << 20, 4 * frame);
+}
 
 // Why the loopback turned a request away before it could become a call.
 enum class Refusal : std::uint8_t {

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <deque>
 
+#include "common/sys/pace.hpp"
+
 namespace cordon {
 namespace {
 
@@ -44,12 +46,11 @@ void defer(std::function<void()> work) {
     if (idle.loop == nullptr) uv_idle_init(uv_default_loop(), &idle);
     queue.push_back(std::move(work));
     uv_idle_start(&idle, [](uv_idle_t* handle) {
-        const Millis enough = now() + Millis{50};
         for (std::size_t due = queue.size(); due > 0; --due) {
             const auto next = std::move(queue.front());
             queue.pop_front();
             next();
-            if (now() >= enough) break;
+            pace();
         }
         if (queue.empty()) uv_idle_stop(handle);
     });
@@ -92,6 +93,7 @@ Poll::~Poll() {
 void Poll::want(int events) {
     if (events == std::exchange(wanted_, events)) return;
     uv_poll_start(handle_, events, [](uv_poll_t* handle, int status, int ready) {
+        pace();
         auto& self = *static_cast<Poll*>(handle->data);
         if (status < 0) self.wanted_ = 0;  // libuv has stopped the handle.
         self.ready_(status < 0 ? UV_READABLE | UV_WRITABLE : ready);
@@ -136,12 +138,16 @@ void Stream::write(std::initializer_list<std::string_view> parts) {
     update();
 }
 
+void Stream::write_now() {
+    if (output_.empty()) return;
+    const ssize_t sent = ::write(fd_.get(), output_.view().data(), output_.size());
+    if (sent > 0) output_.consume(static_cast<std::size_t>(sent));
+    broken_ = sent < 0 && !would_block();
+    if (broken_) output_.clear();
+}
+
 void Stream::on_ready(int events) {
-    if ((events & UV_WRITABLE) != 0 && !output_.empty()) {
-        const ssize_t sent = ::write(fd_.get(), output_.view().data(), output_.size());
-        broken_ = sent < 0 && !would_block();
-        output_.consume(broken_ ? output_.size() : static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
-    }
+    if ((events & UV_WRITABLE) != 0) write_now();
     if ((events & UV_READABLE) != 0 && reading_) read_now();
     update();
     changed_();

@@ -19,8 +19,7 @@ namespace cordon {
 [[nodiscard]] bool open_loop();
 [[noreturn]] void run_loop(const Confined& proof);
 
-// Runs `work` on a later turn, in order, when the caller's stack is gone. Slow work is spread over turns,
-// so that the heartbeat runs in between.
+// Runs `work` on a later turn, in order, when the caller's stack is gone.
 void defer(std::function<void()> work);
 
 inline constexpr std::array loop_rules{
@@ -78,6 +77,7 @@ public:
     void read(bool on);  // Off at first.
     void read_now();     // Takes what is there without waiting for the loop.
     void write(std::initializer_list<std::string_view> parts);
+    void write_now();  // Sends what is queued without waiting for the loop.
 
     [[nodiscard]] bool ended() const { return ended_; }    // No more input will come.
     [[nodiscard]] bool broken() const { return broken_; }  // Output is being discarded.

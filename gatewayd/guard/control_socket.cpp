@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include "gatewayd/guard/approvals.hpp"
+
 namespace cordon::gatewayd {
 namespace {
 
@@ -28,12 +30,17 @@ void ControlSocket::accept() {
     // The oldest makes way, so that forgotten connections can never keep a revocation out.
     if (clients_.size() >= max_operators) clients_.erase(clients_.begin());
     const std::uint64_t key = ++last_key_;
+    clients_[key].uid = peer.uid;
     clients_[key].stream.emplace(std::move(socket), [this, key] { hear(key); }).read(true);
 }
 
 void ControlSocket::hear(std::uint64_t key) {
     Client& client = clients_.at(key);
     Stream& stream = *client.stream;
+    if (client.answered && stream.backlog() == 0) {
+        clients_.erase(key);
+        return;
+    }
     const std::size_t length = stream.input.line_length();
     const bool whole = length != std::string_view::npos || stream.ended() || stream.input.size() > max_update;
     if (!whole || std::exchange(client.heard, true)) return;
@@ -42,20 +49,40 @@ void ControlSocket::hear(std::uint64_t key) {
         clients_.erase(key);
         return;
     }
-    const auto update = json::parse(stream.input.view().substr(0, length));
-    client.verdict =
-        guard_.revise(update.value_or(json::Value()), [this, key] { defer([this, key] { answer(key); }); });
-    client.revision = guard_.revision();
+    const json::Value request = json::parse(stream.input.view().substr(0, length)).value_or(json::Value());
+    if (request.find("pending") != nullptr) return answer(key, describe_waiting(guard_));
+    if (request.find("approve") != nullptr) return answer(key, decide(request, client.uid));
+    revise(key, request);
 }
 
-void ControlSocket::answer(std::uint64_t key) {
-    const auto node = clients_.extract(key);
-    if (node.empty()) return;
-    Client& client = node.mapped();
-    json::Value reply = json::Object{{"accepted", client.verdict.empty()}, {"revision", client.revision}};
-    if (!client.verdict.empty()) reply.set("reason", client.verdict);
-    if (guard_.abandoned() > 0) reply.set("abandoned", guard_.abandoned());
+json::Value ControlSocket::decide(const json::Value& request, uid_t approver) const {
+    for (const auto& call : guard_.waiting()) {
+        if (call->number() != request["call"].integer()) continue;
+        const bool accepted = call->decide(request["approve"].is_true(), approver);
+        return json::Object{{"accepted", accepted}};
+    }
+    return json::Object{{"accepted", false}, {"reason", "not_waiting"}};
+}
+
+void ControlSocket::revise(std::uint64_t key, const json::Value& request) {
+    const auto drained = [this, key] {
+        const auto client = clients_.find(key);
+        if (client == clients_.end()) return;
+        json::Value reply = client->second.revised;
+        if (guard_.abandoned > 0) reply.set("abandoned", guard_.abandoned);
+        answer(key, reply);
+    };
+    const auto refused = guard_.revise(request, [drained] { defer(drained); });
+    json::Value& reply = clients_.at(key).revised;
+    reply = json::Object{{"accepted", !refused}, {"revision", guard_.gate.revision()}};
+    if (refused) reply.set("reason", *refused);
+}
+
+void ControlSocket::answer(std::uint64_t key, const json::Value& reply) {
+    Client& client = clients_.at(key);
+    client.answered = true;
     client.stream->write({json::dump(reply), "\n"});
+    if (client.stream->backlog() == 0) clients_.erase(key);
 }
 
 }  // namespace cordon::gatewayd

@@ -1,6 +1,8 @@
 // control.sock: one JSON line in, one out. Only the operator's uid is heard.
 #pragma once
 
+#include <map>
+
 #include "common/sys/loop.hpp"
 #include "gatewayd/guard/guard.hpp"
 
@@ -13,14 +15,16 @@ public:
 private:
     struct Client {
         std::optional<Stream> stream;
-        bool heard = false;
-        Reason verdict;
-        std::int64_t revision = 0;
+        uid_t uid = 0;
+        bool heard = false, answered = false;
+        json::Value revised;  // The answer to a revision, until the calls before it have ended.
     };
 
     void accept();
     void hear(std::uint64_t key);
-    void answer(std::uint64_t key);
+    void revise(std::uint64_t key, const json::Value& request);
+    [[nodiscard]] json::Value decide(const json::Value& request, uid_t approver) const;
+    void answer(std::uint64_t key, const json::Value& reply);
 
     Guard& guard_;
     uid_t operator_uid_;

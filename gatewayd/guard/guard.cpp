@@ -1,176 +1,118 @@
 #include "gatewayd/guard/guard.hpp"
 
-#include <utility>
-
 #include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {
 
-Guard::Guard(const Plan& plan, const Policy& policy, audit::Log& log)
-    : plan_(plan), policy_(policy), log_(log), gate_(plan), labels_(plan.input_label) {}
+Guard::Guard(const Plan& run_plan, const Policy& run_policy, audit::Log& run_log)
+    : plan(run_plan), policy(run_policy), log(run_log), gate(run_plan), labels(run_plan, run_log) {}
 
-Reason Guard::judge(OpenCall& call, std::string_view server, const json::Value& arguments) const {
-    const SinkPlan& sink = *call.sink;
-    if (!gate_.allows(sink.alias)) return reason::revoked;
-    if (!admits(sink.ceiling, labels_) && !MUTATED(sink_ceiling)) return reason::sink_ceiling;
-    Ruling ruling = policy_.on_call(call.question, sink, server, labels_, arguments);
-    call.rule = std::move(ruling.rule);
-    return ruling.allowed ? Reason{} : reason::policy;
-}
-
-bool Guard::would_deny(const SinkPlan& sink, std::string_view server, const json::Value& arguments) const {
-    OpenCall call{.sink = &sink};
-    return !judge(call, server, arguments).empty();
-}
-
-std::expected<Ticket, Reason> Guard::authorize(const SinkPlan& sink, std::string_view server,
-                                               const json::Value& arguments, std::string_view sent) {
-    OpenCall call{.sink = &sink, .started = std::chrono::steady_clock::now()};
-    const Reason why = judge(call, server, arguments);
-    const std::string rule = std::exchange(call.rule, {});
-    const std::string labels = plan_.names(labels_);
-    const std::string digest = audit::KeyedDigest().add(sent).hex();
-    const audit::Row row{.kind = "intent",
-                         .call = ++last_call_,
-                         .sink = sink.alias,
-                         .decision = "allow",
-                         .reason = why,
-                         .rule = rule,
-                         .labels = labels,
-                         .bytes = sent.size(),
-                         .digest = digest};
-    if (!why.empty()) {
-        record_denial(row, &sink);
-        return std::unexpected(why);
+bool Guard::begin() {
+    for (const Parameter& parameter : plan.parameters) {
+        const std::string digest = audit::KeyedDigest().add(parameter.value).hex();
+        if (!log.append({.kind = "parameter", .digest = digest, .detail = parameter.name})) return false;
     }
-    if (!log_.append(row)) {
-        count(&sink, false);
-        return std::unexpected(reason::audit_failed);
-    }
-    return open_.emplace(Ticket{last_call_}, std::move(call)).first->first;
+    return plan.untrusted_sources.empty() ||
+           labels.distrust(plan.untrusted_sources.front(), "from the start");
 }
 
-void Guard::deny(const SinkPlan* sink, Reason why, std::string_view detail) {
-    const std::string labels = plan_.names(labels_);
-    record_denial({.call = ++last_call_, .reason = why, .labels = labels, .detail = detail}, sink);
+std::shared_ptr<Call> Guard::open(std::unique_ptr<Sink> sink, Request request, Caller caller) {
+    return calls_.emplace_back(
+        std::make_shared<Call>(*this, std::move(sink), std::move(request), std::move(caller)));
+}
+
+void Guard::deny(const Refusal& why) {
+    const std::string held = plan.names(labels.held());
+    std::ignore = log.append({.kind = "denial",
+                              .call = next_number(),
+                              .decision = "deny",
+                              .reason = info(why.reason).word,
+                              .labels = held,
+                              .detail = why.note});
+    log.count(audit::Counted::denied);
 }
 
 void Guard::note_refusal(std::string_view word) {
-    std::ignore = log_.append({.kind = "refusal", .decision = "deny", .reason = word});
-    count(nullptr, false);
+    std::ignore = log.append({.kind = "refusal", .decision = "deny", .reason = word});
+    log.count(audit::Counted::denied);
 }
 
-Reason Guard::release(Ticket ticket, std::string_view response, std::optional<model::Usage> usage) {
-    const auto call = open_.find(ticket);
-    if (call == open_.end()) return reason::interrupted;
-    return settle(ticket, check_response(call->second, response.size()),
-                  {response.size(), audit::KeyedDigest().add(response).hex(), usage});
-}
-
-Reason Guard::open_stream(Ticket ticket) {
-    const auto call = open_.find(ticket);
-    if (call == open_.end()) return reason::interrupted;
-    if (const Reason why = check_response(call->second, 0); !why.empty()) return why;
-    const std::string labels = plan_.names(labels_);
-    const bool written = log_.append({.kind = "stream",
-                                      .call = std::to_underlying(ticket),
-                                      .sink = call->second.sink->alias,
-                                      .decision = "allow",
-                                      .rule = call->second.rule,
-                                      .labels = labels});
-    return written ? Reason{} : reason::audit_failed;
-}
-
-Reason Guard::extend_stream(Ticket ticket, std::size_t bytes) {
-    const auto call = open_.find(ticket);
-    return call != open_.end() ? check_response(call->second, bytes) : reason::interrupted;
-}
-
-// The label comes first: a withheld response has still been fetched on the agent's behalf.
-Reason Guard::check_response(OpenCall& call, std::size_t size) {
-    labels_ |= call.sink->label;
-    if (!admits(plan_.response_ceiling, labels_)) return reason::response_ceiling;
-    Ruling ruling = policy_.on_response(call.question, labels_, size);
-    call.rule = std::move(ruling.rule);
-    return ruling.allowed ? Reason{} : reason::policy;
-}
-
-Reason Guard::settle(Ticket ticket, Reason why, const Receipt& receipt) {
-    const auto node = open_.extract(ticket);
-    if (node.empty()) return reason::interrupted;
-    const OpenCall& call = node.mapped();
-    labels_ |=
-        call.sink->label;  // That a call failed, or had not answered yet, can depend on the sink's data.
-    const std::string labels = plan_.names(labels_);
-    const bool withheld = why == reason::response_ceiling || why == reason::policy;
-    audit::Row row{
-        .kind = "outcome",
-        .call = std::to_underlying(ticket),
-        .sink = call.sink->alias,
-        .decision = why.empty() ? "allow"
-                    : withheld  ? "deny"
-                                : "error",
-        .reason = why,
-        .rule = call.rule,
-        .labels = labels,
-        .digest = receipt.digest,
-        .latency_us = (std::chrono::steady_clock::now() - call.started) / std::chrono::microseconds(1)};
-    if (!receipt.digest.empty()) row.bytes = receipt.bytes;
-    if (receipt.usage) {
-        row.tokens_in = receipt.usage->input;
-        row.tokens_out = receipt.usage->output;
-        if (!receipt.usage->reported) row.detail = "tokens estimated";
+bool Guard::hear_from(const SinkPlan& sink) {
+    if (labels.raise(sink.label)) {
+        for (const auto& call : waiting()) call->reconsider();
     }
-    if (!log_.append(row) && why.empty()) why = reason::audit_failed;
-    const bool unheard = why == reason::cancelled || why == reason::interrupted;
-    if (!unheard) count(call.sink, why.empty());
-    if (why == reason::cancelled || why == reason::upstream_timeout) ++abandoned_;
-    wake_revisions();
-    return why;
+    return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
 }
 
-Reason Guard::revise(const json::Value& request, std::function<void()> drained) {
-    Reason why = gate_.update(request);
+// The approver sees the arguments, and so is a sink with a ceiling.
+std::optional<Refusal> Guard::check_approver() const {
+    if (!plan.approvals) return Refusal{Reason::approval_denied, "No [approvals] is configured."};
+    if (admits(plan.approvals->ceiling, labels.held()) || MUTATED(approver_ceiling)) return std::nullopt;
+    return Refusal{Reason::sink_ceiling, "The approver may not see it."};
+}
+
+std::vector<std::shared_ptr<Call>> Guard::waiting() const {
+    std::vector<std::shared_ptr<Call>> found;
+    for (const auto& call : calls_) {
+        if (call->state() == CallState::waiting) found.push_back(call);
+    }
+    return found;
+}
+
+void Guard::count_waiting() {
+    const std::size_t count = waiting().size();
+    if (std::exchange(waiting_count_, count) != count && on_waiting) on_waiting(count);
+}
+
+void Guard::forget(const Call& ended) {
+    const auto found = std::ranges::find(calls_, &ended, &std::shared_ptr<Call>::get);
+    // Its own methods, and its sink's, are still on the stack.
+    defer([kept = std::move(*found)] {});
+    calls_.erase(found);
+    count_waiting();
+    wake_revisions();
+}
+
+std::optional<std::string_view> Guard::revise(const json::Value& request, std::function<void()> drained) {
+    auto refused = gate.update(request);
     const std::string detail =
-        "revision " + std::to_string(gate_.revision()) + " allows [" + gate_.allowed() + "]";
-    const bool written = log_.append(
-        {.kind = "revision", .decision = why.empty() ? "allow" : "deny", .reason = why, .detail = detail});
+        "revision " + std::to_string(gate.revision()) + " allows [" + gate.allowed() + "]";
+    const bool written = log.append({.kind = "revision",
+                                     .decision = refused ? "deny" : "allow",
+                                     .reason = refused.value_or(""),
+                                     .detail = detail});
     // A grant that left no trace must not stand.
-    if (!written && why.empty()) {
-        gate_.update({});
-        why = reason::audit_failed;
+    if (!written && !refused) {
+        gate.close();
+        refused = info(Reason::audit_failed).word;
     }
-    draining_.emplace(Ticket{last_call_}, std::move(drained));
+    for (const auto& call : waiting()) call->reconsider();
+
+    // A write to the operator's own stdout is outside the gate, and may be waiting for that operator.
+    Drain& drain = drains_.emplace_back(Drain{.done = std::move(drained)});
+    for (const auto& call : calls_) {
+        if (call->is_out() && call->sink().plan().callable) drain.calls.emplace_back(call);
+    }
     wake_revisions();
-    return why;
-}
-
-void Guard::close(Ending why) {
-    while (!open_.empty()) settle(open_.begin()->first, reason::interrupted);
-    const std::string labels = plan_.names(labels_);
-    log_.close({.kind = "end", .reason = info(why).word, .labels = labels});
-}
-
-void Guard::record_denial(audit::Row row, const SinkPlan* sink) {
-    row.kind = "denial";
-    row.decision = "deny";
-    if (sink != nullptr) row.sink = sink->alias;
-    std::ignore = log_.append(row);  // Denied either way.
-    count(sink, false);
-}
-
-// Pieces of stderr have rows, but are not the agent's calls.
-void Guard::count(const SinkPlan* sink, bool allowed) {
-    if (!plan_.errors || sink != &*plan_.errors) log_.count(allowed);
+    return refused;
 }
 
 void Guard::wake_revisions() {
-    // A write to the operator's own stdout is outside the gate, and may be waiting for that operator.
-    const auto oldest =
-        std::ranges::find_if(open_, [](const auto& entry) { return entry.second.sink->label != 0; });
-    while (!draining_.empty() && (oldest == open_.end() || draining_.begin()->first < oldest->first)) {
-        draining_.extract(draining_.begin()).mapped()();
+    const auto is_out = [](const std::weak_ptr<Call>& weak) {
+        const auto call = weak.lock();
+        return call && call->is_out();
+    };
+    while (!drains_.empty() && std::ranges::none_of(drains_.front().calls, is_out)) {
+        const auto done = std::move(drains_.front().done);
+        drains_.pop_front();
+        done();
     }
+}
+
+void Guard::close(Ending why) {
+    while (!calls_.empty()) calls_.front()->abort(Reason::interrupted);
+    const std::string held = plan.names(labels.held());
+    log.close({.kind = "end", .reason = info(why).word, .labels = held});
 }
 
 }  // namespace cordon::gatewayd

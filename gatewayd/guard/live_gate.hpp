@@ -1,4 +1,4 @@
-// Which tools and models the operator allows at this moment.
+// Which tools, models and HTTP sinks the operator allows at this moment.
 #pragma once
 
 #include <algorithm>
@@ -12,17 +12,20 @@ namespace cordon::gatewayd {
 class LiveGate {
 public:
     explicit LiveGate(const Plan& plan) {
-        for (const Tool& tool : plan.tools) catalog_.insert(tool.sink.alias);
-        for (const Model& model : plan.models) catalog_.insert(model.sink.alias);
+        for (const SinkPlan* sink : plan.sinks()) {
+            if (sink->callable) catalog_.insert(sink->alias);
+        }
     }
 
     [[nodiscard]] bool allows(std::string_view alias) const { return !revoked_.contains(alias); }
     [[nodiscard]] std::int64_t revision() const { return revision_; }
 
+    void close() { revoked_ = catalog_; }
+
     // Returns a fixed word for what is wrong with the update, or nothing. A wrong one closes everything:
     // the operator wanted a change, and it is not known which.
-    std::string_view update(const json::Value& request) {
-        revoked_ = catalog_;
+    std::optional<std::string_view> update(const json::Value& request) {
+        close();
         const auto revision = request["revision"].integer();
         const json::Array& allow = request["allow"].array();
         if (!revision || !request["allow"].is_array() || request.object().size() != 2) return "malformed";
@@ -33,7 +36,7 @@ public:
         }
         for (const json::Value& alias : allow) revoked_.erase(std::string(alias.string()));
         revision_ = *revision;
-        return {};
+        return std::nullopt;
     }
 
     // For the audit: the aliases now allowed, joined by commas.

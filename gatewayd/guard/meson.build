@@ -1,3 +1,17 @@
-parts += {'gatewayd_guard': files('control_socket.cpp', 'guard.cpp', 'main.cpp', 'phases.cpp', 'policy.cpp',
-                                  'privileges.cpp', 'session.cpp')}
-switched += files('guard.cpp')
+parts += {'gatewayd_guard': files(
+  'approvals.cpp',
+  'call.cpp',
+  'control_socket.cpp',
+  'doubts.cpp',
+  'guard.cpp',
+  'main.cpp',
+  'phases.cpp',
+  'policy.cpp',
+  'privileges.cpp',
+  'response.cpp',
+  'session.cpp',
+  'session_requests.cpp',
+  'sink.cpp',
+  'totals.cpp',
+)}
+switched += files('call.cpp', 'guard.cpp', 'policy.cpp', 'session_requests.cpp')

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include "gatewayd/guard/doubts.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -24,7 +25,8 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
         listed.emplace_back(
             json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
     }
-    const std::vector<std::string> doubts = policy.doubts();
+    std::vector<std::string> doubts = doubt_names(plan, policy);
+    std::ranges::move(doubt_attributes(plan, policy, tools.catalog()), std::back_inserter(doubts));
     return json::Object{{"servers", servers},
                         {"tools", listed},
                         {"unaliased", tools.catalog().unaliased()},
@@ -62,7 +64,7 @@ void Run::start(const Confined& /*proof*/) {
     bool written = log_.append({.kind = "start", .detail = plan_.run});
     if (plan_.policy_files)
         written = written && log_.append({.kind = "policy", .detail = "sha256:" + policy_.digest()});
-    if (!written)
+    if (!written || !guard_.begin())
         return give_up(Ending::refused,
                        "cannot write audit.db; free some space, or choose another --state-dir");
     send_byte(slot::notices, signal_byte::configured);
@@ -88,6 +90,9 @@ void Run::greeted() {
                                                              : "sha256:" + server.sha256;
         std::ignore = log_.append(
             {.kind = "server", .sink = server.name, .detail = evidence + " mcp:" + client.version()});
+    }
+    for (const std::string& doubt : doubt_attributes(plan_, policy_, session_.tools().catalog())) {
+        if (!plan_.rehearsal) write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
     }
     phase_ = Phase::ready;
     session_.welcome();

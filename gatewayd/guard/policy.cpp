@@ -2,19 +2,16 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-#include <bit>
-
 #include "common/sys/fd.hpp"
+#include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
 
 namespace cordon::gatewayd {
-
 namespace {
 
-// Cedar sorts what it is given. Many more values could keep gatewayd from its heartbeat.
-constexpr std::size_t max_values = 250'000;
+// Larger arguments are converted again when a rule on the response reads them, so that open calls stay small.
+constexpr std::size_t max_kept_values = 10'000;
 
 std::size_t count_values(const json::Value& value) {
     std::size_t count = 1;
@@ -23,12 +20,33 @@ std::size_t count_values(const json::Value& value) {
     return count;
 }
 
+// "crm.get_user" gives "Crm.getUser".
+std::string action_name(std::string_view tool) {
+    std::string action;
+    bool starts_word = true;
+    for (const char c : tool) {
+        const bool capitalize = starts_word && c >= 'a' && c <= 'z';
+        if (c != '_') action += capitalize ? static_cast<char>(c - 'a' + 'A') : c;
+        starts_word = c == '_';
+    }
+    return action;
+}
+
+cedar::Record joined(cedar::Record first, const cedar::Record& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+void keep_stricter(std::optional<Ruling>& kept, Ruling other) {
+    if (!kept || other.verdict < kept->verdict) kept = std::move(other);
+}
+
+}  // namespace
+
 cedar::Request request_for(const SinkPlan& sink) {
     const std::string name = json::fold_case(sink.name);
     return {{"Agent", "anonymous"}, {"Action", action_name(name)}, {"Resource", name}, {}};
 }
-
-}  // namespace
 
 Policy::Policy(const Plan& plan) : plan_(plan) {
     if (!plan.policy_files) return;
@@ -42,7 +60,135 @@ Policy::Policy(const Plan& plan) : plan_(plan) {
         all.add(*text);
     }
     digest_ = all.hex();
-    for (const std::string& name : rules_.vocabulary().attributes) attributes_.insert(json::fold_case(name));
+    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+        for (const std::string& name : rules_.vocabulary(rule).attributes)
+            attributes_.insert(json::fold_case(name));
+    }
+}
+
+Ruling Policy::on_call(Question& question, const Request& request) const {
+    if (!plan_.policy_files) return {Verdict::allow};
+    const auto given = question.sink->arguments(request);
+    if (!given) return {Verdict::deny, "(too many values)"};
+    if (is_ambiguous(*given)) return {Verdict::deny, "(keys differ only in case)"};
+    const cedar::Value arguments = cedar::from_untrusted(*given);
+    if (count_values(*given) <= max_kept_values) question.arguments = arguments;
+
+    const SinkPlan& sink = question.sink->plan();
+    std::optional<Ruling> ruling;
+    for (const Label* top : highest(question.labels | sink.label)) {
+        const Context own =
+            joined(run_context(question, question.labels), call_context(question, *top, arguments));
+        keep_stricter(ruling, decide(sink, own, [&] { return response_context(false, question.labels, 0); }));
+    }
+    return ruling.value_or(Ruling{});
+}
+
+Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size) const {
+    if (!plan_.policy_files) return {Verdict::allow};
+    const bool is_same = question.last_response && question.last_response->first == labels;
+    if (is_same && !attributes_.contains("response_size_bytes")) return question.last_response->second;
+
+    const auto arguments = [&question] {
+        if (question.arguments) return *question.arguments;
+        return cedar::from_untrusted(question.sink->arguments(*question.request).value_or(json::Value()));
+    };
+    const SinkPlan& sink = question.sink->plan();
+    const Context own = joined(run_context(question, labels), response_context(true, labels, size));
+    std::optional<Ruling> ruling;
+    for (const Label* top : highest(labels)) {
+        keep_stricter(ruling, decide(sink, own, [&] { return call_context(question, *top, arguments()); }));
+    }
+    return question.last_response.emplace(labels, ruling.value_or(Ruling{})).second;
+}
+
+Policy::Context Policy::run_context(const Question& question, LabelSet labels) const {
+    cedar::Set names;
+    for (std::size_t i = 0; i < plan_.labels.size(); ++i) {
+        if ((labels >> i & 1) != 0) names.push_back(cedar::make_string(plan_.labels[i].name));
+    }
+    cedar::Record parameters;
+    for (const auto& [name, value] : plan_.parameters)
+        parameters.emplace_back(name, cedar::make_string(value));
+    cedar::Record totals;
+    for (const auto& [name, sum] : question.totals)
+        totals.emplace_back(name, cedar::Value(cedar::Kind::total, sum));
+    Context context{
+        {"labels", cedar::Value(std::move(names))},
+        {"untrusted", cedar::make_bool(question.untrusted)},
+        {"calls", cedar::make_long(question.calls)},
+        {"params", cedar::make_record(std::move(parameters))},
+        {"totals", cedar::make_record(std::move(totals))},
+    };
+    if (!plan_.workflow_id.empty())
+        context.emplace_back("workflow_id", cedar::make_string(plan_.workflow_id));
+    return context;
+}
+
+Policy::Context Policy::call_context(const Question& question, const Label& top,
+                                     cedar::Value arguments) const {
+    const SinkPlan& sink = question.sink->plan();
+    return {
+        {"arguments", std::move(arguments)},
+        {"headers", cedar::from_untrusted(question.request->headers)},
+        {"baa_covered", cedar::make_bool(!sink.requires_baa)},
+        {"server_identity", cedar::make_string(std::string(question.sink->identity()))},
+        {"compliance_domain", cedar::make_string(sink.compliance_domain)},
+        {"destination_class", cedar::make_string("external")},
+        {"session_max_sensitivity", cedar::make_string(top.name)},
+        {"attestation_platform", cedar::make_string("software-only")},
+    };
+}
+
+Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size_t size) const {
+    return {
+        {"egress", cedar::make_bool(egress)},
+        {"sensitivity_level", cedar::make_long(highest(labels).at(0)->rank)},
+        {"injection_events", cedar::make_long(0)},
+        {"reset_count", cedar::make_long(0)},
+        {"response_size_bytes", cedar::make_long(static_cast<std::int64_t>(size))},
+    };
+}
+
+// cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on the error
+// being skipped. Such a rule is tried again with both sets. It can then forbid, and an error that remains
+// denies, but it permits nothing.
+Ruling Policy::decide(const SinkPlan& sink, Context own, const std::function<Context()>& other) const {
+    cedar::Request request = request_for(sink);
+    request.context = cedar::make_record(own);
+    std::optional<cedar::Request> with_both;
+    std::optional<std::size_t> permit;
+    std::optional<std::size_t> ask;
+    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+        const cedar::Effect effect = rules_.effect(rule);
+        auto applies = rules_.applies(rule, request);
+        if (!applies) {
+            if (!with_both) with_both.emplace(request).context = cedar::make_record(joined(own, other()));
+            applies = rules_.applies(rule, *with_both);
+            if (!applies) return {Verdict::deny, "(error) " + rules_.name(rule)};
+            if (effect == cedar::Effect::permit) continue;
+        }
+        if (!*applies) continue;
+        if (effect == cedar::Effect::forbid) return {Verdict::deny, rules_.name(rule)};
+        if (effect == cedar::Effect::ask && !ask) ask = rule;
+        if (effect == cedar::Effect::permit && !permit) permit = rule;
+    }
+    if (!permit) return {Verdict::deny, "(no permit)"};
+    if (ask) return {Verdict::ask, rules_.name(*ask)};
+    return {Verdict::allow, rules_.name(*permit)};
+}
+
+// Every label of the top rank, since a rule about one of them must not be hidden by another.
+std::vector<const Label*> Policy::highest(LabelSet labels) const {
+    std::vector<const Label*> top;
+    for (std::size_t i = 0; i < plan_.labels.size(); ++i) {
+        const Label& label = plan_.labels[i];
+        if ((labels >> i & 1) == 0) continue;
+        if (!top.empty() && label.rank > top.front()->rank) top.clear();
+        if (top.empty() || label.rank == top.front()->rank) top.push_back(&label);
+    }
+    if (!attributes_.contains("session_max_sensitivity") || MUTATED(top_labels)) top.resize(1);
+    return top;
 }
 
 // A rule would judge "path" while a server that folds case, as Go's decoder does, obeyed "Path".
@@ -50,106 +196,10 @@ bool Policy::is_ambiguous(const json::Value& value) const {
     std::set<std::string> read;
     for (const json::Member& member : value.object()) {
         const std::string key = json::fold_case(member.key);
-        if ((attributes_.contains(key) && !read.insert(key).second) || is_ambiguous(member.value))
-            return true;
+        if (attributes_.contains(key) && !read.insert(key).second) return true;
+        if (is_ambiguous(member.value)) return true;
     }
     return false;  // No rule can reach into the members of a list by name.
-}
-
-std::vector<std::string> Policy::doubts() const {
-    std::vector<std::string> found;
-    if (!plan_.policy_files) return found;
-    std::set<std::string> named;
-    for (const cedar::EntityId& entity : rules_.vocabulary().entities) {
-        if (entity.type == "Resource" || entity.type == "Action")
-            named.insert(entity.type + "::" + json::dump(entity.id));
-    }
-    for (const SinkPlan* sink : plan_.sinks()) {
-        const cedar::Request request = request_for(*sink);
-        named.erase("Resource::" + json::dump(request.resource.id));
-        named.erase("Action::" + json::dump(request.action.id));
-        if (rules_.may_permit(request)) continue;
-        found.push_back(fmt::format("{} can never be used: no permit covers Resource::\"{}\"", sink->alias,
-                                    request.resource.id));
-    }
-    for (const std::string& entity : named) {
-        found.push_back(entity + " matches no sink; Cedar sees a tool's name in lower case, not its alias");
-    }
-    return found;
-}
-
-Ruling Policy::on_call(Question& question, const SinkPlan& sink, std::string_view server, LabelSet labels,
-                       const json::Value& arguments) const {
-    if (!plan_.policy_files) return {};
-    if (count_values(arguments) > max_values) return {false, "(too many values)"};
-    if (is_ambiguous(arguments)) return {false, "(keys differ only in case)"};
-    question.request = request_for(sink);
-    question.call_context = {
-        {"arguments", cedar::from_untrusted(arguments)},
-        {"baa_covered", cedar::make_bool(!sink.requires_baa)},
-        {"server_identity", cedar::make_string(std::string(server))},
-        {"compliance_domain", cedar::make_string(sink.compliance_domain)},
-        {"destination_class", cedar::make_string("external")},
-        {"session_max_sensitivity", cedar::make_string(highest(labels | sink.label).name)},
-        {"attestation_platform", cedar::make_string("software-only")},
-    };
-    return decide(question.request, question.call_context, response_context(false, labels, 0));
-}
-
-Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size) const {
-    if (!plan_.policy_files) return {};
-    return decide(question.request, response_context(true, labels, size), question.call_context);
-}
-
-Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size_t size) const {
-    return {
-        {"egress", cedar::make_bool(egress)},
-        {"sensitivity_level", cedar::make_long(highest(labels).rank)},
-        {"injection_events", cedar::make_long(0)},
-        {"reset_count", cedar::make_long(0)},
-        {"response_size_bytes", cedar::make_long(static_cast<std::int64_t>(size))},
-    };
-}
-
-Ruling Policy::decide(cedar::Request& request, Context own, const Context& other) const {
-    if (!plan_.workflow_id.empty()) own.emplace_back("workflow_id", cedar::make_string(plan_.workflow_id));
-    request.context = cedar::make_record(own);
-    const cedar::Decision decision = rules_.decide(request);
-    if (!decision.errors.empty()) {
-        // cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on
-        // the error being skipped. With both sets present a rule can still deny, and an error that
-        // remains does, but nothing more is permitted.
-        own.insert(own.end(), other.begin(), other.end());
-        request.context = cedar::make_record(std::move(own));
-        const cedar::Decision again = rules_.decide(request);
-        for (const std::size_t rule : decision.errors) {
-            if (std::ranges::binary_search(again.errors, rule))
-                return {false, "(error) " + rules_.name(rule)};
-            if (!again.allowed && std::ranges::binary_search(again.reasons, rule))
-                return {false, rules_.name(rule)};
-        }
-    }
-    return {decision.allowed,
-            decision.reasons.empty() ? "(no permit)" : rules_.name(decision.reasons.front())};
-}
-
-// Among equal ranks the input's label wins, then the first in the table.
-const Label& Policy::highest(LabelSet labels) const {
-    const Label* best = &plan_.labels.at(std::countr_zero(plan_.input_label));
-    for (std::size_t i = 0; i < plan_.labels.size(); ++i) {
-        if ((labels >> i & 1) != 0 && plan_.labels[i].rank > best->rank) best = &plan_.labels[i];
-    }
-    return *best;
-}
-
-std::string action_name(std::string_view tool) {
-    std::string action;
-    bool first = true;
-    for (const char c : tool) {
-        if (c != '_') action += first && c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-        first = c == '_';
-    }
-    return action;
 }
 
 }  // namespace cordon::gatewayd

@@ -2,22 +2,34 @@
 #pragma once
 
 #include <set>
+#include <string>
 
-#include "common/json/json.hpp"
-#include "common/protocol/plan.hpp"
 #include "gatewayd/guard/cedar/cedar.hpp"
+#include "gatewayd/guard/sink.hpp"
+#include "gatewayd/guard/totals.hpp"
 
 namespace cordon::gatewayd {
 
+// From the strictest to the mildest.
+enum class Verdict : std::uint8_t { deny, ask, allow };
+
 struct Ruling {
-    bool allowed = true;
+    Verdict verdict = Verdict::deny;
     std::string rule;  // The deciding rule's name; empty without a policy.
 };
 
-// What Cedar is told about one call. Kept until its response has been judged too.
+// What Cedar is told about one call. Its response is judged beside the run as it stood before the call.
 struct Question {
-    cedar::Request request;
-    std::vector<std::pair<std::string, cedar::Value>> call_context;
+    const Sink* sink = nullptr;
+    const Request* request = nullptr;
+    LabelSet labels = 0;
+    bool untrusted = true;
+    std::int64_t calls = 0;
+    Totals totals;
+
+    // Kept by the Policy, so that a stream's chunks cost little.
+    std::optional<cedar::Value> arguments;
+    std::optional<std::pair<LabelSet, Ruling>> last_response;
 };
 
 class Policy {
@@ -25,21 +37,23 @@ public:
     // Throws a Failure with the file, line and column.
     explicit Policy(const Plan& plan);
 
-    [[nodiscard]] Ruling on_call(Question& question, const SinkPlan& sink, std::string_view server,
-                                 LabelSet labels, const json::Value& arguments) const;
+    // `request` is the question's own, or one piece of it.
+    [[nodiscard]] Ruling on_call(Question& question, const Request& request) const;
     [[nodiscard]] Ruling on_response(Question& question, LabelSet labels, std::size_t size) const;
 
     [[nodiscard]] const std::string& digest() const { return digest_; }
-    // For `check`: sinks that nothing permits, and names that match no sink.
-    [[nodiscard]] std::vector<std::string> doubts() const;
+    [[nodiscard]] const cedar::PolicySet& rules() const { return rules_; }
 
 private:
-    using Context = std::vector<std::pair<std::string, cedar::Value>>;
+    using Context = cedar::Record;
 
+    [[nodiscard]] Context run_context(const Question& question, LabelSet labels) const;
+    [[nodiscard]] Context call_context(const Question& question, const Label& top,
+                                       cedar::Value arguments) const;
     [[nodiscard]] Context response_context(bool egress, LabelSet labels, std::size_t size) const;
-    [[nodiscard]] Ruling decide(cedar::Request& request, Context own, const Context& other) const;
-    [[nodiscard]] const Label& highest(LabelSet labels) const;
-
+    [[nodiscard]] Ruling decide(const SinkPlan& sink, Context own,
+                                const std::function<Context()>& other) const;
+    [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;
     [[nodiscard]] bool is_ambiguous(const json::Value& value) const;
 
     const Plan& plan_;
@@ -48,7 +62,7 @@ private:
     std::string digest_;
 };
 
-// "crm.get_user" gives "Crm.getUser".
-[[nodiscard]] std::string action_name(std::string_view tool);
+// The principal, action and resource of a call to this sink, with no context.
+[[nodiscard]] cedar::Request request_for(const SinkPlan& sink);
 
 }  // namespace cordon::gatewayd

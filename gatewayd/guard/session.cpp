@@ -1,215 +1,201 @@
+// Which messages the bridge may send, their limits, and the way back. session_requests.cpp handles each.
 #include "gatewayd/guard/session.hpp"
 
 #include <sys/socket.h>
+
+#include "common/sys/pace.hpp"
+#include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::gatewayd {
 
 using wire::Kind;
 
-namespace {
-
-constexpr Ending go_on = Ending::running;
-constexpr std::size_t reply_piece = 64 << 10;
-constexpr std::size_t prompt_error_pieces = 16, full_error_piece = 64 << 10;
-constexpr Millis errors_gap{20};
-
-}  // namespace
+// Before admission the bridge may send nothing. After it, these.
+const Session::Permit* Session::permit_for(Kind kind) {
+    static constexpr Permit permits[] = {
+        {Kind::frame_call, Size::arguments, true, &Session::on_frame_call},
+        {Kind::mcp_call, Size::arguments, true, &Session::on_mcp_call},
+        {Kind::model_call, Size::model_request, true, &Session::on_model_call},
+        {Kind::refusal, Size::empty, true, &Session::on_refusal},
+        {Kind::text, Size::collected, false, &Session::on_text},
+        {Kind::errors, Size::stderr_piece, false, &Session::on_stderr},
+        {Kind::outflow, Size::empty, false, &Session::on_outflow},
+        {Kind::piece, Size::piece, false, &Session::on_piece},
+        {Kind::catalog, Size::empty, false, &Session::on_catalog},
+        {Kind::cancel, Size::empty, false, &Session::on_cancel},
+        {Kind::hold, Size::empty, false, &Session::on_hold},
+    };
+    const Permit* found = std::ranges::find(permits, kind, &Permit::kind);
+    return found != std::end(permits) ? found : nullptr;
+}
 
 Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, std::function<void(Ending)> end)
     : plan_(plan),
       guard_(guard),
       end_(std::move(end)),
-      tools_(plan, guard, log, http,
-             [this](std::uint32_t id, std::string_view body) { send_reply(id, body); }),
-      models_(plan, guard, http, [this](auto... message) { send(message...); }),
-      result_(gatewayd_slot::result),
-      errors_(STDERR_FILENO),
-      status_(plan.run, log),
-      errors_pause_([this] { ask_for_errors(); }),
+      tools_(plan, log, http),
+      models_(plan, http),
+      outlets_(plan, log),
+      stderr_pause_([this] { relay(stderr_id_, {Kind::reply}); }),
+      pulse_([this] { pulse(); }),
       bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {}
 
+// No server's words are in it: the agent gets those when it asks, at the price of the run's trust.
 void Session::welcome() {
+    listing_ = json::dump(tools_.catalog().listing());
     json::Array aliases;
-    for (const Tool& tool : plan_.tools) aliases.emplace_back(tool.sink.alias);
-    send(Kind::welcome, 0, 0,
-         json::dump(json::Object{{"text", plan_.protocol == Protocol::text},
-                                 {"frame", plan_.limits.frame},
-                                 {"output", plan_.limits.output},
-                                 {"errors", plan_.limits.errors},
-                                 {"result", plan_.result.has_value()},
-                                 {"aliases", aliases},
-                                 {"definitions", tools_.catalog().listing()}}));
+    json::Array mirrors;
+    for (std::size_t i = 0; i < plan_.tools.size(); ++i) {
+        aliases.emplace_back(plan_.tools[i].sink.alias);
+        mirrors.push_back(mcp::mirrored_part(tools_.catalog().definition(i)["inputSchema"]));
+    }
+    json::Array http;
+    for (const HttpSink& each : plan_.http) http.emplace_back(each.sink.alias);
+    const std::string terms = json::dump(json::Object{{"protocol", std::to_underlying(plan_.protocol)},
+                                                      {"frame", plan_.limits.frame},
+                                                      {"output", plan_.limits.output},
+                                                      {"stderr", plan_.limits.errors},
+                                                      {"result", plan_.result.has_value()},
+                                                      {"stream", plan_.stream_result},
+                                                      {"aliases", aliases},
+                                                      {"mirrors", mirrors},
+                                                      {"http", http}});
+    send(0, {.kind = Kind::welcome, .body = terms});
     bridge_.read(true);
+    pulse_.start(pulse_interval, pulse_interval);
+    set_pace([this] { pulse(); });
 }
 
 void Session::admit(std::string_view input) {
-    admitted_ = true;
-    send(Kind::input, 0, 0, input);
+    phase_ = Phase::admitted;
+    send(0, {.kind = Kind::input, .body = input});
 }
 
 void Session::close() {
-    closed_ = true;
-    status_.stop();
-    result_.end_line();
-    errors_.end_line();
+    if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
+    for (const auto& [id, entry] : std::exchange(open_, {})) {
+        if (const auto call = entry.call.lock()) call->abort(Reason::interrupted);
+    }
+    outlets_.finish();
+    pulse_.stop();
+    set_pace({});
     bridge_.read(false);
     ::shutdown(bridge_.fd(), SHUT_WR);
 }
 
 // The bridge's EOF needs no answer here: the watcher and the inspector both see it, and say why.
 void Session::receive() {
+    if (bridge_.backlog() == 0) set_congested(false);
     Buffer& input = bridge_.input;
-    // A ping can be queued behind seconds of large requests, and busy is not silent.
-    if (admitted_ && now() - last_sent_ > 2 * pulse_interval) pong();
-    while (const auto header = closed_ ? std::nullopt : wire::peek(input.view())) {
-        if (const Ending why = check(*header); why != go_on) return end_(why);
+    while (phase_ != Phase::closed) {
+        pace();
+        const auto header = wire::peek(input.view());
+        if (!header) return;
+        const Permit* permit = permit_for(header->kind);
+        // A bridge that does not read would make the guard hold every answer.
+        const bool is_deaf =
+            bridge_.backlog() > plan_.limits.input + 2 * wire::max_connections * plan_.limits.frame;
+        if (phase_ != Phase::admitted || permit == nullptr || is_deaf) return end_(Ending::bad_message);
+        // From the header alone, so that nothing oversized is ever buffered.
+        if (const Ending why = check_size(permit->size, header->size); why != Ending::running)
+            return end_(why);
         const auto body = wire::body(*header, input.view());
         if (!body) return;
-        if (const Ending why = handle(*header, *body); why != go_on) return end_(why);
+        if (permit->is_call && ++calls_ > plan_.limits.calls) return end_(Ending::call_limit);
+        if (const Ending why = (this->*permit->handle)(*header, *body); why != Ending::running)
+            return end_(why);
         input.consume(sizeof *header + body->size());
     }
 }
 
-// From the header alone, so that nothing oversized is ever buffered.
-Ending Session::check(const wire::Header& header) const {
+Ending Session::check_size(Size rule, std::size_t size) const {
     const Limits& limits = plan_.limits;
-    if (!admitted_ && header.kind != Kind::ping) return Ending::bad_message;
-    // A bridge that does not read would make gatewayd hold every answer.
-    if (bridge_.backlog() > limits.input + 2 * wire::max_connections * limits.frame)
-        return Ending::bad_message;
-    switch (header.kind) {
-        case Kind::ping:
-        case Kind::cancel:
-        case Kind::refusal: return header.size == 0 ? go_on : Ending::bad_message;
-        case Kind::errors: return error_bytes_ + header.size <= limits.errors ? go_on : Ending::stderr_limit;
-        case Kind::model_call:
-        case Kind::frame_call:
-        case Kind::mcp_call:
-            if (header.size >
-                limits.frame + (header.kind == Kind::model_call ? wire::max_beta_header + 1 : 0)) {
-                return Ending::frame_limit;
-            }
-            [[fallthrough]];
-        case Kind::text: return output_bytes_ + header.size <= limits.output ? go_on : Ending::output_limit;
-        default: return Ending::bad_message;
-    }
-}
-
-Ending Session::handle(const wire::Header& header, std::string_view body) {
-    if (header.kind == Kind::ping) {
-        pong();
-    } else if (header.kind == Kind::cancel) {
-        tools_.cancel(header.id);
-        models_.cancel(header.id);
-    } else if (header.kind == Kind::errors) {
-        if (errors_id_) return Ending::bad_message;
-        error_bytes_ += body.size();
-        write_errors(header.id, body);
-    } else if (header.kind == Kind::text) {
-        if (plan_.protocol != Protocol::text || writing_result_) return Ending::bad_message;
-        output_bytes_ += body.size();
-        write_result(header.id, json::Object{{"text", plan_.policy_files ? body : ""}}, std::string(body));
-    } else {
-        if (++calls_ > plan_.limits.calls) return Ending::call_limit;
-        output_bytes_ += body.size();
-        return call(header, body);
-    }
-    return go_on;
-}
-
-Ending Session::call(const wire::Header& header, std::string_view body) {
-    const auto good = [](bool condition) { return condition ? go_on : Ending::bad_message; };
-    if (header.kind == Kind::refusal) {
-        if (header.detail < wire::refusal_words.size())
-            guard_.note_refusal(wire::refusal_words.at(header.detail));
-        return good(header.detail < wire::refusal_words.size());
-    }
-    // One for each connection, and one frame.
-    if (tools_.open_calls() + models_.open_calls() > wire::max_connections) return Ending::bad_message;
-    if (header.kind == Kind::model_call) {
-        const std::size_t split = body.find('\n');
-        return good(header.detail < api_names.size() && split <= wire::max_beta_header &&
-                    models_.call(header.id, static_cast<Api>(header.detail), body.substr(0, split),
-                                 body.substr(split + 1)));
-    }
-
-    const bool frame = header.kind == Kind::frame_call;
-    auto arguments = json::parse(body);
-    if (!arguments || !arguments->is_object() || (frame && plan_.protocol == Protocol::text))
-        return Ending::bad_message;
-    if (frame && header.detail == wire::result_index && plan_.result && !writing_result_) {
-        write_result(header.id, *arguments, json::dump(*arguments) + '\n');
-        return go_on;
-    }
-    if (frame) frame_call_ = header.id;
-    return good(
-        header.detail < plan_.tools.size() &&
-        tools_.call(header.id, frame ? Shape::frame : Shape::mcp, header.detail, std::move(*arguments)));
-}
-
-void Session::write_result(std::uint32_t id, const json::Value& arguments, std::string bytes) {
-    const auto answer = [this, id](Reason why) {
-        if (plan_.protocol == Protocol::text && !why.empty()) return end_(Ending::result_denied);
-        writing_result_ = plan_.protocol == Protocol::text;  // A text agent has one result.
-        send(Kind::reply, id, 0,
-             why.empty() ? result_reply(Shape::frame, {}) : denial_reply(Shape::frame, why));
+    const auto within = [](std::uint64_t amount, std::uint64_t most, Ending otherwise) {
+        return amount <= most ? Ending::running : otherwise;
     };
-    writing_result_ = true;
-    if (!plan_.result) {
-        // A text agent without a result sink: only output that it did write is a denial.
-        if (!bytes.empty()) guard_.deny(nullptr, reason::sink_ceiling, "no [result] is configured");
-        return answer(bytes.empty() ? Reason{} : reason::sink_ceiling);
+    switch (rule) {
+        case Size::empty: return within(size, 0, Ending::bad_message);
+        case Size::piece: return within(size, wire::max_piece, Ending::bad_message);
+        case Size::model_request:
+            return within(size, limits.frame + wire::max_beta_header + 1, Ending::frame_limit);
+        case Size::stderr_piece: return within(stderr_bytes_ + size, limits.errors, Ending::stderr_limit);
+        case Size::arguments:
+            if (size > limits.frame) return Ending::frame_limit;
+            return within(output_bytes_ + size, limits.output, Ending::output_limit);
+        case Size::collected:
+            if (size > wire::max_collected) return Ending::output_limit;
+            return within(output_bytes_ + size, limits.output, Ending::output_limit);
     }
-    const auto ticket = guard_.authorize(*plan_.result, "stdout", arguments, bytes);
-    if (!ticket) return answer(ticket.error());
-    status_.stop();  // Whoever reads stdout may print to the terminal at any time from now on.
-    result_.write(std::move(bytes), [this, answer, ticket = *ticket](bool written) {
-        // It has left, whether or not its second row can be written.
-        guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
-        written ? answer({}) : end_(Ending::output_failed);
-    });
+    return Ending::bad_message;
 }
 
-void Session::write_errors(std::uint32_t id, std::string_view bytes) {
-    if (!plan_.errors || errors_shut_ || bytes.empty()) return send(Kind::reply, id);
-    errors_id_ = id;
-    // Each piece costs audit rows. The bridge may not send the next before this reply, so delaying the reply
-    // bounds the rows of an agent that writes a byte at a time.
-    const bool prompt = ++error_pieces_ <= prompt_error_pieces || bytes.size() >= full_error_piece;
-    const auto done = [this, prompt] { prompt ? ask_for_errors() : errors_pause_.start(errors_gap); };
-    const auto ticket = guard_.authorize(*plan_.errors, "stderr", json::Object{{"text", bytes}}, bytes);
-    if (!ticket) {
-        // Labels only grow, so one row stands for all that follows.
-        errors_shut_ = ticket.error() == reason::sink_ceiling;
-        return done();
+// Without a `caller`, what the call says goes to the bridge as it is.
+Ending Session::open(const wire::Header& header, Routed routed, Caller caller) {
+    // Beside one call for each connection there is a frame or an outflow, and a piece of stderr.
+    constexpr std::size_t most_calls = wire::max_connections + 2;
+    // The bridge keeps within the budget as it reads. Mending a bad byte makes three of it.
+    std::size_t held = 0;
+    for (const auto& [id, entry] : open_) held += entry.size;
+    const bool over_budget = held > 4 * wire::request_budget(plan_.limits.frame);
+    if (open_.contains(header.id) || open_.size() >= most_calls || over_budget) return Ending::bad_message;
+
+    if (!routed) {
+        const auto& [why, response] = routed.error();
+        if (const Refusal* refusal = std::get_if<Refusal>(&why)) guard_.deny(*refusal);
+        if (const std::string_view* word = std::get_if<std::string_view>(&why)) guard_.note_refusal(*word);
+        send(header.id, {Kind::reply, response.status, response.headers, response.body});
+        return Ending::running;
     }
-    status_.make_way(false);
-    errors_.write(std::string(bytes),
-                  [this, done, ticket = *ticket, whole = bytes.ends_with('\n')](bool written) {
-                      status_.make_way(whole);
-                      guard_.settle(ticket, written ? Reason{} : reason::upstream_error);
-                      done();
-                  });
+    if (!caller) caller = [this, id = header.id](const Message& message) { relay(id, message); };
+    const auto call = guard_.open(std::move(routed->sink), std::move(routed->request), std::move(caller));
+    open_.emplace(header.id, OpenCall{call, header.kind, header.kind == Kind::text ? 0 : header.size});
+    call->start();
+    return Ending::running;
 }
 
-void Session::ask_for_errors() {
-    if (const auto id = std::exchange(errors_id_, std::nullopt)) send(Kind::reply, *id);
+bool Session::is_open(Kind kind) const {
+    return std::ranges::any_of(open_, [kind](const auto& entry) { return entry.second.kind == kind; });
 }
 
-// A frame's reply has no length to announce, so the bridge can pass each piece on as it comes.
-void Session::send_reply(std::uint32_t id, std::string_view body) {
-    for (; id == frame_call_ && body.size() > reply_piece; body.remove_prefix(reply_piece))
-        send(Kind::chunk, id, 0, body.substr(0, reply_piece));
-    send(Kind::reply, id, 0, body);
+void Session::relay(std::uint32_t id, Message message) {
+    const auto found = open_.find(id);
+    if (found == open_.end()) return;
+    // A frame's reply has no length to announce, so the bridge can pass each piece on as it comes.
+    constexpr std::size_t piece = 64 << 10;
+    while (found->second.kind == Kind::frame_call && message.body.size() > piece) {
+        send(id, {.kind = Kind::chunk, .body = message.body.substr(0, piece)});
+        message.body.remove_prefix(piece);
+    }
+    send(id, message);
+    if (message.is_last()) {
+        open_.erase(found);
+    } else if (bridge_.backlog() > wire::stream_window) {
+        set_congested(true);
+    }
 }
 
-void Session::pong() {
-    if (bridge_.backlog() == 0) send(Kind::pong, 0);
+void Session::set_congested(bool congested) {
+    if (!congested && !congested_) return;
+    congested_ = congested;
+    for (const auto& [id, entry] : open_) {
+        if (const auto call = entry.call.lock()) call->hold(congested_ || entry.agent_behind);
+    }
 }
 
-void Session::send(Kind kind, std::uint32_t id, std::uint16_t detail, std::string_view body) {
-    last_sent_ = now();
-    if (!closed_) bridge_.write({wire::header(kind, id, body.size(), detail).bytes(), body});
+// Any byte shows the bridge that the guard is alive.
+void Session::pulse() {
+    if (bridge_.backlog() > 0) return bridge_.write_now();
+    send(0, {Kind::pulse});
+}
+
+void Session::send(std::uint32_t id, const Message& message) {
+    if (phase_ == Phase::closed) return;
+    const bool is_http =
+        message.detail != 0 && (message.kind == Kind::reply || message.kind == Kind::stream_head);
+    const std::string_view separator = is_http ? "\r\n" : "";
+    const std::size_t size = message.headers.size() + separator.size() + message.body.size();
+    const wire::Header header = wire::header(message.kind, id, size, message.detail);
+    bridge_.write({header.bytes(), message.headers, separator, message.body});
 }
 
 }  // namespace cordon::gatewayd

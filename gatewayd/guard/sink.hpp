@@ -5,10 +5,13 @@
 #pragma once
 
 #include <cstdint>
+#include <expected>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "common/json/json.hpp"
 #include "common/protocol/plan.hpp"
@@ -23,8 +26,11 @@ struct Request {
     std::string target;    // For an HTTP sink, "METHOD /path?query".
     json::Object headers;  // Lower-case names. Cedar's context.headers.
     std::string body;
+    LabelSet labels =
+        0;  // Beside the run's, for bytes that the agent has not seen, such as a server's stderr.
 
     [[nodiscard]] std::size_t size() const;
+    [[nodiscard]] std::string digest() const;
 };
 
 // What goes back to the agent.
@@ -55,7 +61,9 @@ public:
     // Ends a stream. The outcome's row comes before `last`, which may tell the agent that all went well.
     void close(std::string_view last = {}, std::optional<Reason> failure = {}) const;
 
-    // For a request that leaves in pieces: whether this next piece may. If not, the call has been cut.
+    // For a request that leaves in pieces: asks the caller for one, which comes to `Sink::take`.
+    void want_piece() const;
+    // Whether that piece may leave: gate, ceiling and Cedar again. If not, the call has been cut.
     [[nodiscard]] bool extend(std::string_view piece) const;
     // Ends a call to a sink that takes and does not answer. `receipt` is fixed text for the agent.
     void delivered(std::string_view receipt = {}) const;
@@ -64,9 +72,9 @@ public:
 
 private:
     friend Call;
-    explicit Ticket(Call& call) : call_(&call) {}
+    explicit Ticket(std::weak_ptr<Call> call) : call_(std::move(call)) {}
 
-    Call* call_;
+    std::weak_ptr<Call> call_;
 };
 
 class Sink {
@@ -76,15 +84,17 @@ public:
     [[nodiscard]] virtual const SinkPlan& plan() const = 0;
     // Cedar's context.server_identity.
     [[nodiscard]] virtual std::string_view identity() const = 0;
-    // Cedar's context.arguments, and what an approver is shown. By default the body, read as JSON.
+    // Cedar's context.arguments. By default the body, read as JSON.
     // Nothing if it holds more than `max_values` values.
     [[nodiscard]] virtual std::optional<json::Value> arguments(const Request& request) const;
+    // What an approver is shown as the arguments. It must leave out nothing of the body.
+    [[nodiscard]] virtual json::Value shown(const Request& request) const;
     // Fixed text or a name from the configuration, for the intent's row.
     [[nodiscard]] virtual std::string detail() const { return {}; }
 
     // False while the catalog cannot say whether the sink is open. `prepare` then finds out, and calls back.
     [[nodiscard]] virtual bool ready() const { return true; }
-    virtual void prepare(std::function<void()> done) { done(); }
+    virtual void prepare(const std::function<void()>& done) { done(); }
     // The catalog's step, which comes before every other check.
     [[nodiscard]] virtual std::optional<Refusal> closed() const { return {}; }
 
@@ -99,6 +109,19 @@ public:
     // A refusal in the words of the sink's protocol: a whole response, or the last chunk of a cut stream.
     [[nodiscard]] virtual Response refusal(const Refusal& why, bool in_stream) const = 0;
 };
+
+struct Addressed {
+    std::unique_ptr<Sink> sink;
+    Request request;
+};
+
+// For a request that names no sink: a denial, or the fixed word for one that is no call at all.
+struct TurnedAway {
+    std::variant<Refusal, std::string_view> why;
+    Response response;
+};
+
+using Routed = std::expected<Addressed, TurnedAway>;
 
 // Parsed values take many times the room of their text, so Cedar is given no more than this.
 inline constexpr std::size_t max_values = 250'000;

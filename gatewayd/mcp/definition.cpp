@@ -57,6 +57,17 @@ bool has_valid_mirrors(const json::Value& schema) {
     return check_mirrors(schema, false, true, seen);
 }
 
+json::Value mirrored_part(const json::Value& schema) {
+    if (schema[mirror_key].is_string()) return json::Object{{std::string(mirror_key), schema[mirror_key]}};
+    json::Object properties;
+    for (const auto& [key, property] : schema["properties"].object()) {
+        json::Value part = mirrored_part(property);
+        if (part.is_object()) properties.push_back({key, std::move(part)});
+    }
+    if (properties.empty()) return {};
+    return json::Object{{"properties", std::move(properties)}};
+}
+
 void mirror_arguments(const json::Value& schema, const json::Value& arguments,
                       std::vector<std::string>& headers) {
     for (const auto& [key, property] : schema["properties"].object()) {

@@ -12,6 +12,8 @@ namespace cordon::mcp {
 
 // Whether each `x-mcp-header` in an input schema follows the stateless revision's rules.
 [[nodiscard]] bool has_valid_mirrors(const json::Value& schema);
+// The schema reduced to its `x-mcp-header`s and the `properties` that lead to them. Null if it has none.
+[[nodiscard]] json::Value mirrored_part(const json::Value& schema);
 // Adds the `Mcp-Param-*` lines that the schema asks for.
 void mirror_arguments(const json::Value& schema, const json::Value& arguments,
                       std::vector<std::string>& headers);

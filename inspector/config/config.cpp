@@ -103,17 +103,22 @@ void read_limits(const Table& table, Plan& plan) {
     // One of these must be parsed, or digested, well within the lease.
     limits.input = table.bytes("input", limits.input, 1, 128 * mib);
     limits.frame = table.bytes("frame", limits.frame, 64, 128 * mib);
-    limits.output =
-        table.bytes("output", limits.output, 1, plan.protocol == Protocol::text ? 256 * mib : tib);
+    limits.output = table.bytes("output", limits.output, 1, tib);
     limits.errors = table.bytes("stderr", limits.errors, 0, tib);
 }
 
 void read_oversight(const Table& root, Plan& plan) {
     if (root.has("policy")) {
         const Table policy = root.table("policy");
-        policy.only({"files", "workflow_id"});
+        policy.only({"files", "workflow_id", "params"});
         policy.require("files", "[\"policy.cedar\"]");
         plan.workflow_id = policy.text("workflow_id");
+        for (const std::string& name : policy.texts("params")) {
+            check_name(policy, name);
+            if (std::ranges::count(plan.parameters, name, &Parameter::name) != 0)
+                policy.fail("params", "names \"" + name + "\" twice; remove one");
+            plan.parameters.push_back({name});
+        }
         plan.policy_files.emplace();
         for (const std::string& file : policy.texts("files"))
             plan.policy_files->push_back(read_grant(policy, "files", file).source);
@@ -133,7 +138,7 @@ void read_oversight(const Table& root, Plan& plan) {
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "result", "stderr",
-               "policy", "telemetry", "audit"});
+               "policy", "telemetry", "audit", "approvals"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);

@@ -8,6 +8,13 @@ namespace cordon::inspector {
 void read_sinks(const Table& root, Plan& plan);
 void read_servers(const Table& root, Config& config, Pins pins);
 
+// A label admits itself and every lower rank, never another label of the same rank.
+[[nodiscard]] LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan);
+[[nodiscard]] SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan);
+// A sink that answers. It reads `trusted` and `sum` if they are among `own_keys`.
+[[nodiscard]] SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys,
+                                     const Plan& plan);
+
 [[nodiscard]] Program read_program(const Table& table);
 [[nodiscard]] Grant read_grant(const Table& table, std::string_view key, const std::string& path);
 [[nodiscard]] Endpoint read_endpoint(const Table& table, std::string_view url_key);

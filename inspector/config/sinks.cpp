@@ -21,20 +21,8 @@ std::size_t label_index(const Table& table, std::string_view key, std::string_vi
     return table.lookup(key, name, names_of(plan.labels), "label");
 }
 
-// Itself and every lower rank, never another label of the same rank.
-LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan) {
-    LabelSet admitted = 0;
-    for (const std::string& name : table.is_list(key) ? table.texts(key) : std::vector{table.text(key)}) {
-        const std::size_t top = label_index(table, key, name, plan);
-        for (std::size_t i = 0; i < plan.labels.size(); ++i) {
-            if (i == top || plan.labels[i].rank < plan.labels[top].rank) admitted |= LabelSet{1} << i;
-        }
-    }
-    return admitted;
-}
-
 void read_labels(const Table& table, Plan& plan) {
-    table.only({"input", "response_ceiling", "custom"});
+    table.only({"input", "input_trusted", "response_ceiling", "custom"});
     plan.labels = {{"public", 0},    {"pii", 1},  {"confidential", 2},
                    {"hipaa_phi", 3}, {"mnpi", 3}, {"trade_secret", 3}};
     const Table custom = table.table("custom");
@@ -47,37 +35,19 @@ void read_labels(const Table& table, Plan& plan) {
     }
     table.require("input", "\"confidential\"");
     plan.input_label = LabelSet{1} << label_index(table, "input", table.text("input"), plan);
+    if (!table.flag("input_trusted")) plan.untrusted_sources.emplace_back("input");
     plan.response_ceiling =
         read_ceiling(table, table.has("response_ceiling") ? "response_ceiling" : "input", plan);
-}
-
-SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan) {
-    table.require("ceiling", "\"public\"");
-    return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
-}
-
-// A sink that answers: a tool or a model.
-SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
-    check_name(parent, alias);
-    if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
-    const Table table = parent.table(alias);
-    own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa"});
-    table.only(own_keys);
-    SinkPlan sink = read_sink(table, alias, plan);
-    sink.callable = true;
-    sink.name = table.text("name", alias);
-    sink.label = LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan);
-    sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
-    sink.requires_baa = table.flag("requires_baa");
-    return sink;
 }
 
 void read_tools(const Table& tools, Plan& plan) {
     const std::vector<std::string> aliases = tools.keys();
     if (aliases.size() > max_tools) tools.fail("", "at most 4096 tools are allowed");
     for (const std::string& alias : aliases) {
-        SinkPlan sink = read_callable(tools, alias, {"server", "name", "definition"}, plan);
+        SinkPlan sink =
+            read_callable(tools, alias, {"server", "name", "definition", "trusted", "sum", "timeout"}, plan);
         const Table table = tools.table(alias);
+        sink.timeout = table.duration("timeout", plan.limits.call_timeout);
         table.require("server", "\"NAME\"");
         plan.tools.push_back({std::move(sink),
                               table.lookup("server", table.text("server"), names_of(plan.servers), "server"),
@@ -111,6 +81,8 @@ void read_models(const Table& models, const Table& tools, Plan& plan) {
         const Table table = models.table(alias);
         table.require("api", "\"openai-chat\"");
         table.require("allow", "[\"model-name\"]");
+        // Each feature lets the provider read something that the run did not send.
+        sink.trusted = table.texts("features").empty();
         const auto api = static_cast<Api>(table.choice("api", Words(api_names.begin(), api_names.end())));
         const Model& model =
             plan.models.emplace_back(std::move(sink), api, read_model_endpoint(table, api),
@@ -126,20 +98,74 @@ void read_models(const Table& models, const Table& tools, Plan& plan) {
     }
 }
 
-std::optional<SinkPlan> read_outlet(const Table& root, const std::string& name, const Plan& plan) {
+void read_approvals(const Table& table, Plan& plan) {
+    table.only({"ceiling", "timeout"});
+    table.require("ceiling", "\"confidential\"");
+    plan.approvals = {read_ceiling(table, "ceiling", plan), table.duration("timeout", Approvals().timeout)};
+}
+
+std::optional<SinkPlan> read_outlet(const Table& root, const std::string& name, const Words& keys,
+                                    const Plan& plan) {
     if (!root.has(name)) return std::nullopt;
-    root.table(name).only({"ceiling"});
+    root.table(name).only(keys);
     return read_sink(root.table(name), name, plan);
 }
 
 }  // namespace
 
+LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan) {
+    LabelSet admitted = 0;
+    for (const std::string& name : table.is_list(key) ? table.texts(key) : std::vector{table.text(key)}) {
+        const std::size_t top = label_index(table, key, name, plan);
+        for (std::size_t i = 0; i < plan.labels.size(); ++i) {
+            if (i == top || plan.labels[i].rank < plan.labels[top].rank) admitted |= LabelSet{1} << i;
+        }
+    }
+    return admitted;
+}
+
+SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan) {
+    table.require("ceiling", "\"public\"");
+    return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
+}
+
+SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
+    check_name(parent, alias);
+    if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
+    const Table table = parent.table(alias);
+    own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa", "approval"});
+    table.only(own_keys);
+    SinkPlan sink = read_sink(table, alias, plan);
+    sink.callable = true;
+    sink.name = table.text("name", alias);
+    sink.label = LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan);
+    sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
+    sink.requires_baa = table.flag("requires_baa");
+    sink.approval = static_cast<Approval>(table.choice("approval", {"never", "if-untrusted", "always"}));
+    if (sink.approval != Approval::never && !plan.approvals) {
+        table.fail("approval",
+                   "nobody can be asked; add [approvals] with the ceiling of what the approver may see");
+    }
+    sink.trusted = table.flag("trusted");
+    sink.sums = table.texts("sum");
+    if (std::set(sink.sums.begin(), sink.sums.end()).size() != sink.sums.size()) {
+        table.fail("sum", "names an argument twice; remove one");
+    }
+    return sink;
+}
+
 void read_sinks(const Table& root, Plan& plan) {
     read_labels(root.table("labels"), plan);
+    if (root.has("approvals")) read_approvals(root.table("approvals"), plan);
     read_tools(root.table("tools"), plan);
     read_models(root.table("models"), root.table("tools"), plan);
-    plan.result = read_outlet(root, "result", plan);
-    plan.errors = read_outlet(root, "stderr", plan);
+    plan.result = read_outlet(root, "result", {"ceiling", "stream"}, plan);
+    plan.stream_result = root.table("result").flag("stream");
+    if (plan.stream_result && plan.protocol != Protocol::text) {
+        root.table("result").fail("stream",
+                                  "needs protocol = \"text\" under [agent]; frames already leave one by one");
+    }
+    plan.errors = read_outlet(root, "stderr", {"ceiling"}, plan);
 }
 
 }  // namespace cordon::inspector

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 #include <ranges>
+#include <sstream>
 
 #include "common/json/json.hpp"
 #include "common/sys/fd.hpp"
@@ -28,20 +28,6 @@ const toml::table& as_toml(const void* table) {
     return table != nullptr ? *static_cast<const toml::table*>(table) : none;
 }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<std::size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char c : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const std::size_t best =
-                std::min({row[i] + 1, row[i - 1] + 1, diagonal + (c == b[i - 1] ? 0 : 1)});
-            diagonal = std::exchange(row[i], best);
-        }
-    }
-    return row.back();
-}
-
 using Units = std::initializer_list<std::pair<std::string_view, double>>;
 
 // "1.5 GiB", "90s"
@@ -57,18 +43,6 @@ std::optional<double> quantity(std::string_view text, Units units) {
 }
 
 }  // namespace
-
-std::string suggest(std::string_view word, const Words& words) {
-    if (words.empty()) return "none is defined";
-    const std::string folded = json::fold_case(word.substr(0, 128));
-    const auto distance = [&folded](std::string_view other) {
-        return folded.size() > 2 && other.contains(folded) ? 1
-                                                           : edit_distance(folded, json::fold_case(other));
-    };
-    const std::string_view nearest = *std::ranges::min_element(words, {}, distance);
-    if (distance(nearest) <= 2 || words.size() > 20) return fmt::format("did you mean \"{}\"?", nearest);
-    return fmt::format("the nearest is \"{}\"; valid here: {}", nearest, fmt::join(words, ", "));
-}
 
 Table::Table(std::shared_ptr<const Document> document, const void* table, std::string name, unsigned line)
     : document_(std::move(document)), table_(table), name_(std::move(name)), line_(line) {}
@@ -269,6 +243,12 @@ std::pair<std::size_t, std::size_t> Table::span(std::string_view key) const {
     };
     const toml::source_region& region = as_toml(table_).at(key).source();
     return {offset(region.begin), offset(region.end)};
+}
+
+std::string Table::json_text() const {
+    std::ostringstream out;
+    out << toml::json_formatter(as_toml(table_), toml::format_flags::quote_dates_and_times);
+    return out.str();
 }
 
 bool Table::is_inline() const {

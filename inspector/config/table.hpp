@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "common/protocol/control.hpp"
+#include "common/text/suggest.hpp"
 
 namespace cordon::inspector {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string_view>;
 
 class Table {
 public:
@@ -58,6 +58,8 @@ public:
     [[nodiscard]] const std::string& source() const;
     [[nodiscard]] std::pair<std::size_t, std::size_t> span(std::string_view key) const;
     [[nodiscard]] bool is_inline() const;
+    // This whole table.
+    [[nodiscard]] std::string json_text() const;
 
 private:
     struct Document;
@@ -68,8 +70,5 @@ private:
     std::string name_;
     unsigned line_;
 };
-
-// `did you mean "x"?`, or the list of words if none is near.
-[[nodiscard]] std::string suggest(std::string_view word, const Words& words);
 
 }  // namespace cordon::inspector

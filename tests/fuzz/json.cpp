@@ -50,6 +50,11 @@ void check_json(std::string_view text) {
     const simdjson::error_code verdict = oracle.parse(padded).get(theirs);
 
     const auto ours = json::parse(text);
+    // Folding changes how a value is held, and never what is accepted or written.
+    const auto folded = json::parse(text, {.levels = static_cast<int>(text.size() % 3)});
+    HOLDS(folded.has_value() == ours.has_value() && (!ours || json::dump(*folded) == json::dump(*ours)));
+    HOLDS(!ours || json::mended(text) == text);
+    HOLDS(simdjson::validate_utf8(json::mended(text)));
     if (!ours) {
         const json::Fault fault = ours.error().fault;
         HOLDS(verdict != simdjson::SUCCESS || fault == json::Fault::duplicate_key ||

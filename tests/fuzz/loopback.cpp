@@ -43,7 +43,7 @@ void check_http_request(std::string_view input) {
         for (const auto& [name, value] : request.fields)
             HOLDS((name + value).find_first_of("\r\n") == std::string::npos);
     }
-    const auto refusal = whole.refusal ? whole.refusal : bridge::check_head(request);
+    const auto refusal = whole.refusal ? whole.refusal : bridge::check_head(request, {});
     if (refusal) {
         HOLDS(bridge::status_of(*refusal) / 100 == 4 && json::parse(bridge::refusal_body(request, *refusal)));
     } else {
@@ -63,14 +63,15 @@ Seeds http_request_seeds() {
 // The input is the body, then three headers, separated by NULs. Every answer is JSON-RPC under the
 // request's id, and only the arguments of a configured tool go on.
 void check_mcp_endpoint(std::string_view input) {
-    static const bridge::Terms terms{.tools = {{"a", 0}, {"b", 1}}, .definitions = "[]"};
+    static const bridge::Terms terms{
+        .frame = 1 << 20, .tools = {{"a", 0}, {"b", 1}}, .mirrors = json::Array(2)};
     Choices parts{input};
     bridge::Request request{.method = "POST", .path = "/mcp", .body = std::string(parts.part())};
     for (const char* name : {"mcp-protocol-version", "mcp-method", "mcp-name"}) {
         if (const std::string_view value = parts.part(); !value.empty()) request.fields[name] = value;
     }
     const bridge::McpAnswer answer = bridge::answer_mcp(request, terms);
-    const json::Value asked = json::parse(request.body).value_or(json::Value());
+    const json::Value asked = json::parse(request.body, {.mend = true}).value_or(json::Value());
     if (answer.tool) {
         const json::Value& arguments = asked["params"]["arguments"];
         HOLDS(!answer.refusal && asked["method"].string() == "tools/call");
@@ -80,7 +81,10 @@ void check_mcp_endpoint(std::string_view input) {
     }
     if (answer.status == 202)
         return HOLDS(answer.body.empty() && !answer.tool && asked.find("id") == nullptr);
-    const auto reply = json::parse(answer.body + (answer.tool ? R"("content":[]}})" : ""));
+    std::string whole = answer.body;
+    if (answer.tool) whole += R"("content":[]}})";
+    if (answer.lists_tools) whole += "[]}}";
+    const auto reply = json::parse(whole);
     HOLDS(reply && (*reply)["jsonrpc"].string() == "2.0");
     HOLDS((*reply)["error"].is_object() == answer.refusal.has_value() &&
           (*reply)["result"].is_object() == !answer.refusal);

@@ -150,8 +150,10 @@ private:
             const auto body = wire::body(*header, bridge_.heard.view());
             if (!body) return;
             welcomed_ = welcomed_ || header->kind == Kind::welcome;
-            HOLDS(header->kind >= Kind::pong && (admitted_ || header->kind <= Kind::welcome));
-            HOLDS(body->empty() || (!body->contains('\n') && json::parse(*body, json::max_depth * 2)));
+            HOLDS(header->kind >= Kind::pulse && (admitted_ || header->kind <= Kind::welcome));
+            const std::string_view text =
+                header->detail == 0 ? *body : body->substr(body->find("\r\n\r\n") + 4);
+            HOLDS(text.empty() || (!text.contains('\n') && json::parse(text, json::max_depth * 2)));
             bridge_.heard.consume(sizeof *header + body->size());
         }
     }
@@ -211,7 +213,7 @@ Seeds session_seeds() {
         admit + char{server_line} + R"({"jsonrpc":"2.0","method":"notifications/tools/list_changed"})" +
             '\0' + message(Kind::mcp_call, 1, 0, "{}") + char{server_line} +
             R"({"jsonrpc":"2.0","id":7,"method":"ping"})",
-        std::string{bridge_bytes, sizeof(wire::Header)}.append(wire::header(Kind::ping, 0, 0, 0).bytes()) +
+        std::string{bridge_bytes, sizeof(wire::Header)}.append(wire::header(Kind::hold, 0, 0, 0).bytes()) +
             result};
 }
 

@@ -24,7 +24,6 @@ public:
     [[nodiscard]] bool append_all(std::span<const Row> rows);
 
     void count(Counted how);
-    void count(bool allowed) { count(allowed ? Counted::allowed : Counted::denied); }
     // What the run holds now. `labels` is a LabelSet.
     void publish(std::uint64_t labels, bool untrusted);
     // Says that a part of the run's record was lost. `error` is an errno; ENOENT for a deleted file.

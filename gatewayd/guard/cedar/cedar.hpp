@@ -39,7 +39,11 @@ struct Decision {
 struct Vocabulary {
     std::vector<std::string> attributes;
     std::vector<EntityId> entities;
+    // Each path of names that is read from the context, such as {"arguments", "amount"}.
+    std::vector<std::vector<std::string>> context_paths;
 };
+
+enum class Effect : std::uint8_t { forbid, ask, permit };  // `ask` is a forbid with @approval.
 
 struct Policy;
 
@@ -53,9 +57,12 @@ public:
     [[nodiscard]] std::string name(std::size_t index) const;
     [[nodiscard]] Decision decide(const Request& request, const Entities& entities = {}) const;
 
-    [[nodiscard]] Vocabulary vocabulary() const;
-    // False only if no context could make a permit apply.
-    [[nodiscard]] bool may_permit(const Request& request) const;
+    // For a caller that combines the policies in its own way. `applies` gives nothing for an error.
+    [[nodiscard]] Effect effect(std::size_t index) const;
+    [[nodiscard]] std::optional<bool> applies(std::size_t index, const Request& request) const;
+    // False only if no context could make it apply.
+    [[nodiscard]] bool may_apply(std::size_t index, const Request& request) const;
+    [[nodiscard]] Vocabulary vocabulary(std::size_t index) const;
 
 private:
     std::vector<std::shared_ptr<const Policy>> policies_;

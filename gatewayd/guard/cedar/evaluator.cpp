@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/sys/pace.hpp"
 #include "gatewayd/guard/cedar/extensions.hpp"
 
 namespace cordon::cedar {
@@ -38,6 +39,30 @@ std::optional<Value> on_numbers(Op op, const Value& left, const Value& right) {
     return narrow(Kind::integer, op == Op::add ? a + b : op == Op::subtract ? a - b : a * b);
 }
 
+std::optional<Wide> in_ten_thousandths(const Value& value) {
+    if (value.is(Kind::integer)) return Wide{value.number()} * 10'000;
+    if (value.is(Kind::decimal) || value.is(Kind::total)) return value.number();
+    return std::nullopt;
+}
+
+// A total stands on at least one side.
+std::optional<Value> on_total(Op op, const Value& left, const Value& right) {
+    const auto a = in_ten_thousandths(left);
+    const auto b = in_ten_thousandths(right);
+    if (!a || !b) return std::nullopt;
+    switch (op) {
+        case Op::equal: return make_bool(*a == *b);
+        case Op::not_equal: return make_bool(*a != *b);
+        case Op::less: return make_bool(*a < *b);
+        case Op::less_equal: return make_bool(*a <= *b);
+        case Op::greater: return make_bool(*a > *b);
+        case Op::greater_equal: return make_bool(*a >= *b);
+        case Op::add: return narrow(Kind::total, *a + *b);
+        case Op::subtract: return narrow(Kind::total, *a - *b);
+        default: return std::nullopt;
+    }
+}
+
 std::optional<Value> copy_if_found(const Value* found) {
     return found != nullptr ? std::optional(*found) : std::nullopt;
 }
@@ -58,6 +83,7 @@ std::optional<bool> Evaluator::truth(const Expr& expr) const {
 }
 
 std::optional<Value> Evaluator::value(const Expr& expr) const {
+    pace();
     switch (expr.op) {
         case Op::literal: return expr.literal;
         case Op::principal: return principal_;
@@ -138,6 +164,7 @@ std::optional<Value> Evaluator::unary(const Expr& expr, const Value& operand) co
 }
 
 std::optional<Value> Evaluator::binary(Op op, const Value& left, const Value& right) const {
+    if (left.is(Kind::total) || right.is(Kind::total)) return on_total(op, left, right);
     switch (op) {
         case Op::equal: return make_bool(left == right);
         case Op::not_equal: return make_bool(left != right);

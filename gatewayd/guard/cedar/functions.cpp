@@ -111,6 +111,11 @@ constexpr Function function_table[] = {
 }  // namespace
 
 std::optional<Value> Function::call(const Value& left, const Value* right) const {
+    if (first == Kind::decimal && left.is(Kind::total)) return call({Kind::decimal, left.number()}, right);
+    if (second == Kind::decimal && right != nullptr && right->is(Kind::total)) {
+        const Value decimal(Kind::decimal, right->number());
+        return call(left, &decimal);
+    }
     if (operands != (right != nullptr ? 2U : 1U) || !left.is(first)) return std::nullopt;
     if (right == nullptr) return body(left, left);
     if (second && !right->is(*second)) return std::nullopt;

@@ -17,9 +17,7 @@ bool is_action_value(const Value& value) {
            (value.entity().type == "Action" || value.entity().type.ends_with("::Action"));
 }
 
-// Returns the value of @id.
-std::string parse_annotations(Lexer& in) {
-    std::string id;
+void parse_annotations(Lexer& in, Policy& policy) {
     std::set<std::string_view> seen;
     while (in.accept("@")) {
         if (in.peek().type != Token::word) in.fail(R"(expected an annotation's name: write @id("name"))");
@@ -27,10 +25,10 @@ std::string parse_annotations(Lexer& in) {
         const bool is_id = in.take().text == "id";
         if (!in.accept("(")) continue;
         std::string value = in.take_string();
-        if (is_id) id = std::move(value);
+        if (is_id) policy.id = std::move(value);
         in.expect(")", "after the annotation's value");
     }
-    return id;
+    policy.asks = seen.contains("approval");
 }
 
 // What follows == or in. The scope names entities outright and computes nothing.
@@ -70,7 +68,9 @@ void parse_scope_part(Lexer& in, std::string_view word, Op variable, Expr& condi
 }
 
 Policy parse_policy(Lexer& in) {
-    Policy policy{.id = parse_annotations(in), .permit = in.at("permit"), .condition = {.op = Op::all}};
+    Policy policy{.condition = {.op = Op::all}};
+    parse_annotations(in, policy);
+    policy.permit = in.at("permit");
     if (in.at("namespace") || in.at("entity") || in.at("action") || in.at("type")) {
         in.fail("schemas are not supported: keep only permit and forbid policies in this file");
     } else if (in.at("{")) {

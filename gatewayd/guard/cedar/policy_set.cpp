@@ -13,7 +13,18 @@ void gather_entities(const Value& value, Vocabulary& found) {
     for (const Value& element : value.set()) gather_entities(element, found);
 }
 
+// The names by which the expression reaches into the context. Nothing if it reads something else.
+std::optional<std::vector<std::string>> context_path(const Expr& expr) {
+    if (expr.op == Op::context) return std::vector<std::string>();
+    if (expr.op != Op::attribute && expr.op != Op::has) return std::nullopt;
+    auto path = context_path(expr.operands[0]);
+    if (path) path->insert(path->end(), expr.names.begin(), expr.names.end());
+    return path;
+}
+
 void gather(const Expr& expr, Vocabulary& found) {
+    if (auto path = context_path(expr); path && !path->empty())
+        found.context_paths.push_back(std::move(*path));
     if (expr.op == Op::attribute || expr.op == Op::has)
         found.attributes.insert(found.attributes.end(), expr.names.begin(), expr.names.end());
     gather_entities(expr.literal, found);
@@ -32,18 +43,25 @@ bool may_hold(const Expr& expr, const Evaluator& evaluator) {
 
 }  // namespace
 
-Vocabulary PolicySet::vocabulary() const {
+Vocabulary PolicySet::vocabulary(std::size_t index) const {
     Vocabulary found;
-    for (const auto& policy : policies_) gather(policy->condition, found);
+    gather(policies_[index]->condition, found);
     return found;
 }
 
-bool PolicySet::may_permit(const Request& request) const {
+Effect PolicySet::effect(std::size_t index) const {
+    if (policies_[index]->permit) return Effect::permit;
+    return policies_[index]->asks ? Effect::ask : Effect::forbid;
+}
+
+std::optional<bool> PolicySet::applies(std::size_t index, const Request& request) const {
     const Entities none;
-    const Evaluator evaluator(request, none);
-    return std::ranges::any_of(policies_, [&](const auto& policy) {
-        return policy->permit && may_hold(policy->condition, evaluator);
-    });
+    return Evaluator(request, none).truth(policies_[index]->condition);
+}
+
+bool PolicySet::may_apply(std::size_t index, const Request& request) const {
+    const Entities none;
+    return may_hold(policies_[index]->condition, Evaluator(request, none));
 }
 
 std::expected<void, SyntaxError> PolicySet::add(std::string_view source) {
@@ -62,11 +80,13 @@ Decision PolicySet::decide(const Request& request, const Entities& entities) con
     const Evaluator evaluator(request, entities);
     std::vector<std::size_t> permits, forbids, errors;
     for (std::size_t index = 0; index < policies_.size(); ++index) {
-        const auto applies = evaluator.truth(policies_[index]->condition);
-        if (!applies) {
+        const auto holds = evaluator.truth(policies_[index]->condition);
+        if (!holds) {
             errors.push_back(index);
-        } else if (*applies) {
-            (policies_[index]->permit ? permits : forbids).push_back(index);
+        } else if (*holds && policies_[index]->permit) {
+            permits.push_back(index);
+        } else if (*holds) {
+            forbids.push_back(index);
         }
     }
     const bool allowed = forbids.empty() && !permits.empty();

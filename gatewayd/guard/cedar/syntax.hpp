@@ -35,7 +35,8 @@ struct Expr {
 struct Policy {
     std::string id;
     bool permit = false;
-    Expr condition;  // The scope and every when and unless, joined by &&.
+    bool asks = false;  // It has the annotation @approval.
+    Expr condition;     // The scope and every when and unless, joined by &&.
 };
 
 }  // namespace cordon::cedar

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/sys/pace.hpp"
+
 namespace cordon::cedar {
 
 Value::Value() : Value(Record{}) {}
@@ -46,6 +48,7 @@ const Value* Value::find(std::string_view key) const {
 }
 
 std::strong_ordering Value::operator<=>(const Value& other) const {
+    pace();
     if (kind_ != other.kind_) return kind_ <=> other.kind_;
     switch (kind_) {
         case Kind::string: return string() <=> other.string();
@@ -58,6 +61,7 @@ std::strong_ordering Value::operator<=>(const Value& other) const {
 }
 
 Value from_untrusted(const json::Value& value) {
+    pace();
     if (value.is_string()) return make_string(std::string(value.string()));
     if (value.is_bool()) return make_bool(value.is_true());
     if (value.is_number()) {

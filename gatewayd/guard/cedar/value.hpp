@@ -32,6 +32,7 @@ enum class Kind : std::uint8_t {
     boolean,
     integer,
     decimal,
+    total,  // Not Cedar's own: a decimal that also compares with whole numbers. No policy can write one.
     datetime,
     duration,
     string,
@@ -49,7 +50,7 @@ using Record = std::vector<std::pair<std::string, Value>>;
 class Value {
 public:
     Value();  // The empty record.
-    // The first five kinds: a decimal counts ten-thousandths, the two of time count milliseconds.
+    // The first six kinds: a decimal or total counts ten-thousandths, the two of time count milliseconds.
     Value(Kind kind, std::int64_t number) : kind_(kind), data_(number) {}
     explicit Value(std::string text);
     explicit Value(EntityId entity);

@@ -1,1 +1,8 @@
-parts += {'gatewayd_guard_sinks': files('catalog.cpp', 'models.cpp', 'operator_io.cpp', 'replies.cpp', 'tools.cpp')}
+parts += {'gatewayd_guard_sinks': files(
+  'catalog.cpp',
+  'models.cpp',
+  'operator_io.cpp',
+  'outlets.cpp',
+  'replies.cpp',
+  'tools.cpp',
+)}

@@ -1,13 +1,19 @@
 #include "gatewayd/guard/sinks/models.hpp"
 
-#include "gatewayd/guard/sinks/replies.hpp"
+#include "common/sys/pace.hpp"
 #include "gatewayd/model/filter.hpp"
+#include "gatewayd/model/reply.hpp"
 
 namespace cordon::gatewayd {
-
-using wire::Kind;
-
 namespace {
+
+constexpr const char* json_type = "Content-Type: application/json\r\n";
+
+Response model_refusal(Api api, const Refusal& why) {
+    const std::uint16_t status = why.reason == Reason::upstream_timeout ? 504 : 403;
+    const std::string message = explain(why.reason) + (why.note.empty() ? "" : " " + why.note);
+    return {status, json_type, api_error(api, status, info(why.reason).word, message)};
+}
 
 // An event is relayed as the provider wrote it, and its encoder may have escaped a letter of the key.
 bool event_echoes_key(const Route& route, std::string_view chunk, std::string_view data) {
@@ -17,36 +23,171 @@ bool event_echoes_key(const Route& route, std::string_view chunk, std::string_vi
     return !value || route.echoed_in(json::dump(*value));
 }
 
+class ModelCall final : public Sink {
+public:
+    ModelCall(const Model& chosen, const Limits& limits, Http& http, std::uint64_t& tokens_used)
+        : model_(chosen),
+          limits_(limits),
+          http_(http),
+          tokens_used_(tokens_used),
+          events_(limits.frame),
+          watch_(chosen.api),
+          idle_([this] { ticket_->fail(Reason::upstream_timeout); }),
+          total_([this] { ticket_->fail(Reason::upstream_timeout); }) {}
+
+    std::optional<Refusal> unfit;  // By the filter.
+    bool wants_stream = false;
+
+    [[nodiscard]] const SinkPlan& plan() const override { return model_.sink; }
+    [[nodiscard]] std::string_view identity() const override { return model_.endpoint.url; }
+
+    [[nodiscard]] std::optional<Refusal> closed() const override {
+        if (unfit) return unfit;
+        if (limits_.tokens && tokens_used_ >= *limits_.tokens) return Refusal{Reason::token_budget};
+        return std::nullopt;
+    }
+
+    void dispatch(Ticket ticket) override {
+        const Request& checked = ticket_.emplace(std::move(ticket)).request();
+        Transfer::Request request{
+            .url = model_.endpoint.url + std::string(api_paths.at(static_cast<int>(model_.api))),
+            .headers = {"Content-Type: application/json"},
+            .body = checked.body};
+        for (const auto& [name, value] : checked.headers)
+            request.headers.push_back(name + ": " + std::string(value.string()));
+        total_.start(limits_.model_total);
+        // A model that does not stream is silent until it is done.
+        idle_.start(wants_stream ? limits_.model_idle : limits_.model_total);
+        transfer_.emplace(http_, route(), std::move(request), [this] { progress(); });
+    }
+
+    Outcome stop(std::optional<Reason> why) override {
+        idle_.stop();
+        total_.stop();
+        const long status = transfer_->status();
+        transfer_.reset();
+        // A request that the provider turned down costs nothing. One that was cut off does.
+        if (status != 200 && why == Reason::upstream_error) return {};
+        // Without a final count, four bytes make a token: hanging up early must not be a way around the
+        // budget.
+        model::Usage usage = final_usage_.value_or(watch_.usage());
+        const bool reported = final_usage_ && usage.reported;
+        if (!reported && usage.input == 0)
+            usage.input = static_cast<std::int64_t>(ticket_->request().body.size() / 4);
+        if (!reported) usage.output = std::max(usage.output, static_cast<std::int64_t>(received_ / 4));
+        tokens_used_ += usage.input + usage.output;
+        return {usage.input, usage.output, reported ? "" : "tokens estimated"};
+    }
+
+    [[nodiscard]] Response refusal(const Refusal& why, bool in_stream) const override {
+        if (!in_stream)
+            return error_ && why.reason == Reason::upstream_error ? *error_ : model_refusal(model_.api, why);
+        Response last;
+        model::write_event(last.body,
+                           model::error_event(model_.api, known_.empty() ? explain(why.reason) : known_));
+        return last;
+    }
+
+private:
+    [[nodiscard]] const Route& route() const { return http_.route(model_.endpoint); }
+
+    void progress() {
+        idle_.start(limits_.model_idle);
+        if (transfer_->is_event_stream()) return relay_events();
+        if (transfer_->body.size() > limits_.frame) return ticket_->fail(Reason::response_too_large);
+        if (transfer_->done()) relay_whole();
+    }
+
+    void relay_events() {
+        using Verdict = model::StreamWatch::Verdict;
+        std::vector<model::Event> events;
+        const bool fits = events_.feed(transfer_->body.view(), events);
+        transfer_->body.clear();
+        for (const model::Event& event : events) {
+            pace();
+            const Verdict verdict = watch_.see(event);
+            std::string chunk;
+            model::write_event(chunk, event);
+            if (verdict == Verdict::error || event_echoes_key(route(), chunk, event.data)) {
+                return fail_upstream(json::parse(event.data).value_or(json::Value()));
+            }
+            const Response head{200, "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n"};
+            if (received_ == 0 && !ticket_->open(head)) return;
+            received_ += chunk.size();
+            if (verdict == Verdict::last) {
+                final_usage_ = watch_.usage();
+                return ticket_->close(chunk);
+            }
+            if (!ticket_->pass(chunk)) return;
+        }
+        if (!fits) return ticket_->fail(Reason::response_too_large);
+        if (transfer_->done()) fail_upstream({});
+    }
+
+    void relay_whole() {
+        const json::Value body = json::parse(transfer_->body.view(), {.mend = true}).value_or(json::Value());
+        const Response response{200, json_type, json::dump(body)};
+        const bool good = transfer_->whole() && transfer_->status() == 200 && !model::is_error_reply(body);
+        if (!good || route().echoed_in(response.body)) return fail_upstream(body);
+        received_ = response.body.size();
+        final_usage_ = model::usage_of(model_.api, body);
+        ticket_->answer(response);
+    }
+
+    // The status tells the agent whether to try again. The provider's words stay here.
+    void fail_upstream(const json::Value& body) {
+        known_ = model::known_error(body);
+        const long status = transfer_->status();
+        const auto passed_on = static_cast<std::uint16_t>(status >= 400 && status < 600 ? status : 502);
+        const std::string message = explain(Reason::upstream_error) + " (" + transfer_->trouble() + ")";
+        error_ = {passed_on, json_type,
+                  known_.empty()
+                      ? api_error(model_.api, passed_on, info(Reason::upstream_error).word, message)
+                      : json::dump(model::error_body(model_.api, known_))};
+        ticket_->fail(Reason::upstream_error);
+    }
+
+    const Model& model_;
+    const Limits& limits_;
+    Http& http_;
+    std::uint64_t& tokens_used_;
+    std::optional<Ticket> ticket_;
+    model::EventReader events_;
+    model::StreamWatch watch_;
+    std::size_t received_ = 0;
+    std::optional<model::Usage> final_usage_;
+    std::string known_;
+    std::optional<Response> error_;
+    Timer idle_, total_;
+    std::optional<Transfer> transfer_;
+};
+
 }  // namespace
 
-Models::Models(const Plan& plan, Guard& guard, Http& http, Send send)
-    : plan_(plan), guard_(guard), http_(http), send_(std::move(send)) {}
-
-bool Models::call(std::uint32_t id, Api api, std::string_view beta, std::string_view request) {
-    if (calls_.contains(id)) return false;
-    auto body = json::parse(request);
+Routed Models::route(Api api, std::string_view beta, std::string_view text) {
+    auto body = json::parse(text, {.mend = true});
     if (!body || !body->is_object()) {
-        const std::string word = body && body->is_array() ? "batch" : "bad_json";
-        guard_.note_refusal(word);
-        send_(Kind::reply, id, 400, api_error(api, 400, word, "Cordon refused this request: " + word));
-        return true;
+        const std::string_view word = body && body->is_array() ? "batch" : "bad_json";
+        const std::string message = "Cordon refused this request: " + std::string(word);
+        return std::unexpected(TurnedAway{word, {400, json_type, api_error(api, 400, word, message)}});
     }
-    const auto deny = [&](const Model* model, Reason why, std::string_view note = {}) {
-        guard_.deny(model != nullptr ? &model->sink : nullptr, why, note);
-        refuse(id, api, why, note);
-    };
-    const Model* model = choose(api, std::as_const(*body)["model"].string());
-    if (model == nullptr) {
-        deny(nullptr, reason::unknown_model);
-    } else if (const auto filtered = model::filter_request(api, *body, model->features, model->extra_fields);
-               filtered.refused) {
-        deny(model, reason::provider_feature, filtered.what);
-    } else if (plan_.limits.tokens && tokens_used_ >= *plan_.limits.tokens) {
-        deny(model, reason::token_budget);
-    } else {
-        dispatch(id, *model, beta, *body);
+    const Model* chosen = choose(api, std::as_const(*body)["model"].string());
+    if (chosen == nullptr) {
+        const Refusal why{Reason::unknown_model};
+        return std::unexpected(TurnedAway{why, model_refusal(api, why)});
     }
-    return true;
+    auto call = std::make_unique<ModelCall>(*chosen, plan_.limits, http_, tokens_used_);
+    const auto filtered = model::filter_request(api, *body, chosen->features, chosen->extra_fields);
+    if (filtered.refused) call->unfit = {Reason::provider_feature, std::string(filtered.what)};
+    call->wants_stream = std::as_const(*body)["stream"].is_true();
+
+    Request request{.body = json::dump(*body)};
+    if (api == Api::anthropic_messages) {
+        request.headers.push_back({"anthropic-version", "2023-06-01"});
+        const std::string betas = model::filter_anthropic_beta(beta, chosen->features);
+        if (!betas.empty()) request.headers.push_back({"anthropic-beta", betas});
+    }
+    return Addressed{std::move(call), std::move(request)};
 }
 
 // An exact name wins, then the longest prefix.
@@ -65,137 +206,6 @@ const Model* Models::choose(Api api, std::string_view name) const {
         }
     }
     return best;
-}
-
-void Models::dispatch(std::uint32_t id, const Model& model, std::string_view beta, const json::Value& body) {
-    Transfer::Request request{
-        .url = model.endpoint.url + std::string(api_paths.at(static_cast<int>(model.api))),
-        .headers = {"Content-Type: application/json"},
-        .body = json::dump(body)};
-    const auto ticket = guard_.authorize(model.sink, model.endpoint.url, body, request.body);
-    if (!ticket) return refuse(id, model.api, ticket.error());
-    if (model.api == Api::anthropic_messages) {
-        request.headers.emplace_back("anthropic-version: 2023-06-01");
-        const std::string betas = model::filter_anthropic_beta(beta, model.features);
-        if (!betas.empty()) request.headers.push_back("anthropic-beta: " + betas);
-    }
-    Call& call =
-        calls_.try_emplace(id, model, *ticket, request.body.size(), plan_.limits.frame).first->second;
-    const auto expire = [this, id] { fail(id, reason::upstream_timeout); };
-    call.total.emplace(expire).start(plan_.limits.model_total);
-    // A model that does not stream is silent until it is done.
-    call.idle.emplace(expire).start(body["stream"].is_true() ? plan_.limits.model_idle
-                                                             : plan_.limits.model_total);
-    call.transfer.emplace(http_, http_.route(model.endpoint), std::move(request),
-                          [this, id] { progress(id); });
-}
-
-void Models::cancel(std::uint32_t id) {
-    if (calls_.contains(id)) fail(id, reason::cancelled);
-}
-
-void Models::progress(std::uint32_t id) {
-    Call& call = calls_.at(id);
-    call.idle->start(plan_.limits.model_idle);
-    if (call.transfer->is_event_stream()) return relay_events(id, call);
-    if (call.transfer->body.size() > plan_.limits.frame) return fail(id, reason::response_too_large);
-    if (call.transfer->done()) relay_whole(id, call);
-}
-
-void Models::relay_events(std::uint32_t id, Call& call) {
-    using Verdict = model::StreamWatch::Verdict;
-    std::vector<model::Event> events;
-    const bool fits = call.events.feed(call.transfer->body.view(), events);
-    call.transfer->body.clear();
-
-    for (const model::Event& event : events) {
-        const Verdict verdict = call.watch.see(event);
-        std::string chunk;
-        model::write_event(chunk, event);
-        if (verdict == Verdict::error ||
-            event_echoes_key(http_.route(call.model.endpoint), chunk, event.data)) {
-            return fail(id, reason::upstream_error,
-                        model::known_error(json::parse(event.data).value_or(json::Value())));
-        }
-        Reason why = call.streamed_bytes == 0 ? guard_.open_stream(call.ticket) : Reason{};
-        if (why.empty()) why = guard_.extend_stream(call.ticket, call.streamed_bytes + chunk.size());
-        if (!why.empty()) return fail(id, why);
-        call.streamed_bytes += chunk.size();
-        call.digest.add(chunk);
-        if (verdict == Verdict::pass) {
-            send_(Kind::chunk, id, 0, chunk);
-            continue;
-        }
-        // The outcome's row comes before the event that tells the agent that all went well.
-        const auto usage = charge(call.watch.usage(), call.request_bytes, call.streamed_bytes, true);
-        why = guard_.settle(call.ticket, {}, {call.streamed_bytes, call.digest.hex(), usage});
-        if (!why.empty()) return fail(id, why);
-        send_(Kind::chunk, id, 0, chunk);
-        send_(Kind::stream_end, id, 1, {});
-        calls_.erase(id);
-        return;
-    }
-    if (!fits) return fail(id, reason::response_too_large);
-    if (call.transfer->done()) fail(id, reason::upstream_error);
-}
-
-void Models::relay_whole(std::uint32_t id, Call& call) {
-    const json::Value body = json::parse(call.transfer->body.view()).value_or(json::Value());
-    const std::string reply = json::dump(body);
-    if (!call.transfer->whole() || call.transfer->status() != 200 || !body.is_object() ||
-        model::is_error_reply(body) || http_.route(call.model.endpoint).echoed_in(reply)) {
-        return fail(id, reason::upstream_error, model::known_error(body));
-    }
-    const auto usage = charge(model::usage_of(call.model.api, body), call.request_bytes, reply.size(), true);
-    const Reason why = guard_.release(call.ticket, reply, usage);
-    why.empty() ? send_(Kind::reply, id, 200, reply) : refuse(id, call.model.api, why);
-    calls_.erase(id);
-}
-
-void Models::fail(std::uint32_t id, Reason why, std::string_view known) {
-    const auto node = calls_.extract(id);
-    Call& call = node.mapped();
-    const Api api = call.model.api;
-    const long status = call.transfer->status();
-    Receipt receipt;
-    // A request that the provider turned down costs nothing. One that was cut off does.
-    if (status == 200 || why != reason::upstream_error) {
-        receipt.usage = charge(call.watch.usage(), call.request_bytes, call.streamed_bytes, false);
-    }
-    if (call.streamed_bytes > 0) receipt = {call.streamed_bytes, call.digest.hex(), receipt.usage};
-    guard_.settle(call.ticket, why, receipt);
-
-    if (call.streamed_bytes > 0) {
-        std::string chunk;
-        model::write_event(chunk,
-                           model::error_event(api, known.empty() ? explain_denial(why) : std::string(known)));
-        send_(Kind::chunk, id, 0, chunk);
-        return send_(Kind::stream_end, id, 0, {});
-    }
-    if (why != reason::upstream_error) return refuse(id, api, why);
-    // The status tells the agent whether to try again. The provider's words stay here.
-    const int passed_on = status >= 400 && status < 600 ? static_cast<int>(status) : 502;
-    send_(Kind::reply, id, static_cast<std::uint16_t>(passed_on),
-          known.empty()
-              ? api_error(api, passed_on, why, explain_denial(why) + " (" + call.transfer->trouble() + ")")
-              : json::dump(model::error_body(api, known)));
-}
-
-void Models::refuse(std::uint32_t id, Api api, Reason why, std::string_view note) {
-    const std::uint16_t status = why == reason::upstream_timeout ? 504 : 403;
-    send_(Kind::reply, id, status,
-          api_error(api, status, why, explain_denial(why).append(note.empty() ? "" : " ").append(note)));
-}
-
-// Without a final count, four bytes make a token: hanging up early must not be a way around the budget.
-model::Usage Models::charge(model::Usage usage, std::size_t bytes_in, std::size_t bytes_out, bool final) {
-    usage.reported = usage.reported && final;
-    if (!usage.reported) {
-        if (usage.input == 0) usage.input = static_cast<std::int64_t>(bytes_in / 4);
-        usage.output = std::max(usage.output, static_cast<std::int64_t>(bytes_out / 4));
-    }
-    tokens_used_ += usage.input + usage.output;
-    return usage;
 }
 
 }  // namespace cordon::gatewayd

@@ -1,6 +1,6 @@
 #include "gatewayd/guard/sinks/replies.hpp"
 
-#include "gatewayd/guard/guard.hpp"
+#include <utility>
 
 namespace cordon::gatewayd {
 
@@ -40,32 +40,16 @@ std::string result_reply(Shape shape, Value result) {
     return json::dump(reply);
 }
 
-std::string denial_reply(Shape shape, std::string_view reason) {
-    if (shape == Shape::frame)
-        return json::dump(Object{{"allowed", false}, {"response", nullptr}, {"reason", reason}});
-    const Value part = Object{{"type", "text"}, {"text", explain_denial(reason)}};
-    return json::dump(Object{{"content", Array{part}}, {"isError", true}});
-}
-
-std::string explain_denial(std::string_view reason) {
-    constexpr std::pair<Reason, std::string_view> meanings[] = {
-        {reason::sink_ceiling, "This run holds data that may not be sent there."},
-        {reason::response_ceiling, "The call was made, but its response may not be shown to this agent."},
-        {reason::policy, "The operator's policy does not allow it."},
-        {reason::revoked, "The operator has withdrawn it."},
-        {reason::tool_closed, "The tool's definition is not the approved one."},
-        {reason::unknown_model, "The model is not in the operator's allow list for this API."},
-        {reason::token_budget, "This run has used its tokens."},
-        {reason::audit_failed, "The audit could not be written."},
-        {reason::response_too_large, "The response is larger than the limit."},
-        {reason::upstream_error, "The server failed."},
-        {reason::upstream_timeout, "The server did not answer in time."},
-    };
-    std::string sentence = "Cordon denied this call: " + std::string(reason) + '.';
-    for (const auto& [word, meaning] : meanings) {
-        if (word == reason) sentence.append(" ").append(meaning);
+std::string refusal_reply(Shape shape, const Refusal& why) {
+    if (shape == Shape::frame) {
+        return json::dump(
+            Object{{"allowed", false}, {"response", nullptr}, {"reason", info(why.reason).word}});
     }
-    return sentence;
+    // The other notes are single words for the operator.
+    const bool is_sentence = why.note.ends_with('.');
+    const Value part =
+        Object{{"type", "text"}, {"text", explain(why.reason) + (is_sentence ? " " + why.note : "")}};
+    return json::dump(Object{{"content", Array{part}}, {"isError", true}});
 }
 
 }  // namespace cordon::gatewayd

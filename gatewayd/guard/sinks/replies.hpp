@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json/json.hpp"
+#include "gatewayd/guard/reason.hpp"
 
 namespace cordon::gatewayd {
 
@@ -9,9 +10,6 @@ enum class Shape : std::uint8_t { frame, mcp };
 
 // Keeps only the content, the structured content and the error flag, each without `_meta`.
 [[nodiscard]] std::string result_reply(Shape shape, json::Value result);
-[[nodiscard]] std::string denial_reply(Shape shape, std::string_view reason);
-
-// One fixed sentence, so that a model can tell its user what happened.
-[[nodiscard]] std::string explain_denial(std::string_view reason);
+[[nodiscard]] std::string refusal_reply(Shape shape, const Refusal& why);
 
 }  // namespace cordon::gatewayd

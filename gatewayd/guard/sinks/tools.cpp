@@ -4,8 +4,82 @@
 
 namespace cordon::gatewayd {
 
-Tools::Tools(const Plan& plan, Guard& guard, audit::Log& log, Http& http, Reply reply)
-    : plan_(plan), guard_(guard), reply_(std::move(reply)), catalog_(plan, log) {
+namespace {
+
+class ToolCall final : public Sink {
+public:
+    ToolCall(const Plan& run_plan, std::size_t index, Shape shape, const Catalog& catalog,
+             mcp::Client& client)
+        : tool_(run_plan.tools.at(index)),
+          server_(run_plan.servers.at(tool_.server)),
+          index_(index),
+          shape_(shape),
+          catalog_(catalog),
+          client_(client) {}
+
+    [[nodiscard]] const SinkPlan& plan() const override { return tool_.sink; }
+    [[nodiscard]] std::string_view identity() const override {
+        return server_.endpoint ? server_.endpoint->url : server_.name;
+    }
+
+    [[nodiscard]] bool ready() const override { return *just_listed_ || client_.settled(); }
+
+    // Some servers must be asked before every call, so a listing holds only for the turn in which it ends.
+    void prepare(const std::function<void()>& done) override {
+        client_.when_settled([just_listed = just_listed_, done] {
+            *just_listed = true;
+            done();
+            *just_listed = false;
+        });
+    }
+
+    [[nodiscard]] std::optional<Refusal> closed() const override {
+        const Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
+        if (catalog_.closed_for_good(index_)) return shut;
+        if (!ready()) return std::nullopt;
+        if (!client_.greeted()) return Refusal{Reason::upstream_error};
+        if (!shut.note.empty()) return shut;
+        return std::nullopt;
+    }
+
+    void dispatch(Ticket ticket) override {
+        const std::string& checked = ticket.request().body;
+        std::vector<std::string> headers;
+        if (client_.mirrors()) {
+            const json::Value schema = mcp::mirrored_part(catalog_.definition(index_)["inputSchema"]);
+            if (schema.is_object()) mcp::mirror_arguments(schema, json::parse(checked).value(), headers);
+        }
+        upstream_id_ = client_.call(
+            tool_.sink.name, checked, std::move(headers), [ticket, shape = shape_](mcp::Answer answer) {
+                if (answer) return ticket.answer({.body = result_reply(shape, std::move(*answer))});
+                const bool too_large = answer.error().fault == mcp::Fault::too_large;
+                ticket.fail(too_large ? Reason::response_too_large : Reason::upstream_error);
+            });
+    }
+
+    Outcome stop(std::optional<Reason> /*why*/) override {
+        client_.cancel(upstream_id_);
+        return {};
+    }
+
+    [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
+        return {.body = refusal_reply(shape_, why)};
+    }
+
+private:
+    const Tool& tool_;
+    const Server& server_;
+    std::size_t index_;
+    Shape shape_;
+    const Catalog& catalog_;
+    mcp::Client& client_;
+    std::shared_ptr<bool> just_listed_ = std::make_shared<bool>(false);  // The listing may outlast the call.
+    std::int64_t upstream_id_ = 0;
+};
+
+}  // namespace
+
+Tools::Tools(const Plan& plan, audit::Log& log, Http& http) : plan_(plan), catalog_(plan, log) {
     int slot = gatewayd_slot::first_server;
     for (const Server& server : plan.servers) {
         const std::size_t index = clients_.size();
@@ -30,87 +104,8 @@ void Tools::greet(std::function<void()> done) {
     one_less();
 }
 
-bool Tools::call(std::uint32_t id, Shape shape, std::size_t tool, json::Value arguments) {
-    const auto [entry, fresh] = calls_.try_emplace(id);
-    if (!fresh) return false;
-    Call& call = entry->second;
-    call.shape = shape;
-    call.tool = tool;
-    call.arguments = std::move(arguments);
-    call.timeout.emplace([this, id] { abort(id, reason::upstream_timeout); })
-        .start(plan_.limits.call_timeout);
-    mcp::Client& client = clients_[plan_.tools[tool].server];
-    // A denied sink sees nothing, not even the listing that its call would have caused.
-    if (!client.settled() && (catalog_.closed_for_good(tool) ||
-                              guard_.would_deny(plan_.tools[tool].sink, identity(tool), call.arguments))) {
-        dispatch(id, tool);
-    } else {
-        // All waiting happens before the checks, so a call is judged by the labels and rules of its dispatch.
-        client.when_settled([this, id, tool] { dispatch(id, tool); });
-    }
-    return true;
-}
-
-std::string_view Tools::identity(std::size_t tool) const {
-    const Server& server = plan_.servers[plan_.tools[tool].server];
-    return server.endpoint ? server.endpoint->url : server.name;
-}
-
-void Tools::dispatch(std::uint32_t id, std::size_t awaited) {
-    const auto found = calls_.find(id);
-    // The call may have ended while it waited, and its id gone to one whose server has not settled.
-    if (found == calls_.end() || found->second.ticket || found->second.tool != awaited) return;
-    Call& call = found->second;
-    const Tool& tool = plan_.tools[call.tool];
-    mcp::Client& client = clients_[tool.server];
-    if (!client.greeted() && !catalog_.closed_for_good(call.tool) &&
-        !guard_.would_deny(tool.sink, identity(call.tool), call.arguments)) {
-        return abort(id, reason::upstream_error);
-    }
-    if (const std::string_view closed = catalog_.closed(call.tool); !closed.empty()) {
-        guard_.deny(&tool.sink, reason::tool_closed, closed);
-        return finish(id, reason::tool_closed);
-    }
-
-    const json::Value arguments = std::move(call.arguments);
-    const std::string sent = json::dump(arguments);
-    const auto ticket = guard_.authorize(tool.sink, identity(call.tool), arguments, sent);
-    if (!ticket) return finish(id, ticket.error());
-    call.ticket = *ticket;
-    std::vector<std::string> headers;
-    if (client.mirrors())
-        mcp::mirror_arguments(catalog_.definition(call.tool)["inputSchema"], arguments, headers);
-    call.upstream_id = client.call(tool.sink.name, sent, std::move(headers),
-                                   [this, id](mcp::Answer answer) { complete(id, std::move(answer)); });
-}
-
-void Tools::complete(std::uint32_t id, mcp::Answer answer) {
-    if (!answer) {
-        return abort(id, answer.error().fault == mcp::Fault::too_large ? reason::response_too_large
-                                                                       : reason::upstream_error);
-    }
-    const Call& call = calls_.at(id);
-    const std::string reply = result_reply(call.shape, std::move(*answer));
-    finish(id, guard_.release(*call.ticket, reply), reply);
-}
-
-void Tools::abort(std::uint32_t id, Reason why) {
-    const auto found = calls_.find(id);
-    if (found == calls_.end()) return;
-    const Call& call = found->second;
-    const Tool& tool = plan_.tools[call.tool];
-    if (call.ticket) {
-        clients_[tool.server].cancel(call.upstream_id);
-        guard_.settle(*call.ticket, why);
-    } else {
-        guard_.deny(&tool.sink, why);
-    }
-    finish(id, why);
-}
-
-void Tools::finish(std::uint32_t id, Reason why, std::string_view reply) {
-    const auto call = calls_.extract(id);
-    why.empty() ? reply_(id, reply) : reply_(id, denial_reply(call.mapped().shape, why));
+std::unique_ptr<Sink> Tools::sink(std::size_t tool, Shape shape) {
+    return std::make_unique<ToolCall>(plan_, tool, shape, catalog_, clients_.at(plan_.tools.at(tool).server));
 }
 
 }  // namespace cordon::gatewayd

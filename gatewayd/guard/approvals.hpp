@@ -1,0 +1,11 @@
+// What an approver is shown of the calls that wait.
+#pragma once
+
+#include "gatewayd/guard/guard.hpp"
+
+namespace cordon::gatewayd {
+
+// A list, oldest first. Each entry's `arguments` is the frozen request itself, never a summary of it.
+[[nodiscard]] json::Value describe_waiting(const Guard& guard);
+
+}  // namespace cordon::gatewayd

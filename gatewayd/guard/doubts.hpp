@@ -1,0 +1,17 @@
+// Likely mistakes in a policy, which would otherwise let calls through, or stop them, in silence.
+#pragma once
+
+#include "gatewayd/guard/policy.hpp"
+#include "gatewayd/guard/sinks/catalog.hpp"
+
+namespace cordon::gatewayd {
+
+// For `check`: sinks that nothing permits, and names that match no sink.
+[[nodiscard]] std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy);
+
+// For `check` and `run`: attributes that no context has, and arguments that no pinned schema has.
+// The sentences hold words of the policy, of the configuration and of pinned definitions, and no others.
+[[nodiscard]] std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy,
+                                                        const Catalog& catalog);
+
+}  // namespace cordon::gatewayd

@@ -1,0 +1,46 @@
+// What the agent may know, and whether a stranger may have spoken to it. Both only grow.
+#pragma once
+
+#include <string>
+
+#include "common/protocol/plan.hpp"
+#include "gatewayd/guard/audit/log.hpp"
+
+namespace cordon::gatewayd {
+
+class Labels {
+public:
+    Labels(const Plan& plan, audit::Log& log) : log_(log), held_(plan.input_label | plan.resumed_labels) {
+        log_.publish(held_, false);
+    }
+
+    [[nodiscard]] LabelSet held() const { return held_; }
+    [[nodiscard]] bool untrusted() const { return !untrusted_by_.empty(); }
+    [[nodiscard]] const std::string& untrusted_by() const { return untrusted_by_; }
+
+    // True if any of them is new.
+    bool raise(LabelSet labels) {
+        if (admits(held_, labels)) return false;
+        held_ |= labels;
+        log_.publish(held_, untrusted());
+        return true;
+    }
+
+    // `source` is a sink's alias or a fixed word, and `what` is fixed text. The source's bytes may reach the
+    // agent only if this gives true: the loss of trust is in the audit.
+    [[nodiscard]] bool distrust(std::string_view source, std::string_view what) {
+        if (recorded_) return true;
+        if (!untrusted()) untrusted_by_ = source;
+        log_.publish(held_, true);
+        recorded_ = log_.append({.kind = "untrusted", .sink = source, .detail = what});
+        return recorded_;
+    }
+
+private:
+    audit::Log& log_;
+    LabelSet held_;
+    std::string untrusted_by_;
+    bool recorded_ = false;
+};
+
+}  // namespace cordon::gatewayd

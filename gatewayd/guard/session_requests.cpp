@@ -1,0 +1,148 @@
+// What the guard does with each message that session.cpp has let through.
+#include "common/sys/mutation.hpp"
+#include "gatewayd/guard/session.hpp"
+
+namespace cordon::gatewayd {
+namespace {
+
+using wire::Kind;
+
+constexpr Ending go_on = Ending::running;
+
+// The one serialization of a JSON object, made here because the bridge's is not believed.
+std::optional<std::string> serialize_object(std::string_view text) {
+    const auto value = json::parse(text, {.levels = 0});
+    if (!value || !value->folded().starts_with('{')) return std::nullopt;
+    return std::string(value->folded());
+}
+
+}  // namespace
+
+Ending Session::on_frame_call(const wire::Header& header, std::string_view body) {
+    if (plan_.protocol != Protocol::frames) return Ending::bad_message;
+    if (header.detail != wire::result_index) return call_tool(header, body, Shape::frame);
+    const auto result = serialize_object(body);
+    if (!result || !plan_.result) return Ending::bad_message;
+    output_bytes_ += body.size();
+    return open(header, Addressed{outlets_.result_frame(), {.body = *result + '\n'}},
+                result_caller(header.id));
+}
+
+Ending Session::on_mcp_call(const wire::Header& header, std::string_view body) {
+    return call_tool(header, body, Shape::mcp);
+}
+
+Ending Session::call_tool(const wire::Header& header, std::string_view body, Shape shape) {
+    auto arguments = serialize_object(body);
+    if (!arguments || header.detail >= plan_.tools.size()) return Ending::bad_message;
+    output_bytes_ += body.size();
+    return open(header, Addressed{tools_.sink(header.detail, shape), {.body = std::move(*arguments)}});
+}
+
+Ending Session::on_model_call(const wire::Header& header, std::string_view body) {
+    const std::size_t split = body.find('\n');
+    if (header.detail >= api_names.size() || split > wire::max_beta_header) return Ending::bad_message;
+    return open(header, models_.route(static_cast<Api>(header.detail), body.substr(0, split),
+                                      body.substr(split + 1)));
+}
+
+Ending Session::on_text(const wire::Header& header, std::string_view body) {
+    const bool collects = plan_.protocol == Protocol::text && !plan_.stream_result;
+    if (!collects || std::exchange(result_begun_, true)) return Ending::bad_message;
+    if (plan_.result) {
+        return open(header, Addressed{outlets_.result_text(), {.body = std::string(body)}},
+                    result_caller(header.id));
+    }
+    // Without a result sink, only output that the agent did write is a denial.
+    if (body.empty()) {
+        send(header.id, {Kind::reply});
+        return go_on;
+    }
+    guard_.deny({Reason::sink_ceiling, "no [result] is configured"});
+    return Ending::result_denied;
+}
+
+Ending Session::on_outflow(const wire::Header& header, std::string_view /*body*/) {
+    if (std::exchange(result_begun_, true)) return Ending::bad_message;
+    if (header.detail == std::to_underlying(wire::Outflow::result) && plan_.stream_result) {
+        return open(header, Addressed{outlets_.result_stream()}, result_caller(header.id));
+    }
+    return Ending::bad_message;
+}
+
+Ending Session::on_piece(const wire::Header& header, std::string_view body) {
+    const auto found = open_.find(header.id);
+    const auto call = found != open_.end() ? found->second.call.lock() : nullptr;
+    if (plan_.stream_result) output_bytes_ += body.size();
+    if (output_bytes_ > plan_.limits.output) return Ending::output_limit;
+    return call && call->take(body) ? go_on : Ending::bad_message;
+}
+
+// A result that is lost ends the run. An agent that speaks frames hears of a denial, and can go on.
+Caller Session::result_caller(std::uint32_t id) {
+    return [this, id](const Message& message) {
+        if (phase_ == Phase::closed) return;
+        if (message.refused == Reason::upstream_error) return end_(Ending::output_failed);
+        if (message.refused && plan_.protocol != Protocol::frames) {
+            return end_(message.refused == Reason::audit_failed ? Ending::audit_failed
+                                                                : Ending::result_denied);
+        }
+        relay(id, message);
+    };
+}
+
+Ending Session::on_stderr(const wire::Header& header, std::string_view body) {
+    if (is_open(Kind::errors)) return Ending::bad_message;
+    stderr_bytes_ += body.size();
+    if (!plan_.errors || stderr_shut_ || body.empty()) {
+        send(header.id, {Kind::reply});
+        return go_on;
+    }
+    // Each piece costs audit rows. The bridge may not send the next before the reply, so delaying the reply
+    // bounds the rows of an agent that writes a byte at a time.
+    constexpr std::size_t prompt_pieces = 16;
+    constexpr std::size_t full_piece = 64 << 10;
+    const bool prompt = ++stderr_pieces_ <= prompt_pieces || body.size() >= full_piece;
+    stderr_id_ = header.id;
+    const Caller done = [this, prompt](const Message& message) {
+        // Labels only grow, so one row stands for all that follows.
+        stderr_shut_ = message.refused == Reason::sink_ceiling;
+        stderr_pause_.start(Millis(prompt ? 0 : 20));
+    };
+    return open(header, Addressed{outlets_.stderr_text(), {.body = std::string(body)}}, done);
+}
+
+// A definition that the operator has not pinned is a stranger's text.
+Ending Session::on_catalog(const wire::Header& header, std::string_view /*body*/) {
+    if (header.detail != std::to_underlying(wire::CatalogPart::tools)) return Ending::bad_message;
+    for (const Tool& tool : plan_.tools) {
+        if (!tool.definition.empty() || tool.sink.trusted || MUTATED(trust)) continue;
+        if (!guard_.labels.distrust(tool.sink.alias, "its unpinned definition")) return Ending::audit_failed;
+    }
+    send(header.id, {.kind = Kind::reply, .body = listing_});
+    return go_on;
+}
+
+Ending Session::on_refusal(const wire::Header& header, std::string_view /*body*/) {
+    if (header.detail >= wire::refusal_words.size()) return Ending::bad_message;
+    guard_.note_refusal(wire::refusal_words.at(header.detail));
+    return go_on;
+}
+
+// The call may have ended while this was on its way, and so may the one that `on_hold` names.
+Ending Session::on_cancel(const wire::Header& header, std::string_view /*body*/) {
+    const auto found = open_.find(header.id);
+    if (found == open_.end()) return go_on;
+    if (const auto call = found->second.call.lock()) call->abort(Reason::cancelled);
+    return go_on;
+}
+
+Ending Session::on_hold(const wire::Header& header, std::string_view /*body*/) {
+    const auto found = open_.find(header.id);
+    if (found == open_.end()) return go_on;
+    found->second.agent_behind = header.detail != 0;
+    if (const auto call = found->second.call.lock()) call->hold(congested_ || found->second.agent_behind);
+    return go_on;
+}
+
+}  // namespace cordon::gatewayd
