@@ -50,6 +50,9 @@ Rehearsal rehearse(Config config, const fs::path& state) {
     run.on_step = [&rehearsal](std::string_view step, std::string_view detail) {
         rehearsal.steps.emplace_back(step, detail);
     };
+    run.site.on_unreadable = [&rehearsal](std::string text) {
+        rehearsal.unreadable.push_back(std::move(text));
+    };
     try {
         run.build();
     } catch (const Failure& failure) {

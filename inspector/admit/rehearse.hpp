@@ -10,6 +10,7 @@ namespace cordon::inspector {
 struct Rehearsal {
     std::vector<std::pair<std::string, std::string>> steps;  // Those that succeeded, with a detail each.
     std::optional<Failure> failure;
+    std::vector<std::string> unreadable;  // Warnings about granted files.
     // Both in the plan's order; empty if the servers were never greeted.
     json::Array servers;    // {version, trouble}
     json::Array tools;      // {closed, digest}

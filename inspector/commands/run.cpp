@@ -4,6 +4,7 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
+#include "inspector/config/side_doors.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
 
@@ -65,6 +66,8 @@ int run_command(const Options& options) {
     const fs::path state = state_folder(options.state);
     Fd input = open_input(options.input);
     check_exposure(config, state, {path_of(input.get()), path_of(STDOUT_FILENO), path_of(STDERR_FILENO)});
+    for (const SideDoor& door : find_side_doors(config))
+        complain(fmt::format("warning: server {}: {}", door.server, door.warning));
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 

@@ -1,2 +1,3 @@
-parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'servers.cpp', 'sinks.cpp', 'table.cpp',
+parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'servers.cpp', 'side_doors.cpp',
+                                    'sinks.cpp', 'table.cpp',
                                     'values.cpp')}

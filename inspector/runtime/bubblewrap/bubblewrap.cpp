@@ -4,6 +4,7 @@
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 #include "inspector/admit/host.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
 #include "inspector/runtime/bubblewrap/layout.hpp"
@@ -20,7 +21,8 @@ Pipe make_gate_channel() {
 
 Bubblewrap::Bubblewrap(const Site& site, const Blueprint& blueprint, const std::string& cgroup_name,
                        Pipe gate)
-    : name_(blueprint.name),
+    : site_(site),
+      name_(blueprint.name),
       program_(blueprint.program),
       uid_(::geteuid() == 0 ? blueprint.uid : ::geteuid()),
       gate_(std::move(gate.write)),
@@ -79,8 +81,29 @@ void Bubblewrap::await_gate(const Patience& patience) {
                cgroup_.ran_out_of_memory() ? "raise limits.memory" : sandbox_advice(log));
     }
     const char* error = std::strerror(report.error);
+    const std::string_view detail(report.detail.data(),
+                                  ::strnlen(report.detail.data(), report.detail.size()));
     switch (report.problem) {
-        case gate::Problem::none: break;
+        case gate::Problem::none:
+            if (detail.empty()) break;
+            site_.on_unreadable(
+                fmt::format("{} runs as uid {} and cannot read {}; change its owner or its permissions",
+                            name_, uid_, printable(detail)));
+            break;
+        case gate::Problem::interpreter:
+            if (detail.ends_with('\r'))
+                refuse("{} cannot start: the #! line of {} ends in CRLF; save the file with LF line ends",
+                       name_, program_.command[0]);
+            refuse(
+                "{} cannot start: {} needs the interpreter \"{}\", which is not in its sandbox; correct its "
+                "#! line, or grant that path",
+                name_, program_.command[0], printable(detail));
+        case gate::Problem::byte_order_mark:
+            refuse("{} cannot start: {} has a byte order mark before its #! line; save it without", name_,
+                   program_.command[0]);
+        case gate::Problem::library:
+            refuse("{} cannot start: {}; install that library, or grant its folder", name_,
+                   printable(detail));
         case gate::Problem::program:
             refuse(
                 "{} has no program {} in its sandbox ({}); it sees only /usr and the paths that it is "

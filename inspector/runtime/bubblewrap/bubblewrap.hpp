@@ -31,6 +31,8 @@ struct Site {
     fs::path bubblewrap;
     std::vector<CgroupParent> cgroups;
     const Config& config;
+    // In a rehearsal: told of a file that a sandbox is granted and cannot read.
+    std::function<void(std::string warning)> on_unreadable = [](const std::string&) {};
 };
 
 // The first end goes to the sandbox. A byte of `admit` written to the second opens its gate.
@@ -54,6 +56,7 @@ public:
 private:
     void await_gate(const Patience& patience);
 
+    const Site& site_;
     std::string name_;
     const Program& program_;
     uid_t uid_;

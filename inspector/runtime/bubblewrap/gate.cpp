@@ -7,45 +7,26 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "common/protocol/control.hpp"
 #include "common/sys/landlock.hpp"
+#include "inspector/runtime/bubblewrap/fitness.hpp"
 #include "inspector/runtime/syscalls.hpp"
 
 namespace cordon::gate {
 namespace {
 
-bool report(Problem problem, int index = 0) {
-    const Report message{problem, errno, index};
+bool report(Problem problem, int index, const Text& detail) {
+    const Report message{problem, errno, index, detail};
     return ::write(channel, &message, sizeof message) == sizeof message;
 }
 
-[[noreturn]] void fail(Problem problem, int index = 0) {
-    report(problem, index);
+[[noreturn]] void fail(Problem problem, int index = 0, const Text& detail = {}) {
+    report(problem, index, detail);
     ::_exit(126);
-}
-
-bool is_program(const char* file) {
-    struct stat about{};
-    return ::access(file, X_OK) == 0 && ::stat(file, &about) == 0 && S_ISREG(about.st_mode);
-}
-
-const char* find(const char* name, const char* search) {
-    static std::array<char, PATH_MAX> found{};
-    if (std::strchr(name, '/') != nullptr) return is_program(name) ? name : nullptr;
-    for (const char* folder = search; *folder != '\0'; folder += *folder == ':' ? 1 : 0) {
-        const int length = static_cast<int>(std::strcspn(folder, ":"));
-        if (std::snprintf(found.data(), found.size(), "%.*s/%s", length, folder, name) > 0 &&
-            is_program(found.data())) {
-            return found.data();
-        }
-        folder += length;
-    }
-    return nullptr;
 }
 
 // A read-only mount still lets a FIFO be opened for writing, and /usr is the host's. Landlock does not.
@@ -84,6 +65,7 @@ bool place_stderr() {
 struct Start {
     const char* file = "";
     char **argv, **envp;
+    Text unreadable{};
 };
 
 Start obey(char* next, std::size_t size) {
@@ -94,6 +76,7 @@ Start obey(char* next, std::size_t size) {
     if (start.argv == nullptr || start.envp == nullptr) fail(Problem::setup);
     const Landlock writing(LANDLOCK_ACCESS_FS_WRITE_FILE | Landlock::refer);
     const char* search = "";
+    bool look_closely = false;
     for (int arguments = 0, variables = 0, paths = 0; next < end; next += std::strlen(next) + 1) {
         char* text = next + 1;
         if (*next == program) start.file = text;
@@ -103,7 +86,11 @@ Start obey(char* next, std::size_t size) {
         if (*next == workdir && ::chdir(text) != 0) fail(Problem::workdir);
         if (*next == readable && ::access(text, R_OK) != 0) fail(Problem::access, paths);
         if (*next == writable && ::access(text, W_OK) != 0) fail(Problem::access, paths);
-        if (*next == readable || *next == writable) ++paths;
+        if (*next == thorough) look_closely = true;
+        if (*next == readable || *next == writable) {
+            ++paths;
+            if (look_closely) find_unreadable(text, start.unreadable);
+        }
         if ((*next == writable || *next == scratch) && !allow_writing(writing, text)) fail(Problem::setup);
         if (*next == own_named_sockets && !keep_sockets_inside(true)) fail(Problem::setup);
         if (*next == own_abstract_sockets && !keep_sockets_inside(false)) fail(Problem::setup);
@@ -117,8 +104,13 @@ Start obey(char* next, std::size_t size) {
         }
     }
     if (!writing.enforce()) fail(Problem::setup);
-    start.file = find(start.file, search);
-    if (start.file == nullptr) fail(Problem::program);
+    const char* found = find_program(start.file, search);
+    if (found == nullptr) fail(Problem::program);
+    start.file = ::strdup(found);
+    if (start.file == nullptr) fail(Problem::setup);
+    Text lacking{};
+    const Problem problem = judge_program(start.file, search, start.envp, look_closely, lacking);
+    if (problem != Problem::none) fail(problem, 0, lacking);
     return start;
 }
 
@@ -134,7 +126,7 @@ int main() {
     if (text == MAP_FAILED) fail(Problem::setup);
     const Start start = obey(static_cast<char*>(text), size);
     if (!place_stderr() || ::close(orders) != 0) fail(Problem::setup);
-    if (!report(Problem::none)) return 126;
+    if (!report(Problem::none, 0, start.unreadable)) return 126;
 
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)

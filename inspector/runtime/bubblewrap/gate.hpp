@@ -2,6 +2,7 @@
 // only when told to. It is built into the inspector, not installed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace cordon::gate {
@@ -20,6 +21,7 @@ enum Tag : char {
     writable = 'w',
     scratch = 's',  // Writable too, but the sandbox's own, so access is not in doubt.
     process_limit = 'n',
+    thorough = 'c',  // For a rehearsal, which has time to look at libraries and at each granted file.
     // Only sockets that the sandbox made itself can be reached.
     own_named_sockets = 'u',
     own_abstract_sockets = 'b',
@@ -28,13 +30,26 @@ enum Tag : char {
 // The versions of Landlock that those two need.
 inline constexpr int named_sockets_abi = 9, abstract_sockets_abi = 6;
 
-enum class Problem : std::int32_t { none, setup, program, workdir, access, filter };
+enum class Problem : std::int32_t {
+    none,
+    setup,
+    program,
+    workdir,
+    access,
+    filter,
+    interpreter,
+    byte_order_mark,
+    library
+};
+
+using Text = std::array<char, 256>;
 
 // Sent once. The kernel adds the sender's pid.
 struct Report {
     Problem problem;
     std::int32_t error;
     std::int32_t index;  // For `access`: which of the readable and writable paths.
+    Text detail;         // What is missing. With no problem, a granted file that cannot be read.
 };
 
 }  // namespace cordon::gate

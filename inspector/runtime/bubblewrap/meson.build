@@ -1,5 +1,5 @@
-gate = executable('gate', 'gate.cpp', include_directories: root, cpp_args: '-fno-exceptions', link_args: '-s',
-                  override_options: 'b_sanitize=none')
+gate = executable('gate', 'gate.cpp', 'fitness.cpp', include_directories: root, cpp_args: '-fno-exceptions',
+                  link_args: '-s', override_options: 'b_sanitize=none')
 # The assembler reads the program, so this empty header is what makes a rebuild follow it.
 gate_built = custom_target(output: 'gate_built.hpp', input: gate, command: ['touch', '@OUTPUT@'])
 

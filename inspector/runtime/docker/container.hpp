@@ -4,6 +4,7 @@
 #include "inspector/runtime/docker/engine.hpp"
 #include "inspector/runtime/docker/request.hpp"
 #include "inspector/runtime/sandbox.hpp"
+#include "inspector/runtime/shared_locks.hpp"
 
 namespace cordon::inspector {
 
@@ -36,6 +37,7 @@ private:
     void find_agent(const Waiter& waiter);
 
     const Config& config_;
+    SharedLocks locks_{false};
     std::optional<Engine> engine_;  // Gone from admission on: a request to the API is access to the data.
     json::Value request_;
     std::string id_, path_;

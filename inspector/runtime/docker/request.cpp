@@ -61,10 +61,12 @@ Value host_config(const Limits& limits) {
         {"Ulimits", Array{Object{{"Name", "core"}, {"Soft", 0}, {"Hard", 0}}}},
         {"Tmpfs", Object{{"/tmp", scratch}, {sandbox_home, scratch}}},
         // Docker's own list, and that init's memory: an agent that rewrote it could outlive the tie.
-        {"MaskedPaths", Array{"/proc/asound", "/proc/acpi", "/proc/interrupts", "/proc/kcore", "/proc/keys",
-                              "/proc/latency_stats", "/proc/timer_list", "/proc/timer_stats",
-                              "/proc/sched_debug", "/proc/scsi", "/sys/firmware",
-                              "/sys/devices/virtual/powercap", "/proc/1/mem", "/proc/1/task/1/mem"}},
+        // /proc/locks would show the locks of other sandboxes.
+        {"MaskedPaths",
+         Array{"/proc/asound", "/proc/acpi", "/proc/interrupts", "/proc/kcore", "/proc/keys",
+               "/proc/latency_stats", "/proc/timer_list", "/proc/timer_stats", "/proc/sched_debug",
+               "/proc/scsi", "/sys/firmware", "/sys/devices/virtual/powercap", "/proc/1/mem",
+               "/proc/1/task/1/mem", "/proc/locks"}},
     };
 }
 
@@ -142,6 +144,7 @@ Expected container_expectation(const Config& config) {
                    {"/proc", "proc,tmpfs", true, true},  // Masks are binds of the container's /dev/null.
                    {"/sys", "sysfs,tmpfs,cgroup,cgroup2", false, true},
                    {"/sys/fs/cgroup", "tmpfs", true},  // On cgroup v1. Like /dev it is root's, and in memory.
+                   {.path = "/proc/locks", .types = "tmpfs", .required = true},
                    {"/dev", "tmpfs", true},
                    {"/dev/pts", "devpts", true},
                    {"/dev/mqueue", "mqueue", true},

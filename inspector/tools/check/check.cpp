@@ -15,6 +15,7 @@ constexpr std::array preconditions{
 constexpr std::array rehearsal_checks{
     check_launch,
     check_servers,
+    warn_of_unreadable_files,
 };
 
 constexpr std::array advice{

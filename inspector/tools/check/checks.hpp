@@ -14,6 +14,7 @@ Check check_digests;
 
 RehearsalCheck check_launch;
 RehearsalCheck check_servers;
+RehearsalCheck warn_of_unreadable_files;
 
 Check warn_of_side_doors;
 Check describe_flows;

@@ -1,26 +1,42 @@
-// Ways past the gateway that the configuration opens.
+// Ways past the gateway that the configuration or the host opens.
+#include "inspector/config/side_doors.hpp"
+
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "inspector/tools/check/checks.hpp"
+#include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
+namespace {
 
-// A grant is outside the gateway: what passes through one gets no label and no row.
+bool hides_processes() {
+    const auto mounts = proc::mounts(read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or(""));
+    const auto top = std::ranges::find(mounts.rbegin(), mounts.rend(), "/proc", &proc::Mount::path);
+    return top != mounts.rend() && top->options.contains("hidepid=");
+}
+
+}  // namespace
+
 void warn_of_side_doors(const Config& config, Checklist& list) {
-    const auto overlap = [](const fs::path& a, const fs::path& b) {
-        return is_within(a, b) || is_within(b, a);
-    };
+    for (const SideDoor& door : find_side_doors(config)) list.warn("server " + door.server, door.warning);
     for (const StdioServer& server : config.stdio_servers) {
-        const std::string name = "server " + config.plan.servers[server.index].name;
-        for (const Grant& grant : server.program.grants) {
-            if (std::ranges::any_of(config.agent.grants,
-                                    [&](const Grant& view) { return overlap(view.source, grant.source); })) {
-                list.warn(name, fmt::format(
-                                    "it shares {} with the agent, past every ceiling; keep their files apart",
-                                    grant.source.string()));
-            }
-        }
+        if (!server.network) continue;
+        list.warn("network of " + config.plan.servers[server.index].name,
+                  "network = true lets it send what it is given anywhere, with no audit row; name its "
+                  "destinations, as in network = [\"db.example:5432\"]");
     }
+    // No warning, as it holds on nearly every host and matters only on one that is shared.
+    list.pass("other accounts",
+              hides_processes()
+                  ? "hidepid keeps them from a sandbox's command lines, but not from /proc/locks"
+                  : "can read a sandbox's command lines and /proc/locks; on a shared host, "
+                    "mount /proc with hidepid=2 and a gid= that the operator has");
+}
+
+void warn_of_unreadable_files(const Config& /*config*/, const Rehearsal& found, Checklist& list) {
+    for (const std::string& warning : found.unreadable) list.warn("granted files", warning);
 }
 
 }  // namespace cordon::inspector

@@ -1,0 +1,55 @@
+#include "inspector/config/side_doors.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace cordon::inspector {
+namespace {
+
+// /usr, a virtual environment, or an installation of Python or Node: programs, and nobody's data.
+bool holds_only_programs(const fs::path& path) {
+    std::error_code absent;
+    const auto has = [&](const char* name) { return fs::exists(fs::symlink_status(path / name, absent)); };
+    const bool installation = has("lib") && (has("bin/python3") || has("bin/node")) && !has(".git");
+    const bool interpreter = path.filename() == "node" || path.filename().string().starts_with("python");
+    const bool executable = fs::is_regular_file(path, absent) && ::access(path.c_str(), X_OK) == 0;
+    return is_within(path, "/usr") || installation || (interpreter && executable);
+}
+
+// The narrower of the two, if one holds the other.
+fs::path overlap(const fs::path& first, const fs::path& second) {
+    if (is_within(first, second)) return first;
+    return is_within(second, first) ? second : fs::path();
+}
+
+fs::path shared_data(const Config& config, const StdioServer& server) {
+    for (const Grant& grant : server.program.grants) {
+        for (const Grant& view : config.agent.grants) {
+            fs::path shared = overlap(view.source, grant.source);
+            if (!shared.empty() && (grant.writable || !holds_only_programs(shared))) return shared;
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<SideDoor> find_side_doors(const Config& config) {
+    std::vector<SideDoor> doors;
+    for (const StdioServer& server : config.stdio_servers) {
+        const Server& planned = config.plan.servers[server.index];
+        const bool networked = server.network || !planned.destinations.empty();
+        const bool writes = std::ranges::any_of(server.program.grants, &Grant::writable);
+        const fs::path shared = shared_data(config, server);
+        if (shared.empty() || (!networked && !writes)) continue;
+        doors.push_back(
+            {planned.name, fmt::format("it shares {} with the agent and has {}, so those files can "
+                                       "leave past every ceiling; keep their files apart",
+                                       shared.string(), networked ? "network" : "a write grant")});
+    }
+    return doors;
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,15 @@
+// Ways past the gateway that a configuration opens. What passes through one gets no label and no row.
+#pragma once
+
+#include "inspector/config/config.hpp"
+
+namespace cordon::inspector {
+
+struct SideDoor {
+    std::string server, warning;
+};
+
+// Each server that can read the agent's files and has somewhere to send them. `run` and `check` both warn.
+[[nodiscard]] std::vector<SideDoor> find_side_doors(const Config& config);
+
+}  // namespace cordon::inspector
