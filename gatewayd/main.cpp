@@ -6,7 +6,7 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "gatewayd/guard/main.hpp"
-#include "gatewayd/reader/review.hpp"
+#include "gatewayd/reader/main.hpp"
 
 namespace {
 
@@ -20,12 +20,8 @@ int tell_operator(Ending why, std::string_view message) {
     return info(why).exit_code;
 }
 
-int review(const Arguments& args) {
-    if (args.size() != 5) reject("cordon-gatewayd is started by `cordon`; see `cordon --help`");
-    const audit::Review asked{args[1], args[2] == "json", args[3] == "live", args[4]};
-    const int code = args[0] == "show" ? audit::show(asked) : audit::verify(asked);
-    if (std::fflush(stdout) != 0) throw Failure{Ending::output_failed, "cannot write to stdout"};
-    return code;
+int reader_main(const Arguments& args) {
+    return reader::enter(std::span(args).subspan(1));
 }
 
 struct Role {
@@ -37,8 +33,7 @@ struct Role {
 constexpr std::array roles{
     Role{"serve", guard_main, report_guard_failure},
 
-    Role{"show", review, tell_operator},
-    Role{"verify", review, tell_operator},
+    Role{"reader", reader_main, tell_operator},
 };
 
 }  // namespace

@@ -1,1 +1,3 @@
-parts += {'gatewayd_reader': files('review.cpp')}
+parts += {'gatewayd_reader': files('flow.cpp', 'main.cpp', 'output.cpp', 'page.cpp', 'privileges.cpp', 'receipt.cpp',
+                                   'rows.cpp', 'search.cpp', 'show.cpp', 'stored.cpp', 'timeline.cpp',
+                                   'transcript.cpp', 'verdict.cpp')}

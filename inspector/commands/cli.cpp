@@ -42,6 +42,7 @@ private:
 
     CLI::App* add(CLI::App& parent, const char* name, unsigned takes, const char* summary,
                   const char* example, std::function<int(const Options&)> action);
+    void add_record_commands();
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
                   "cordon"};
@@ -57,7 +58,7 @@ CLI::App* CommandLine::add(CLI::App& parent, const char* name, unsigned takes, c
     if ((takes & config) != 0)
         command->add_option("CONFIG", options_.config, "The configuration file")->type_name("")->required();
     if ((takes & run_name) != 0) {
-        command->add_option("RUN", options_.run, "A run's id, a unique prefix of it, or its folder")
+        command->add_option("RUN", options_.run, "A run's id, a unique prefix of it, its folder, or \"last\"")
             ->type_name("")
             ->required();
     }
@@ -69,6 +70,53 @@ CLI::App* CommandLine::add(CLI::App& parent, const char* name, unsigned takes, c
     }
     if ((takes & json) != 0) command->add_flag("--json", options_.json, "Print JSON");
     return command;
+}
+
+void CommandLine::add_record_commands() {
+    const auto value = [](CLI::App* command, const char* name, const char* type, std::string& into,
+                          const char* help) {
+        return command->add_option(name, into, help)->type_name(type);
+    };
+    const auto reader = [](const char* verb) {
+        return [verb](const Options& options) { return audit_command(options, verb); };
+    };
+    constexpr const char* signer = "The public key that must have signed the run's receipt";
+
+    CLI::App& audit =
+        *app_.add_subcommand("audit", "Read, verify or search the audits of runs")->require_subcommand(1);
+    audit.footer("Examples:\n  cordon audit show last\n  cordon audit verify 3f2a");
+    CLI::App* show = add(audit, "show", run_name | state | json, "Print the rows",
+                         "cordon audit show 3f2a --json", reader("show"));
+    value(show, "--key", "FILE", options_.key, "The auditor's private key, to print the transcript too");
+
+    CLI::App* verify =
+        add(audit, "verify", run_name | state | json, "Check the rows, the report and the receipt",
+            "cordon audit verify 3f2a --key audit.key.pub", reader("verify"));
+    value(verify, "--head", "HEX", options_.head, "A head that was kept elsewhere, in place of the report's");
+    value(verify, "--key", "PUB", options_.key, signer);
+    verify->add_flag("--strict", options_.strict, "Exit 1 unless the run is whole and finished");
+
+    CLI::App* html = add(audit, "html", run_name | state, "Print one self-contained page about a run",
+                         "cordon audit html last > run.html", reader("html"));
+    value(html, "--key", "PUB", options_.key, signer);
+
+    CLI::App* search = add(audit, "search", state | json, "Print the rows of every run that match",
+                           "cordon audit search --since 7d --reason sink_ceiling", search_command);
+    value(search, "--since", "TIME", options_.since, "A duration before now, such as 7d, or a UTC date");
+    value(search, "--sink", "ALIAS", options_.sink, "Only this sink's rows");
+    value(search, "--reason", "WORD", options_.reason, "Only rows with this reason or ending");
+
+    CLI::App* prune = add(app_, "prune", state | json, "Remove old runs, with their audits",
+                          "cordon prune --older-than 90d --dry-run", prune_command);
+    value(prune, "--older-than", "TIME", options_.older_than,
+          "A duration before now, such as 90d, or a UTC date")
+        ->required();
+    prune->add_flag("--dry-run", options_.dry_run, "Only say what would be removed");
+    prune->add_flag("--unapplied", options_.unapplied, "Also remove runs whose changes were never applied");
+
+    CLI::App* keygen = add(app_, "keygen", 0, "Make a key pair, for receipts or for transcripts",
+                           "cordon keygen audit.key", keygen_command);
+    value(keygen, "FILE", "", options_.key, "The private key; the public one is FILE.pub")->required();
 }
 
 CommandLine::CommandLine() {
@@ -123,21 +171,18 @@ CommandLine::CommandLine() {
         ->type_name("ALIAS,...")
         ->required();
 
-    CLI::App& audit = *app_.add_subcommand("audit", "Read or verify a run's audit")->require_subcommand(1);
-    audit.footer("Examples:\n  cordon audit show 3f2a\n  cordon audit verify 3f2a");
-    add(audit, "show", run_name | state | json, "Print the rows", "cordon audit show 3f2a --json",
-        [](const Options& options) { return audit_command(options, "show"); });
-    add(audit, "verify", run_name | state | json, "Check the chain against the report's head",
-        "cordon audit verify 3f2a", [](const Options& options) { return audit_command(options, "verify"); })
-        ->add_option("--head", options_.head, "A head that was kept elsewhere, in place of the report's")
-        ->type_name("HEX");
+    add_record_commands();
 
     CLI::App* scope = add(app_, "scope", json, "Assess a declared set of paths to a protected effect",
                           "cordon scope order_create.toml --evidence selftest.json", scope_command);
     scope->add_option("FILE", options_.scope, "The scope file")->type_name("")->required();
-    scope->add_option("--evidence", options_.evidence, "The JSON of selftest, or your own; may be repeated")
+    scope
+        ->add_option("--evidence", options_.evidence,
+                     "The JSON of selftest, a run's receipt.json, or your own; may be repeated")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    scope->add_option("--key", options_.key, "The public key that must have signed the receipts")
+        ->type_name("PUB");
 
     reject_empty_values(app_);
     app_.footer(overview);  // Last, or the commands would inherit it.
@@ -157,7 +202,8 @@ int CommandLine::run(int argc, char** argv) {
         argv[argc - 1] = help_flag.data();
     }
     if (argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
-        commands.insert(commands.end(), {"audit show", "audit verify", "--version"});
+        commands.insert(commands.end(),
+                        {"audit show", "audit verify", "audit search", "audit html", "--version"});
         reject("unknown command \"{}\"; {}", argv[1], suggest(argv[1], commands));
     }
     try {

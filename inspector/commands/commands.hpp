@@ -9,13 +9,17 @@ namespace cordon::inspector {
 struct Options {
     std::string config, input, state, run;
     bool json = false;
-    std::string revision, allow;           // policy
-    std::string head;                      // audit verify
-    std::string folder, preset, from_mcp;  // init
-    bool add_tools = false;                // pin
-    std::vector<std::string> ceilings;     // pin
-    bool warnings_fail = false;            // check
-    std::string scope;                     // scope
+    std::string revision, allow;              // policy
+    std::string head, key;                    // audit, scope
+    bool strict = false;                      // audit verify
+    std::string since, sink, reason;          // audit search
+    std::string older_than;                   // prune
+    bool dry_run = false, unapplied = false;  // prune
+    std::string folder, preset, from_mcp;     // init
+    bool add_tools = false;                   // pin
+    std::vector<std::string> ceilings;        // pin
+    bool warnings_fail = false;               // check
+    std::string scope;                        // scope
     std::vector<std::string> evidence;
 };
 
@@ -26,6 +30,9 @@ int stop_command(const Options& options);
 int reap_command(const Options& options);
 int policy_command(const Options& options);
 int audit_command(const Options& options, const char* verb);
+int search_command(const Options& options);
+int prune_command(const Options& options);
+int keygen_command(const Options& options);
 // No run depends on these four. They are in setup/, selftest/ and scope/.
 int init_command(const Options& options);
 int pin_command(const Options& options);

@@ -9,10 +9,12 @@
 
 #include <algorithm>
 
+#include "common/protocol/receipt.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/runtime/cgroup.hpp"
 #include "inspector/runtime/docker/engine.hpp"
+#include "inspector/state/reader.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -28,12 +30,6 @@ bool is_run_id(const std::string& name) {
 
 Fd open_folder(const fs::path& path) {
     return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-Moment changed_at(const fs::path& path) {
-    struct stat about{};
-    if (::stat(path.c_str(), &about) != 0) return {};
-    return Moment(Millis(about.st_mtim.tv_sec * 1000 + about.st_mtim.tv_nsec / 1'000'000));
 }
 
 bool remove_cgroups(const fs::path& parent, const std::string& run) {
@@ -172,6 +168,12 @@ std::vector<StoredRun> list_runs_by_start(const fs::path& state) {
     return runs;
 }
 
+Moment changed_at(const fs::path& path) {
+    struct stat about{};
+    if (::stat(path.c_str(), &about) != 0) return {};
+    return Moment(Millis(about.st_mtim.tv_sec * 1000 + about.st_mtim.tv_nsec / 1'000'000));
+}
+
 bool is_live(const fs::path& run) {
     const Fd folder = open_folder(run);
     return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
@@ -222,6 +224,10 @@ Reaped reap_run(const fs::path& run) {
         write_report(Fd(::open((run / "report.json").c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)).get(),
                      report);
     }
+    if (has_unfolded_audit(run)) std::ignore = fold_audit(run);  // `cordon reap` tries again, and says why.
+    // It was made for a signature that never came.
+    std::error_code absent;
+    if (fs::is_empty(run / receipt::file_name, absent)) fs::remove(run / receipt::file_name, absent);
     // Last, so that whatever is left is tried again.
     return gone && (::unlink((run / control_name).c_str()) == 0 || errno == ENOENT) ? Reaped::cleaned
                                                                                     : Reaped::failed;

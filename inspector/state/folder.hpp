@@ -12,7 +12,6 @@ namespace cordon::inspector {
 
 inline constexpr const char* control_name = "control.sock";
 inline constexpr const char* released_name = "released";
-inline constexpr const char* receipt_name = "receipt.json";
 
 // --state-dir if given; else CORDON_STATE_DIR; else /var/lib/cordon for root, and XDG's for others.
 [[nodiscard]] fs::path state_folder(const std::string& given);
@@ -44,6 +43,8 @@ struct StoredRun {
 };
 // The oldest first.
 [[nodiscard]] std::vector<StoredRun> list_runs_by_start(const fs::path& state);
+// 1970 if there is no such file.
+[[nodiscard]] Moment changed_at(const fs::path& path);
 
 [[nodiscard]] bool is_live(const fs::path& run);
 // The live run's inspector, or 0. The kernel names it: a pid in a file could be stale, or planted.

@@ -1,1 +1,1 @@
-parts += {'inspector_state': files('folder.cpp', 'moment.cpp')}
+parts += {'inspector_state': files('folder.cpp', 'moment.cpp', 'reader.cpp')}

@@ -48,6 +48,14 @@ std::optional<Moment> parse_utc(std::string_view text) {
     return std::nullopt;
 }
 
+std::string format_utc(Moment moment) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(moment).time_since_epoch().count();
+    std::tm utc{};
+    std::array<char, 32> text{};
+    if (::gmtime_r(&seconds, &utc) == nullptr) return "?";
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &utc)};
+}
+
 Moment read_moment(std::string_view option, const std::string& text) {
     if (const auto age = parse_age(text))
         return std::chrono::floor<milliseconds>(std::chrono::system_clock::now()) - *age;

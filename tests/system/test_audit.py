@@ -122,6 +122,7 @@ def test_a_killed_gatewayd_has_lost_no_row_of_a_call_that_arrived(site):
         gatewayd.send(signal.SIGKILL)
         assert (run.wait().ending, run.verify()) == ("gateway_lost", "interrupted")
         assert len(run.audit("intent")) - (len(site.received()) - before) in (0, 1)
+    assert site.cordon("reap").returncode == 0 and run.verify() == "interrupted"
     edit(run, "DELETE FROM audit WHERE seq > (SELECT max(seq) - 2 FROM audit)")
     assert run.verify() == "tampered"
 

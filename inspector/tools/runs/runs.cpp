@@ -1,4 +1,4 @@
-// The commands that act on runs in the state folder: ps, stop, reap, policy, audit.
+// The commands that act on live runs: ps, stop and policy.
 #include <fcntl.h>
 #include <sys/socket.h>
 
@@ -88,22 +88,6 @@ int stop_command(const Options& options) {
                : 0;
 }
 
-int reap_command(const Options& options) {
-    json::Array cleaned, failed;
-    for (const fs::path& run : list_runs(state_folder(options.state))) {
-        const Reaped outcome = reap_run(run);
-        if (outcome == Reaped::nothing_to_do) continue;
-        (outcome == Reaped::cleaned ? cleaned : failed).emplace_back(run.filename().string());
-        if (options.json) continue;
-        say("run {}: {}", run.filename().string(),
-            outcome == Reaped::cleaned ? "cleaned up; its audit is kept"
-                                       : "a cgroup or container remains; check Docker, and try again");
-    }
-    if (options.json) say("{}", json::dump(json::Object{{"cleaned", cleaned}, {"failed", failed}}));
-    if (!options.json && cleaned.empty() && failed.empty()) say("nothing to reap");
-    return failed.empty() ? 0 : info(Ending::cleanup_failed).exit_code;
-}
-
 int policy_command(const Options& options) {
     const fs::path run = chosen_run(options);
     const Fd socket = connect_to(run);
@@ -134,19 +118,6 @@ int policy_command(const Options& options) {
             answer["abandoned"].digits());
     }
     return 0;
-}
-
-int audit_command(const Options& options, const char* verb) {
-    const fs::path run = chosen_run(options);
-    const std::string head = json::fold_case(options.head);
-    if (!head.empty() && (head.size() != 64 || head.find_first_not_of("0123456789abcdef") != head.npos)) {
-        reject("--head takes the 64 hex digits of a report's audit_head");
-    }
-    const std::string gatewayd = sibling("cordon-gatewayd");
-    std::ignore = std::signal(SIGPIPE, SIG_DFL);
-    ::execl(gatewayd.c_str(), gatewayd.c_str(), verb, run.c_str(), options.json ? "json" : "text",
-            is_live(run) ? "live" : "ended", head.c_str(), nullptr);
-    refuse("cannot run {}: {}", gatewayd, last_error());
 }
 
 }  // namespace cordon::inspector

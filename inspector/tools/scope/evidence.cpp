@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/protocol/receipt.hpp"
 #include "inspector/config/sections.hpp"
+#include "inspector/state/reader.hpp"
 #include "inspector/tools/json_file.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -95,6 +97,32 @@ void join_assertions(Scope& scope, const EvidenceObject& file) {
     scope.inventories.push_back(std::move(inventory));
 }
 
+// A receipt vouches for the rows beside it, and those show how each call to a sink was decided and how it
+// ended.
+void join_receipt(Scope& scope, const fs::path& file, const std::string& key) {
+    if (key.empty())
+        reject("{}: a receipt counts only once it is verified; pass its public key with --key",
+               file.string());
+    const json::Value verdict = verify_stored_run(fs::absolute(file).parent_path(), key);
+    if (verdict["status"].string() != "intact") {
+        reject("{}: {}: {}; name the receipt in the folder of a run that `cordon audit verify --key` accepts",
+               file.string(), verdict["status"].string(), verdict["detail"].string());
+    }
+    for (EffectPath& path : scope.paths) {
+        const json::Value& use = verdict["sinks"][path.sink];
+        if (path.kind != "gateway" || !use.is_object()) continue;
+        const auto add = [&](Claim claim, std::string_view what) {
+            path.assertions.push_back(
+                {claim, true, fmt::format("run {}, {}: {}", verdict["run"].string(), path.sink, what),
+                 "receipt"});
+        };
+        add(authorization, fmt::format("{} allowed and {} denied before dispatch", use["dispatched"].digits(),
+                                       use["denied"].digits()));
+        if (use["completed"].integer() > 0 && use["settled"].integer() == use["dispatched"].integer())
+            add(correlation, "each dispatched call has its outcome");
+    }
+}
+
 }  // namespace
 
 Scope read_scope(const std::string& path) {
@@ -113,17 +141,21 @@ Scope read_scope(const std::string& path) {
     for (const std::string& name : paths.keys()) {
         check_name(paths, name);
         const Table table = paths.table(name);
-        table.only({"kind", "description"});
+        table.only({"kind", "description", "sink"});
         table.require("kind", "\"gateway\"");
-        scope.paths.push_back(
-            {name, std::string(kinds[table.choice("kind", kinds)]), table.text("description")});
+        const std::string kind(kinds[table.choice("kind", kinds)]);
+        if (table.has("sink") && kind != "gateway") table.fail("sink", "needs kind = \"gateway\"");
+        scope.paths.push_back({name, kind, table.text("description"), table.text("sink", name)});
     }
     return scope;
 }
 
-void join_evidence(Scope& scope, const std::string& path) {
+void join_evidence(Scope& scope, const std::string& path, const std::string& key) {
+    if (fs::path(path).filename() == receipt::file_name) return join_receipt(scope, path, key);
     const json::Value value = read_json_file(path);
     const EvidenceObject file{value, path};
+    if (value["payloadType"].is_string())
+        reject("{}: a receipt needs its run's rows; name the receipt.json in the run's folder", path);
     if (value["kind"].is_null())
         reject(
             R"({}: no "kind"; give the output of `cordon selftest --json`, or set "kind": "effect-evidence")",

@@ -11,11 +11,12 @@ enum Claim : std::uint8_t { authorization, correlation, observation, mediation }
 inline constexpr std::array<std::string_view, 4> claim_names{"authorization", "correlation", "observation",
                                                              "mediation"};
 
-// The operator's word on this very effect. Nothing checks it.
+// Evidence on this very effect: the operator's word, which nothing checks, or a run's verified receipt.
 struct Assertion {
     Claim claim;
     bool holds;
     std::string source;
+    std::string_view origin = "operator";
 };
 
 // A generic canary probe of the same kind of path.
@@ -25,6 +26,7 @@ struct Analogue {
 
 struct EffectPath {
     std::string name, kind, description;
+    std::string sink;  // Of a path through the gateway.
     std::vector<Assertion> assertions;
     std::vector<Analogue> analogues;
 };
@@ -43,7 +45,7 @@ struct Scope {
 };
 
 [[nodiscard]] Scope read_scope(const std::string& path);
-// From the JSON of `cordon selftest`, or the operator's own.
-void join_evidence(Scope& scope, const std::string& path);
+// From the JSON of `cordon selftest`, the operator's own, or a receipt that the public key in `key` signed.
+void join_evidence(Scope& scope, const std::string& path, const std::string& key);
 
 }  // namespace cordon::inspector

@@ -11,7 +11,8 @@ namespace {
 
 constexpr const char* scope_caveat =
     "Canary probes are analogues: they do not exercise this effect, and establish nothing about it.\n"
-    "ASSERTED rests on the operator's own evidence, which Cordon has not assessed.";
+    "ASSERTED rests on the operator's own evidence, which Cordon has not assessed, or on receipts,\n"
+    "which are the word of the host that signed them.";
 
 // Why a claim is not established. With none it is asserted; there is no better verdict.
 using Gaps = std::vector<std::string>;
@@ -62,7 +63,7 @@ json::Value verdict_on(const Gaps& gaps) {
 json::Value describe_path(const EffectPath& path) {
     json::Array evidence;
     for (const Assertion& each : path.assertions) {
-        evidence.emplace_back(json::Object{{"class", "operator"},
+        evidence.emplace_back(json::Object{{"class", each.origin},
                                            {"claim", claim_names.at(each.claim)},
                                            {"result", each.holds ? "holds" : "fails"},
                                            {"source", each.source}});
@@ -129,8 +130,8 @@ void show_assessment(const json::Value& report) {
                 analogues += fmt::format("{}{} {}", analogues.empty() ? "" : ", ", one_line(each["source"]),
                                          each["result"].string());
             } else {
-                say("  operator: {} {} ({})", each["claim"].string(), each["result"].string(),
-                    one_line(each["source"]));
+                say("  {}: {} {} ({})", each["class"].string(), each["claim"].string(),
+                    each["result"].string(), one_line(each["source"]));
             }
         }
         if (!analogues.empty()) say("  analogue only: {}", analogues);
@@ -160,7 +161,7 @@ bool is_contradicted(const Scope& scope) {
 
 int scope_command(const Options& options) {
     Scope scope = read_scope(options.scope);
-    for (const std::string& file : options.evidence) join_evidence(scope, file);
+    for (const std::string& file : options.evidence) join_evidence(scope, file, options.key);
     const json::Value report = assess(scope);
     options.json ? say("{}", json::dump(report)) : show_assessment(report);
     return is_contradicted(scope) ? 1 : 0;

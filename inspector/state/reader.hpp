@@ -1,0 +1,25 @@
+// The inspector parses no stored audit. It starts gatewayd's reader, which confines itself first.
+#pragma once
+
+#include "inspector/state/folder.hpp"
+
+namespace cordon::inspector {
+
+struct ReaderTask {
+    std::string verb;
+    fs::path folder;
+    std::string key;  // The file that --key names.
+    json::Object options;
+};
+
+// This process becomes the reader.
+[[noreturn]] void become_reader(const ReaderTask& task);
+
+// What `audit verify --key --json` prints.
+[[nodiscard]] json::Value verify_stored_run(const fs::path& run, const std::string& key);
+
+// Moves a dead run's write-ahead log into its database. Returns why it could not, or nothing.
+[[nodiscard]] std::optional<std::string> fold_audit(const fs::path& run);
+[[nodiscard]] bool has_unfolded_audit(const fs::path& run);
+
+}  // namespace cordon::inspector

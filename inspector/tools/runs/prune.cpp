@@ -1,0 +1,65 @@
+// cordon prune
+#include "inspector/commands/commands.hpp"
+#include "inspector/console.hpp"
+#include "inspector/state/folder.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// Longer than any run takes between making its folder and locking it.
+constexpr std::chrono::minutes birth{1};
+
+// Why a run that is old enough must stay; empty if it may go.
+std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
+    std::error_code unreadable;
+    const bool being_born =
+        fs::is_empty(run.folder, unreadable) && run.started > std::chrono::system_clock::now() - birth;
+    if (being_born || is_live(run.folder)) return "it is live";
+    if (!options.unapplied && fs::exists(run.folder / released_name / "changes.patch", unreadable))
+        return "its changes were never applied; apply or discard them, or pass --unapplied";
+    return {};
+}
+
+// Returns why it could not; empty if it is gone.
+std::string remove_run(const fs::path& folder) {
+    // The report is the only record of where the run's cgroups and containers are.
+    if (reap_run(folder) == Reaped::failed) return "a cgroup or container remains; see `cordon reap`";
+    std::error_code error;
+    fs::remove_all(folder, error);
+    return error ? error.message() + "; use the account that started it" : "";
+}
+
+}  // namespace
+
+int prune_command(const Options& options) {
+    const Moment cutoff = read_moment("--older-than", options.older_than);
+    json::Array removed, kept, failed;
+    for (const StoredRun& run : list_runs_by_start(state_folder(options.state))) {
+        if (run.ended >= cutoff) continue;
+        const std::string id = run.folder.filename();
+        if (const std::string_view why = reason_to_keep(run, options); !why.empty()) {
+            kept.emplace_back(json::Object{{"run", id}, {"why", why}});
+            if (!options.json) say("keeping run {}: {}", id, why);
+            continue;
+        }
+        if (!options.json)
+            say("{} run {}, started {}", options.dry_run ? "would remove" : "removing", id,
+                format_utc(run.started));
+        if (const std::string why = options.dry_run ? "" : remove_run(run.folder); !why.empty()) {
+            failed.emplace_back(id);
+            complain(fmt::format("cannot remove run {}: {}", id, why));
+        } else {
+            removed.emplace_back(id);
+        }
+    }
+    if (options.json) {
+        say("{}",
+            json::dump(json::Object{
+                {"dry_run", options.dry_run}, {"removed", removed}, {"kept", kept}, {"failed", failed}}));
+    } else if (removed.empty() && failed.empty()) {
+        say("nothing to remove from before {}", format_utc(cutoff));
+    }
+    return failed.empty() ? 0 : info(Ending::cleanup_failed).exit_code;
+}
+
+}  // namespace cordon::inspector
