@@ -5,6 +5,8 @@
 #include "common/sys/helper.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "gatewayd/courier/main.hpp"
+#include "gatewayd/dialer/main.hpp"
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
 
@@ -32,6 +34,8 @@ struct Role {
 
 constexpr std::array roles{
     Role{"serve", guard_main, report_guard_failure},
+    Role{"courier", courier::courier_main, courier::report_and_wait},
+    Role{"dialer", dialer::dialer_main, report_failure},
 
     Role{"reader", reader_main, tell_operator},
 };

@@ -1,5 +1,5 @@
 // Wipes every heap block as it is released. Replacing free and realloc reaches the copies that
-// simdjson, libcurl and the TLS library make, as well as ours. Linked by all but the watcher.
+// simdjson and the TLS library make, as well as ours. Linked by all but the watcher.
 #include <malloc.h>
 
 #include <cstdlib>

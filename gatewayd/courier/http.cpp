@@ -1,154 +1,209 @@
+// The guard's end of the socket to a courier. This file runs in the guard.
 #include "gatewayd/courier/http.hpp"
 
+#include <set>
+
 #include "common/json/json.hpp"
-#include "gatewayd/courier/curl.hpp"
-#include "gatewayd/courier/trust.hpp"
+#include "common/text/url.hpp"
 
 namespace cordon::gatewayd {
 
-Http::Http(const Plan& plan) : timer_([this] { act(CURL_SOCKET_TIMEOUT, 0); }) {
-    if (plan.endpoints().empty()) return;
-    if (curl().global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) multi_ = curl().multi_init();
-    if (multi_ == nullptr) refuse("libcurl did not start");
-    for (const Endpoint* endpoint : plan.endpoints()) routes_.try_emplace(endpoint, *endpoint);
+using courier::End;
+using courier::Header;
+using courier::Kind;
 
-    const curl_socket_callback watch = [](CURL*, curl_socket_t socket, int what, void* data, void*) {
-        Http* http = static_cast<Http*>(data);
-        if (what == CURL_POLL_REMOVE) {
-            http->sockets_.erase(socket);
-            return 0;
-        }
-        static_assert(CURL_POLL_IN == UV_READABLE && CURL_POLL_OUT == UV_WRITABLE);
-        static_assert(CURL_CSELECT_IN == UV_READABLE && CURL_CSELECT_OUT == UV_WRITABLE);
-        http->sockets_.try_emplace(socket, socket, [http, socket](int events) { http->act(socket, events); })
-            .first->second.want(what);
-        return 0;
-    };
-    const curl_multi_timer_callback wake = [](CURLM*, long after, void* data) {
-        Timer& timer = static_cast<Http*>(data)->timer_;
-        after < 0 ? timer.stop() : timer.start(Millis(after));
-        return 0;
-    };
-    curl().multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, watch);
-    curl().multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
-    curl().multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, wake);
-    curl().multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+namespace {
+
+bool is_one_line(std::string_view text) {
+    return std::ranges::none_of(text, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; });
 }
 
-void Http::act(int socket, int events) {
-    int count = 0;
-    curl().multi_socket_action(multi_, socket, events, &count);
-    while (const CURLMsg* message = curl().multi_info_read(multi_, &count)) {
-        Transfer* transfer = nullptr;
-        curl().easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        transfer->result_ = message->data.result;
-        changed_.insert(transfer);
+bool is_field_list(std::string_view lines) {
+    while (!lines.empty()) {
+        const std::size_t end = lines.find('\n');
+        if (end == lines.npos || !is_one_line(lines.substr(0, end))) return false;
+        lines.remove_prefix(end + 1);
     }
-    // Owners hear only now, outside libcurl, where they may start and destroy transfers.
-    while (!changed_.empty()) {
-        const auto notify = changed_.extract(changed_.begin()).value()->changed_;
-        notify();
-    }
+    return true;
 }
 
-Transfer::Transfer(Http& http, const Route& route, Request request, std::function<void()> changed)
-    : http_(http), request_(std::move(request)), changed_(std::move(changed)), easy_(curl().easy_init()) {
-    // An option that did not take could be the one that verifies TLS. Dying ends the run.
-    const auto set = [this](CURLoption option, auto value) {
-        if (curl().easy_setopt(easy_, option, value) != CURLE_OK) std::_Exit(255);
-    };
-    const curl_write_callback receive = [](char* bytes, std::size_t, std::size_t size, void* data) {
-        auto* self = static_cast<Transfer*>(data);
-        self->body.append({bytes, size});
-        self->http_.changed_.insert(self);
-        return size;
-    };
-    request_.headers.insert(request_.headers.end(), route.headers.begin(), route.headers.end());
-    request_.headers.emplace_back("Expect:");
-    for (const std::string& line : request_.headers) headers_ = curl().slist_append(headers_, line.c_str());
-    if (!route.addresses.empty()) addresses_ = curl().slist_append(nullptr, route.addresses.c_str());
-
-    if (!route.proxy_login.empty()) proxy_headers_ = curl().slist_append(nullptr, route.proxy_login.c_str());
-
-    set(CURLOPT_URL, request_.url.c_str());
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
-    // One request a connection at a time: closing it then cancels just that one, and HTTP/2 stays unparsed.
-    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-    set(CURLOPT_PROXYHEADER, proxy_headers_);
-    set(CURLOPT_PROXY, route.proxy.c_str());
-    set(CURLOPT_NOPROXY, "");
-    set(CURLOPT_RESOLVE, addresses_);
-    set(CURLOPT_HTTPHEADER, headers_);
-    set(CURLOPT_USERAGENT, "cordon/" CORDON_VERSION);
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_WRITEFUNCTION, receive);
-    set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_PRIVATE, this);
-    if (request_.tell_head) {
-        const curl_write_callback head = [](char*, std::size_t, std::size_t size, void* data) {
-            auto* self = static_cast<Transfer*>(data);
-            self->http_.changed_.insert(self);
-            return size;
-        };
-        set(CURLOPT_HEADERFUNCTION, head);
-        set(CURLOPT_HEADERDATA, this);
+// Nothing if a part of it could break out of its line.
+std::optional<std::string> head_of(const Transfer::Request& request) {
+    const auto url = parse_url(request.url);
+    if (!url || url->target.contains(' ') || !is_one_line(request.method + url->target)) return std::nullopt;
+    std::string head = request.method + ' ' + url->target + "\r\n";
+    for (const std::string& line : request.headers) {
+        if (line.empty() || !is_one_line(line)) return std::nullopt;
+        head += line + "\r\n";
     }
-    if (route.authorities != nullptr) {
-        set(CURLOPT_SSL_CTX_FUNCTION, &trust_only);
-        set(CURLOPT_SSL_CTX_DATA, route.authorities);
-        for (const CURLoption file :
-             {CURLOPT_CAINFO, CURLOPT_CAPATH, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH}) {
-            set(file, nullptr);
+    if (!request.body.empty() || request.method == "POST" || request.method == "PUT" ||
+        request.method == "PATCH")
+        head += "Content-Length: " + std::to_string(request.body.size()) + "\r\n";
+    return head + "\r\n";
+}
+
+}  // namespace
+
+class CourierLink {
+public:
+    explicit CourierLink(Fd socket) : soon_([this] { serve(); }) {
+        stream_.emplace(std::move(socket), [this] { serve(); }).read(true);
+    }
+
+    std::uint64_t add(Transfer& transfer) {
+        transfers_[++last_id_] = &transfer;
+        unsent_.insert(last_id_);
+        hand_over();
+        if (!changed_.empty()) soon_.start(Millis(0));
+        return last_id_;
+    }
+
+    void remove(const Transfer& transfer) {
+        transfers_.erase(transfer.id_);
+        changed_.erase(transfer.id_);
+        if (unsent_.erase(transfer.id_) == 0 && !transfer.done()) send({transfer.id_, 0, Kind::cancel});
+    }
+
+    void acknowledge(Transfer& transfer) {
+        if (transfer.held_ || transfer.done() || transfer.unacknowledged_ < courier::window / 4) return;
+        send(
+            {transfer.id_, 0, Kind::acknowledge, static_cast<std::uint16_t>(transfer.unacknowledged_ >> 10)});
+        transfer.unacknowledged_ %= 1 << 10;
+    }
+
+private:
+    void send(const Header& header, std::string_view head = {}, std::string_view body = {}) {
+        if (stream_) stream_->write({header.bytes(), head, body});
+    }
+
+    // A request stays with its transfer while the courier is behind, so a call that ends leaves nothing
+    // queued.
+    void hand_over() {
+        while (!unsent_.empty() && (!stream_ || stream_->backlog() == 0)) {
+            const std::uint64_t id = unsent_.extract(unsent_.begin()).value();
+            const Transfer::Request& request = transfers_.at(id)->request_;
+            const auto head = head_of(request);
+            if (!stream_ || !head) {
+                end(id, stream_ ? End::bad_request : End::courier_lost);
+                continue;
+            }
+            send({id, static_cast<std::uint32_t>(head->size() + request.body.size()), Kind::request}, *head,
+                 request.body);
+            std::string().swap(transfers_.at(id)->request_.body);
         }
     }
-    if (request_.method == std::string_view("POST")) {
-        // libcurl sends a request again when a reused connection closes without an answer, and the
-        // server may have acted on the first. A body that it cannot rewind stops that.
-        const curl_read_callback supply = [](char* out, std::size_t, std::size_t size, void* data) {
-            std::string_view& unsent = *static_cast<std::string_view*>(data);
-            const std::size_t count = unsent.copy(out, size);
-            unsent.remove_prefix(count);
-            return count;
-        };
-        unsent_ = request_.body;
-        set(CURLOPT_POST, 1L);
-        set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(unsent_.size()));
-        set(CURLOPT_READFUNCTION, supply);
-        set(CURLOPT_READDATA, &unsent_);
-    } else {
-        set(CURLOPT_CUSTOMREQUEST, request_.method);
+
+    void serve() {
+        if (stream_ && (!read_messages() || stream_->ended())) lose();
+        hand_over();
+        // Owners hear only now, when they may start and destroy transfers.
+        for (const std::uint64_t id : std::exchange(changed_, {})) {
+            if (!transfers_.contains(id)) continue;
+            std::function{transfers_.at(id)->changed_}();
+            if (transfers_.contains(id)) acknowledge(*transfers_.at(id));
+        }
     }
-    curl().multi_add_handle(http_.multi_, easy_);
+
+    bool read_messages() {
+        Buffer& input = stream_->input;
+        while (const auto header = courier::peek(input.view())) {
+            if (header->size > courier::max_data) return false;
+            const auto body = courier::body(*header, input.view());
+            if (!body) break;
+            if (header->id > last_id_ || unsent_.contains(header->id)) return false;
+            // A message may cross the cancellation of its transfer.
+            const auto found = transfers_.find(header->id);
+            if (found != transfers_.end() && !accept(*found->second, *header, *body)) return false;
+            input.consume(sizeof *header + body->size());
+        }
+        return true;
+    }
+
+    bool accept(Transfer& transfer, const Header& header, std::string_view body) {
+        if (transfer.done()) return false;
+        const bool has_head = transfer.status_ != 0;
+        switch (header.kind) {
+            case Kind::head:
+                if (has_head || header.detail < 200 || header.detail > 999) return false;
+                if (body.size() > courier::max_head || !is_field_list(body)) return false;
+                transfer.status_ = header.detail;
+                transfer.fields_ = '\n' + std::string(body);
+                if (transfer.request_.tell_head) changed_.insert(header.id);
+                return true;
+            case Kind::data:
+                transfer.unacknowledged_ += body.size();
+                if (!has_head || body.empty() || transfer.unacknowledged_ > courier::window) return false;
+                transfer.body.append(body);
+                changed_.insert(header.id);
+                return true;
+            case Kind::removed: return !std::exchange(transfer.secret_removed_, true);
+            case Kind::end:
+                if (header.detail >= courier::ends.size()) return false;
+                if (static_cast<End>(header.detail) == End::whole && !has_head) return false;
+                end(header.id, static_cast<End>(header.detail));
+                return true;
+            default: return false;
+        }
+    }
+
+    // For the rest of the run.
+    void lose() {
+        stream_.reset();
+        for (const auto& [id, transfer] : transfers_) {
+            if (!transfer->done()) end(id, End::courier_lost);
+        }
+    }
+
+    void end(std::uint64_t id, End how) {
+        transfers_.at(id)->end_ = how;
+        changed_.insert(id);
+    }
+
+    std::optional<Stream> stream_;
+    std::uint64_t last_id_ = 0;
+    std::map<std::uint64_t, Transfer*> transfers_;
+    std::set<std::uint64_t> unsent_, changed_;
+    Timer soon_;
+};
+
+Http::Http(const Plan& plan) {
+    int slot = gatewayd_slot::first_courier;
+    for (const Endpoint* endpoint : plan.endpoints())
+        routes_[endpoint] = {endpoint->url, std::make_shared<CourierLink>(Fd(slot++))};
+}
+
+Transfer::Transfer(Http& /*http*/, const Route& route, Request request, std::function<void()> changed)
+    : courier_(*route.courier), request_(std::move(request)), changed_(std::move(changed)) {
+    id_ = courier_.add(*this);
 }
 
 Transfer::~Transfer() {
-    curl().multi_remove_handle(http_.multi_, easy_);
-    curl().easy_cleanup(easy_);
-    curl().slist_free_all(headers_);
-    curl().slist_free_all(proxy_headers_);
-    curl().slist_free_all(addresses_);
-    http_.changed_.erase(this);
+    courier_.remove(*this);
 }
 
-long Transfer::status() const {
-    long code = 0;
-    curl().easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &code);
-    return code;
+void Transfer::hold(bool held) {
+    held_ = held;
+    courier_.acknowledge(*this);
 }
 
-std::string Transfer::header(const char* name) const {
-    curl_header* found = nullptr;
-    return curl().easy_header(easy_, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
+std::string Transfer::header(std::string_view name) const {
+    const std::size_t found = fields_.find('\n' + std::string(name) + ':');
+    if (found == fields_.npos) return {};
+    const std::size_t start = found + name.size() + 2;
+    return fields_.substr(start, fields_.find('\n', start) - start);
 }
 
 bool Transfer::is_event_stream() const {
     return status() == 200 && json::fold_case(header("content-type")).starts_with("text/event-stream");
 }
 
+std::string_view Transfer::failure() const {
+    return courier::ends.at(static_cast<std::size_t>(end_.value_or(End::whole))).word;
+}
+
 std::string Transfer::trouble() const {
-    if (result_.value_or(0) != 0) return curl().easy_strerror(static_cast<CURLcode>(*result_));
-    return "HTTP status " + std::to_string(status());
+    if (failure().empty()) return "HTTP status " + std::to_string(status());
+    return std::string(courier::ends.at(static_cast<std::size_t>(*end_)).sentence);
 }
 
 }  // namespace cordon::gatewayd

@@ -1,43 +1,43 @@
-// Outbound HTTP on the loop: TLS verified, no redirects, no proxy but the configured one.
+// Outbound HTTP as the guard sees it. Each endpoint has a courier, which holds its key and its connections.
+// The guard believes a courier no more than the endpoint behind it.
 #pragma once
 
+#include <functional>
 #include <map>
-#include <set>
+#include <memory>
 
+#include "common/protocol/plan.hpp"
 #include "common/sys/loop.hpp"
-#include "gatewayd/courier/route.hpp"
-
-struct curl_slist;
+#include "gatewayd/courier/messages.hpp"
 
 namespace cordon::gatewayd {
 
-class Transfer;
+class CourierLink;
+
+struct Route {
+    std::string url;
+    std::shared_ptr<CourierLink> courier;
+};
 
 class Http {
 public:
-    // Loads libcurl and prepares a Route for each of the plan's endpoints, if it has any.
+    // Takes the socket to the courier of each of the plan's endpoints from its slot.
     explicit Http(const Plan& plan);
 
     [[nodiscard]] const Route& route(const Endpoint& endpoint) const { return routes_.at(&endpoint); }
 
 private:
-    friend Transfer;
-    void act(int socket, int events);
-
     std::map<const Endpoint*, Route> routes_;
-    void* multi_ = nullptr;  // Lives as long as the process.
-    std::map<int, Poll> sockets_;
-    std::set<Transfer*> changed_;
-    Timer timer_;
 };
 
-// One request. Destroying it closes its connection, even from inside `changed`.
+// One request, which is never sent twice. Destroying it closes its connection, even from inside `changed`.
+// `changed` is called from the loop, never from inside one of these methods.
 class Transfer {
 public:
     struct Request {
-        const char* method = "POST";
-        std::string url;
-        std::vector<std::string> headers;
+        std::string method = "POST";
+        std::string url;                   // Only its path and query count: the route fixes the host.
+        std::vector<std::string> headers;  // "Name: value".
         std::string body;
         bool tell_head = false;  // Calls `changed` for the response's head too, not only its body and end.
     };
@@ -49,24 +49,35 @@ public:
 
     Buffer body;  // The owner consumes it, and enforces its own limit.
 
-    [[nodiscard]] bool done() const { return result_.has_value(); }
-    [[nodiscard]] bool whole() const { return result_ == 0; }
-    [[nodiscard]] long status() const;
-    [[nodiscard]] std::string header(const char* name) const;
+    // While it is held, at most `courier::window` more bytes arrive, and then the endpoint has to wait.
+    void hold(bool held);
+
+    [[nodiscard]] bool done() const { return end_.has_value(); }
+    [[nodiscard]] bool whole() const { return end_ == courier::End::whole; }
+    [[nodiscard]] long status() const { return status_; }  // 0 until the head has arrived.
+    // The first value under a lower-case name, or "". It holds no control character but tab.
+    [[nodiscard]] std::string header(std::string_view name) const;
     [[nodiscard]] bool is_event_stream() const;
-    // libcurl's fixed text, or the status. Never the response's own words.
+    // Whether the courier has put "[removed]" in place of a secret. True before those bytes arrive.
+    [[nodiscard]] bool secret_removed() const { return secret_removed_; }
+    // Why no whole response came, as a fixed word such as "connection_refused". Otherwise "".
+    [[nodiscard]] std::string_view failure() const;
+    // The same as a fixed sentence, or else the status. Never the response's own words.
     [[nodiscard]] std::string trouble() const;
 
 private:
-    friend Http;
+    friend CourierLink;
 
-    Http& http_;
-    Request request_;
-    std::string_view unsent_;
+    CourierLink& courier_;
+    Request request_;  // Until it is handed over.
     std::function<void()> changed_;
-    void* easy_;
-    curl_slist *headers_ = nullptr, *proxy_headers_ = nullptr, *addresses_ = nullptr;
-    std::optional<int> result_;
+    std::uint64_t id_ = 0;
+    std::size_t unacknowledged_ = 0;
+    bool held_ = false;
+    long status_ = 0;
+    std::string fields_;
+    bool secret_removed_ = false;
+    std::optional<courier::End> end_;
 };
 
 }  // namespace cordon::gatewayd

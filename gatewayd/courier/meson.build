@@ -1,2 +1,4 @@
-needs += [dependency('dl'), dependency('libcurl').partial_dependency(compile_args: true, includes: true)]
-parts += {'gatewayd_courier': files('http.cpp', 'route.cpp')}
+needs += [boost, dependency('libssl', version: '>=3'), dependency('libcrypto')]
+parts += {'gatewayd_courier': files('connection.cpp', 'dispatcher.cpp', 'errand.cpp', 'exchange.cpp', 'http.cpp',
+                                    'main.cpp', 'redactor.cpp', 'response.cpp', 'trust.cpp')}
+switched += files('exchange.cpp', 'main.cpp', '../../tests/mutant/hostile_courier.cpp')

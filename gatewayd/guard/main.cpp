@@ -32,7 +32,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
     if (!drop_privileges(uids::gatewayd, Keep::nothing)) refuse("cannot drop privileges: {}", last_error());
     audit::Log log(plan->fsync, gatewayd_slot::tally);
     Run run(*plan, policy, log, http, operator_uid);
-    const Confined proof = confine_gatewayd(!plan->endpoints().empty());
+    const Confined proof = confine_gatewayd();
 
     run.start(proof);
     run_loop(proof);

@@ -39,32 +39,9 @@ constexpr std::array gatewayd_rules{
     answer(SCMP_SYS(sysinfo), ENOSYS),
 };
 
-constexpr std::array network_rules{
-    allow(SCMP_SYS(socket)).arg(0, AF_INET),
-    allow(SCMP_SYS(socket)).arg(0, AF_INET6),
-    answer(SCMP_SYS(socket), EAFNOSUPPORT).arg(0, AF_UNIX),
-    answer(SCMP_SYS(socketpair), EAFNOSUPPORT),
-    allow(SCMP_SYS(connect)),
-    allow(SCMP_SYS(sendto)),
-    allow(SCMP_SYS(recvfrom)),
-    allow(SCMP_SYS(setsockopt)),
-    allow(SCMP_SYS(getsockname)),
-    allow(SCMP_SYS(getpeername)),
-    allow(SCMP_SYS(poll)),
-    allow(SCMP_SYS(ppoll)),
-    allow(SCMP_SYS(fcntl)).arg(1, F_GETFL),
-    allow(SCMP_SYS(fcntl)).arg(1, F_SETFL).bits(2, O_ASYNC, 0),
-    allow(SCMP_SYS(rt_sigaction)),
-    // The TLS library asks before it trusts the environment.
-    allow(SCMP_SYS(getuid)),
-    allow(SCMP_SYS(geteuid)),
-    allow(SCMP_SYS(getgid)),
-    allow(SCMP_SYS(getegid)),
-};
-
 }  // namespace
 
-Confined confine_gatewayd(bool network) {
+Confined confine_gatewayd() {
     const Landlock files(Landlock::everything);
     if (!files.grant(gatewayd_slot::run_folder, LANDLOCK_ACCESS_FS_REMOVE_FILE) || !files.enforce()) {
         refuse("cannot apply Landlock to cordon-gatewayd: {}", last_error());
@@ -73,7 +50,6 @@ Confined confine_gatewayd(bool network) {
     filter.add(runtime_rules);
     filter.add(loop_rules);
     filter.add(gatewayd_rules);
-    if (network) filter.add(network_rules);
     const auto proof = confine(filter);
     if (!proof) refuse("cannot install cordon-gatewayd's seccomp filter");
     return *proof;

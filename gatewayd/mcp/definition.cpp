@@ -82,7 +82,6 @@ void mirror_arguments(const json::Value& schema, const json::Value& arguments,
 
 std::string header_line(std::string_view name, std::string_view value) {
     std::string line(name);
-    if (value.empty()) return line + ';';  // libcurl's spelling of an empty value.
     const bool plain = std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; }) &&
                        !value.starts_with(' ') && !value.ends_with(' ') && !value.starts_with("=?base64?");
     if (plain) return line.append(": ").append(value);

@@ -117,8 +117,7 @@ private:
     void deliver(std::int64_t key, std::string_view text) {
         auto message = json::parse(text);
         if (!message || !message->is_object()) return finish(key, Fault::error, "its answer is not JSON-RPC");
-        // Our own spelling of it, so that the server's choice of escapes does not matter.
-        if (!route_.secrets.empty() && (route_.echoed_in(text) || route_.echoed_in(json::dump(*message))))
+        if (exchanges_.at(key).transfer->secret_removed())
             return finish(key, Fault::error, "its answer holds one of the secret headers");
         if (message->find("method") == nullptr && std::as_const(*message)["id"].integer() == key) {
             Exchange& exchange = exchanges_.at(key);

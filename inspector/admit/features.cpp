@@ -1,9 +1,14 @@
 // What a run may have beyond the four processes and its sandboxes. Each feature has a file in this folder,
 // and does nothing in a run that does not need it.
+#include "inspector/admit/couriers.hpp"
 #include "inspector/admit/launch.hpp"
 
 namespace cordon::inspector {
 
-void Launch::add_features() {}
+void Launch::add_features() {
+    Dialer dialer;
+    add_couriers(*this, dialer);
+    dialer.start(*this);
+}
 
 }  // namespace cordon::inspector

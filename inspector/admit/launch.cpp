@@ -11,6 +11,7 @@
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "inspector/admit/couriers.hpp"
 #include "inspector/admit/host.hpp"
 #include "inspector/host/allowances.hpp"
 #include "inspector/host/memory.hpp"
@@ -126,7 +127,7 @@ void Launch::start_gatewayd() {
     Slots slots = std::move(plumbing.guard);
     if (!config.plan.rehearsal) slots.give(STDOUT_FILENO, open_status_terminal());
     slots.lend(STDERR_FILENO, STDERR_FILENO);
-    slots.give(slot::plan, make_memory_file(pack(config.plan)));
+    slots.give(slot::plan, make_memory_file(pack(without_keys(config.plan))));
     slots.give(slot::run_folder,
                Fd(must(::openat(folder.handle.get(), ".", O_PATH | O_CLOEXEC), "open the run's folder")));
     slots.give(slot::control, folder.make_control_socket());
@@ -172,12 +173,8 @@ void Launch::start_gatewayd() {
         ++next_stderr;
         plumbing.server_streams.push_back(shown ? std::move(err.write) : open_null());
     }
-    std::vector<std::string> secrets;
-    for (const Endpoint* endpoint : config.plan.endpoints()) {
-        for (const SecretHeader& header : endpoint->headers) secrets.push_back(header.value.variable);
-    }
     gatewayd.emplace(Command{.argv = {sibling("cordon-gatewayd"), "serve"},
-                             .env = child_environment(secrets),
+                             .env = child_environment(),
                              .slots = std::move(slots)});
 }
 

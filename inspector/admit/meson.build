@@ -1,4 +1,5 @@
 parts += {'inspector_admit': files(
+  'couriers.cpp',
   'features.cpp',
   'helper.cpp',
   'host.cpp',

@@ -13,6 +13,11 @@ from types import SimpleNamespace
 from fixtures.peer import MODERN, Peer
 
 
+def helpers(run, role):
+    """A live run's processes in one of gatewayd's roles, in the order in which they were started."""
+    return [each for each in run.inspector.children() if each.read("cmdline").split("\0")[1:2] == [role]]
+
+
 class Authority:
     """A private CA in `folder`."""
 
@@ -87,9 +92,9 @@ class Listener(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, tls=None, address="127.0.0.1"):
+    def __init__(self, tls=None, address="127.0.0.1", port=0):
         self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        super().__init__((address, 0), Exchange)
+        super().__init__((address, port), Exchange)
         self.tls, self.requests, self.connections = tls, [], []
         self.intercept = lambda exchange: False
         self.port = self.server_address[1]
@@ -142,8 +147,8 @@ class Proxy(Listener):
 class Remote(Listener):
     """fixtures/peer.py over Streamable HTTP. `style` is "json", "events", or "dribble": CRLF, a byte a chunk."""
 
-    def __init__(self, era="legacy", style="events", tls=None, address="127.0.0.1", **settings):
-        super().__init__(tls, address)
+    def __init__(self, era="legacy", style="events", tls=None, address="127.0.0.1", port=0, **settings):
+        super().__init__(tls, address, port)
         self.peer, self.style, self.sessions = Peer(era, **settings), style, set()
 
     def received(self, method="tools/call"):

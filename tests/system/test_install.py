@@ -92,7 +92,7 @@ def test_the_package_installs_runs_the_demo_and_is_purged(tmp_path):
         pytest.skip("this host already has Cordon installed, and a test must not replace it")
     package = output(PACKAGING / "build-deb", tmp_path / "a folder", env={**os.environ, "CORDON_BUILD": BUILD}).strip()
     depends = {entry.split()[0] for entry in output("dpkg-deb", "-f", package, "Depends").split(",")}
-    assert depends >= {"bubblewrap", "libcurl4", "libc6", "libseccomp2", "libsqlite3-0"}
+    assert depends >= {"bubblewrap", "libc6", "libseccomp2", "libsqlite3-0"}
     try:
         # Slim images tell dpkg to drop manuals.
         output("dpkg", "--path-include=/usr/share/*", "--install", package)

@@ -84,15 +84,6 @@ def test_gatewayd_and_the_inspector_cannot_touch_files_elsewhere(any_site):
         assert path.exists()
 
 
-@x86_only
-def test_with_a_url_gatewayd_gets_the_network_but_no_unix_socket(site):
-    site.config["telemetry"] = {"otlp": "http://127.0.0.1:1"}
-    site.prefix = ["unshare", "--net"]
-    gatewayd = hold(site).four()["gatewayd"]
-    assert int(attempt(gatewayd, *INET)) > 0
-    assert int(attempt(gatewayd, *UNIX)) == -errno.EAFNOSUPPORT
-
-
 def test_all_four_are_confined_and_have_their_own_uids(any_site):
     run = hold(any_site)
     four = run.four()
@@ -163,7 +154,7 @@ def test_a_servers_secret_reaches_it_and_stays_out_of_the_four(site):
 @pytest.mark.parametrize("name, own", [
     ("watcher", set()),
     ("bridge", {"uv", "simdjson"}),
-    ("gatewayd", {"uv", "simdjson", "sqlite3", "sodium", "fmt"}),
+    ("gatewayd", {"uv", "simdjson", "sqlite3", "sodium", "fmt", "ssl", "crypto"}),
     ("inspector", {"tomlplusplus", "simdjson", "sodium", "fmt"}),
 ])
 def test_each_links_only_what_it_uses(name, own):
@@ -171,10 +162,6 @@ def test_each_links_only_what_it_uses(name, own):
     linked = set(re.findall(r"NEEDED.*\[lib([\w+]+)\.so", dynamic))
     assert linked - {"c", "m", "stdc++", "gcc_s"} == own | {"cap", "seccomp"}
     assert b"CORDON_MUTATE" not in (BUILD / f"cordon-{name}").read_bytes()
-
-
-def test_libcurl_is_not_loaded_without_a_url(site):
-    assert "libcurl" not in hold(site).four()["gatewayd"].read("maps")
 
 
 def test_the_agent_does_not_start_before_the_input_is_admitted(site):

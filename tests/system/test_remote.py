@@ -41,7 +41,7 @@ def test_tls_with_a_private_ca_by_name(any_site, serve):
     assert any_site.replies(("echo", {})) == [ECHOED]
 
 
-def test_names_are_resolved_before_confinement_and_each_address_is_tried(site, serve, authority):
+def test_each_address_of_a_name_is_tried(site, serve, authority):
     remote = serve(Remote(tls=authority.context("DNS:tools.test")))
     site.write("hosts", "::1 tools.test\n127.0.0.1 tools.test\n")
     site.prefix = ["unshare", "--mount", "sh", "-c", 'mount --bind hosts /etc/hosts && exec "$@"', "-"]
@@ -112,7 +112,7 @@ def test_proxy_variables_are_ignored(site, serve):
     remote, proxy = serve(Remote()), serve(Listener())
     for name in ("http_proxy", "https_proxy", "all_proxy"):
         site.env[name] = site.env[name.upper()] = proxy.url
-    # Naming it as a secret is the one way in which such a variable reaches gatewayd.
+    # Naming it as a secret is the one way in which such a variable reaches a courier.
     aim(site, remote.url, headers={"X-Note": {"env": "http_proxy"}})
     assert site.replies(("echo", {})) == [ECHOED]
     assert not proxy.connections

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness.remote import Authority, Listener
+from harness.remote import Authority, Listener, helpers
 from harness.site import CACHE, FIXTURES, wait_until
 
 ECHOED = {"allowed": True, "response": "{}"}
@@ -77,7 +77,7 @@ def test_it_is_off_unless_configured(site, collector):
     site.agent("call('wait', {'file': 'seen'}); result()")
     run = site.start()
     wait_until(site.received)
-    assert "libcurl" not in run.four()["gatewayd"].read("maps")
+    assert not helpers(run, "courier")
     site.write("data/seen", "")
     assert run.wait().code == 0 and not collector.connections
 

@@ -21,7 +21,8 @@ private:
     Http& http_;
     const Route& route_;
     std::string run_, trace_id_;
-    std::string spans_;  // Encoded, waiting.
+    std::vector<std::string> spans_;  // Encoded, waiting.
+    std::size_t queued_bytes_ = 0;
     std::optional<Transfer> transfer_;
     Timer timer_;  // The batching delay, or the export's timeout.
 };

@@ -15,14 +15,6 @@ Response model_refusal(Api api, const Refusal& why) {
     return {status, json_type, api_error(api, status, info(why.reason).word, message)};
 }
 
-// An event is relayed as the provider wrote it, and its encoder may have escaped a letter of the key.
-bool event_echoes_key(const Route& route, std::string_view chunk, std::string_view data) {
-    if (route.echoed_in(chunk)) return true;
-    if (!data.contains("\\u") && !data.contains("\\/")) return false;
-    const auto value = json::parse(data, json::max_depth + 1);
-    return !value || route.echoed_in(json::dump(*value));
-}
-
 class ModelCall final : public Sink {
 public:
     ModelCall(const Model& chosen, const Limits& limits, Http& http, std::uint64_t& tokens_used)
@@ -108,7 +100,7 @@ private:
             const Verdict verdict = watch_.see(event);
             std::string chunk;
             model::write_event(chunk, event);
-            if (verdict == Verdict::error || event_echoes_key(route(), chunk, event.data)) {
+            if (verdict == Verdict::error || transfer_->secret_removed()) {
                 return fail_upstream(json::parse(event.data).value_or(json::Value()));
             }
             const Response head{200, "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n"};
@@ -128,7 +120,7 @@ private:
         const json::Value body = json::parse(transfer_->body.view(), {.mend = true}).value_or(json::Value());
         const Response response{200, json_type, json::dump(body)};
         const bool good = transfer_->whole() && transfer_->status() == 200 && !model::is_error_reply(body);
-        if (!good || route().echoed_in(response.body)) return fail_upstream(body);
+        if (!good || transfer_->secret_removed()) return fail_upstream(body);
         received_ = response.body.size();
         final_usage_ = model::usage_of(model_.api, body);
         ticket_->answer(response);

@@ -1,0 +1,163 @@
+#include "gatewayd/courier/exchange.hpp"
+
+#include "common/json/json.hpp"
+#include "common/sys/mutation.hpp"
+
+namespace cordon::courier {
+namespace {
+
+// After these, other exchanges and the guard's messages get their turn.
+constexpr int steps_in_a_turn = 64;
+
+}  // namespace
+
+using Io = Connection::Io;
+
+Exchange::Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_view request,
+                   std::function<void()> over)
+    : errand_(errand),
+      guard_(guard),
+      id_(id),
+      over_(std::move(over)),
+      bodiless_(request.starts_with("HEAD ")),
+      resume_([this] { advance(); }) {
+    const std::string_view line = request.substr(0, request.find("\r\n"));
+    const std::size_t space = line.find(' ');
+    request_.append(errand.opening(line.substr(0, space), line.substr(space + 1)));
+    request_.append(request.substr(line.size() + 2));
+}
+
+void Exchange::start_on_new(Fd socket) {
+    connection_ = std::make_unique<Connection>(std::move(socket));
+    connection_->ready = [this] { advance(); };
+    const Url& peer = errand_.proxy ? *errand_.proxy : errand_.url;
+    if (peer.secure && !connection_->secure(*errand_.trust, peer.address.host)) return fail(End::tls);
+    errand_.tunnelled() ? ask_for_tunnel() : send_request();
+    advance();
+}
+
+void Exchange::start_on_used(std::unique_ptr<Connection> connection) {
+    connection_ = std::move(connection);
+    connection_->ready = [this] { advance(); };
+    send_request();
+    advance();
+}
+
+void Exchange::ask_for_tunnel() {
+    tunnelling_ = true;
+    unsent_.append(errand_.tunnel_request());
+    const auto judge = [this](const Head& head) {
+        if (head.status >= 300) end_ = End::proxy;
+    };
+    response_.emplace(true, ResponseReader::Listener{judge, {}});
+}
+
+void Exchange::send_request() {
+    tunnelling_ = false;
+    unsent_ = std::exchange(request_, {});
+    const auto take = [this](std::string_view bytes) {
+        if (!end_) redactor_->filter(bytes, false, content_);
+    };
+    response_.emplace(bodiless_,
+                      ResponseReader::Listener{[this](const Head& head) { tell_head(head); }, take});
+}
+
+void Exchange::acknowledge(std::size_t bytes) {
+    room_ += bytes;
+    if (!content_.empty()) advance();
+}
+
+void Exchange::fail(End why) {
+    end_ = why;
+    advance();
+}
+
+void Exchange::advance() {
+    tell_content();
+    // While the guard has no room nothing is read, and the endpoint has to wait.
+    for (int step = 1; !end_ && content_.empty() && move_bytes(); ++step) {
+        tell_content();
+        if (step < steps_in_a_turn) continue;
+        resume_.start(Millis(1));
+        break;
+    }
+    if (end_ && end_ != End::whole) connection_.reset();
+    if (connection_) connection_->wait();
+    if (!end_ || !content_.empty()) return;
+    tell(Kind::end, static_cast<int>(*end_));
+    std::function{over_}();
+}
+
+// False if nothing can move now.
+bool Exchange::move_bytes() {
+    const Io wrote = unsent_.empty() ? Io::blocked : connection_->write(unsent_);
+    if (wrote == Io::moved) return true;
+    // An endpoint may answer before it has read all of the request, and close.
+    const Io got = connection_->read(received_);
+    if (got == Io::blocked && wrote == Io::blocked) return false;
+    if (got == Io::moved && !response_->read(received_)) end_ = End::bad_http;
+    if (got == Io::ended) response_->read_end();
+    if (end_) return true;
+    if (response_->complete()) {
+        finish_response();
+    } else if (got != Io::moved) {
+        end_ = connection_->failure();
+    }
+    return true;
+}
+
+void Exchange::finish_response() {
+    const bool in_step = unsent_.empty() && received_.empty();
+    if (!tunnelling_) {
+        redactor_->filter({}, true, content_);
+        if (!in_step || !response_->keep_alive()) connection_.reset();
+        end_ = End::whole;
+    } else if (!in_step) {
+        end_ = End::proxy;  // What the proxy added must not pass for the endpoint's words.
+    } else if (connection_->secure(*errand_.trust, errand_.url.address.host)) {
+        send_request();
+    } else {
+        end_ = End::tls;
+    }
+}
+
+void Exchange::tell_head(const Head& head) {
+    const std::vector<std::string> secrets =
+        MUTATED(redaction) ? std::vector<std::string>() : errand_.secrets;
+    redactor_.emplace(secrets, head.status < 300 ? Redactor::piece_in_content : Redactor::piece_in_errors);
+    std::string lines;
+    for (const auto& [name, value] : head.fields) {
+        const std::string folded = json::fold_case(redactor_->filter_whole(name));
+        const bool coding = folded == "content-encoding" || folded == "transfer-encoding";
+        const std::string kind = coding ? json::fold_case(value) : "";
+        if (!secrets.empty() && !kind.empty() && kind != "identity" && kind != "chunked")
+            end_ = End::compressed;
+        lines += folded + ':' + redactor_->filter_whole(value) + '\n';
+    }
+    if (lines.size() > max_head) end_ = End::bad_http;
+    if (end_) return;
+    tell_of_removal();
+    tell(Kind::head, head.status, lines);
+}
+
+void Exchange::tell_content() {
+    tell_of_removal();
+    while (!content_.empty() && room_ > 0) {
+        const std::string_view piece = content_.view().substr(0, std::min(room_, max_data));
+        tell(Kind::data, 0, piece);
+        room_ -= piece.size();
+        content_.consume(piece.size());
+    }
+}
+
+void Exchange::tell_of_removal() {
+    if (redactor_ && redactor_->removed() && !std::exchange(told_of_removal_, true)) tell(Kind::removed);
+}
+
+void Exchange::tell(Kind kind, int detail, std::string_view body) {
+    const Header header{id_, static_cast<std::uint32_t>(body.size()), kind,
+                        static_cast<std::uint16_t>(detail)};
+    guard_.write({header.bytes(), body});
+}
+
+}  // namespace cordon::courier

@@ -1,0 +1,90 @@
+// The messages between the guard and a courier: a fixed header, then `size` bytes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+namespace cordon::courier {
+
+enum class Kind : std::uint16_t {
+    // From the guard.
+    request,      // Body: "METHOD target", header lines, an empty line, the content. Lines end in CRLF.
+    acknowledge,  // detail: how many more KiB of the response the guard has room for.
+    cancel,
+    // From the courier: for each request at most one head, then data, then one end.
+    head,     // detail: the status. Body: lines of "name:value", in lower case up to the colon, ending in LF.
+    data,     // Body: some of the response's content.
+    removed,  // A secret is missing from what follows.
+    end,      // detail: the End.
+};
+
+inline constexpr std::size_t max_head = 64 << 10;
+inline constexpr std::size_t max_data = 128 << 10;
+// How much of one response may be on its way, unacknowledged.
+inline constexpr std::size_t window = 512 << 10;
+
+enum class End : std::uint8_t {
+    whole,
+    unresolved,
+    refused,
+    unreachable,
+    timeout,
+    proxy,
+    certificate,
+    tls,
+    closed,
+    bad_http,
+    compressed,
+    bad_request,
+    courier_lost,
+};
+
+struct EndInfo {
+    std::string_view word, sentence;
+};
+
+inline constexpr std::array<EndInfo, static_cast<int>(End::courier_lost) + 1> ends{{
+    {"", ""},
+    {"name_unresolved", "couldn't connect to server: its name no longer resolves"},
+    {"connection_refused", "couldn't connect to server: connection refused"},
+    {"unreachable", "couldn't connect to server: it is unreachable"},
+    {"connect_timeout", "couldn't connect to server: it did not answer"},
+    {"proxy_refused", "the proxy did not open a tunnel"},
+    {"bad_certificate", "the certificate is not trusted, has expired, or is for another name"},
+    {"tls_failed", "the TLS handshake failed"},
+    {"connection_closed", "the connection closed before the answer was whole"},
+    {"bad_http", "the answer is not HTTP/1.1, or its head is larger than 64 KiB"},
+    {"compressed", "the answer is compressed, so it cannot be searched for the key"},
+    {"bad_request", "the request cannot be written as HTTP"},
+    {"courier_lost", "its courier died or broke its protocol"},
+}};
+
+struct Header {
+    std::uint64_t id;
+    std::uint32_t size;
+    Kind kind;
+    std::uint16_t detail = 0;
+
+    [[nodiscard]] std::string_view bytes() const {
+        return {reinterpret_cast<const char*>(this), sizeof *this};
+    }
+};
+
+// The header at the front of `bytes`, once it has arrived.
+inline std::optional<Header> peek(std::string_view bytes) {
+    Header found{};
+    if (bytes.size() < sizeof found) return std::nullopt;
+    std::memcpy(&found, bytes.data(), sizeof found);
+    return found;
+}
+
+// Its body, once that has arrived too.
+inline std::optional<std::string_view> body(const Header& header, std::string_view bytes) {
+    if (bytes.size() - sizeof header < header.size) return std::nullopt;
+    return bytes.substr(sizeof header, header.size);
+}
+
+}  // namespace cordon::courier

@@ -1,0 +1,121 @@
+#include "gatewayd/courier/redactor.hpp"
+
+#include <charconv>
+#include <optional>
+#include <utility>
+
+namespace cordon::courier {
+namespace {
+
+// A shorter one is a local server's placeholder, and could be any word.
+constexpr std::size_t shortest_secret = 8;
+// More than two pieces take in their longest spelling.
+constexpr std::size_t reach = 512;
+
+constexpr std::string_view common_word_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*\\%";
+
+// The byte that `text` spells if it starts with `lead` and two hex digits.
+std::optional<char> escaped_byte(std::string_view text, std::string_view lead) {
+    if (!text.starts_with(lead) || text.size() < lead.size() + 2) return std::nullopt;
+    const std::string_view digits = text.substr(lead.size(), 2);
+    unsigned char byte = 0;
+    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) return std::nullopt;
+    return static_cast<char>(byte);
+}
+
+// Every backslash goes, so that JSON inside a JSON string reads the same.
+std::string unescaped(std::string_view text) {
+    std::string plain;
+    while (!text.empty()) {
+        char next = text[0];
+        std::size_t length = 1;
+        if (const auto in_json = escaped_byte(text, "\\u00")) {
+            next = *in_json;
+            length = 6;
+        } else if (const auto in_url = escaped_byte(text, "%")) {
+            next = *in_url;
+            length = 3;
+        }
+        if (next != '\\') plain += next;
+        text.remove_prefix(length);
+    }
+    return plain;
+}
+
+}  // namespace
+
+Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
+    for (const char c : common_word_characters) word_characters_.at(static_cast<unsigned char>(c)) = true;
+    for (const std::string_view secret : secrets) {
+        // In "Token abc", the last word may be the secret. A JWT shares all but its signature with others.
+        std::string_view core = secret.substr(secret.rfind(' ') + 1);
+        if (core.starts_with("eyJ")) core.remove_prefix(core.rfind('.') + 1);
+        if (core.size() < shortest_secret) core = secret;
+        add_pieces(core, piece);
+        if (unescaped(core) != core) add_pieces(unescaped(core), piece);
+    }
+}
+
+void Redactor::add_pieces(std::string_view secret, std::size_t piece) {
+    if (secret.size() < shortest_secret) return;
+    for (const char c : secret) word_characters_.at(static_cast<unsigned char>(c)) = true;
+    piece = std::min(piece, secret.size());
+    for (std::size_t at = 0; at < secret.size(); at += piece)
+        pieces_.emplace_back(secret.substr(std::min(at, secret.size() - piece), piece));
+}
+
+bool Redactor::holds_piece(std::string_view word) const {
+    const auto found_in = [this](std::string_view text) {
+        return std::ranges::any_of(pieces_, [text](const std::string& piece) {
+            return ::memmem(text.data(), text.size(), piece.data(), piece.size()) != nullptr;
+        });
+    };
+    return found_in(word) || ((word.contains('\\') || word.contains('%')) && found_in(unescaped(word)));
+}
+
+void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
+    if (pieces_.empty()) return out.append(bytes);
+    kept_.append(bytes);
+    std::size_t open_word = kept_.size();
+    while (!last && open_word > 0 && in_word(kept_[open_word - 1])) --open_word;
+    filter_words(std::string_view(kept_).substr(0, open_word), out);
+    kept_.erase(0, open_word);
+
+    // A word without end must not fill the memory.
+    if (kept_.size() <= 2 * reach) return;
+    kept_is_tainted_ = kept_is_tainted_ || holds_piece(kept_);
+    removed_ = removed_ || kept_is_tainted_;
+    const std::size_t settled = kept_.size() - reach;
+    if (!kept_is_tainted_) out.append(std::string_view(kept_).substr(0, settled));
+    kept_.erase(0, settled);
+}
+
+// The text ends where a word ends.
+void Redactor::filter_words(std::string_view text, Buffer& out) {
+    std::size_t passed = 0;
+    // No word that is long enough to matter can lie between two of the places looked at.
+    for (std::size_t at = shortest_secret - 1; at < text.size(); at += shortest_secret) {
+        if (!in_word(text[at])) continue;
+        std::size_t begin = at;
+        while (begin > 0 && in_word(text[begin - 1])) --begin;
+        while (at < text.size() && in_word(text[at])) ++at;
+        const std::string_view word = text.substr(begin, at - begin);
+        if (word.size() < shortest_secret) continue;
+        if (!std::exchange(kept_is_tainted_, false) && !holds_piece(word)) continue;
+        removed_ = true;
+        out.append(text.substr(passed, begin - passed));
+        out.append("[removed]");
+        // Backslashes at the end stay, since they may escape a quote that follows.
+        passed = begin + word.find_last_not_of('\\') + 1;
+    }
+    out.append(text.substr(passed));
+}
+
+std::string Redactor::filter_whole(std::string_view text) {
+    Buffer out;
+    filter(text, true, out);
+    return std::string(out.view());
+}
+
+}  // namespace cordon::courier

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cordon::dialer {
+
+// Arguments: "dialer", then the "host:port" of each channel.
+int dialer_main(const std::vector<std::string>& args);
+
+}  // namespace cordon::dialer

@@ -1,0 +1,2 @@
+needs += dependency('threads')
+parts += {'gatewayd_dialer': files('attempt.cpp', 'line.cpp', 'main.cpp', 'resolver.cpp')}

@@ -1,0 +1,68 @@
+#include "inspector/admit/couriers.hpp"
+
+#include "common/protocol/courier.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/admit/launch.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// With a proxy, only the proxy is ever connected to.
+Address first_hop(const Endpoint& endpoint) {
+    const std::string& text = endpoint.proxy.empty() ? endpoint.url : endpoint.proxy;
+    const auto url = parse_url(text);
+    if (!url) reject("{} is not a valid URL", text);
+    return url->address;
+}
+
+void add_courier(Launch& run, Dialer& dialer, const Endpoint& endpoint, int number) {
+    std::vector<std::string> variables;
+    variables.reserve(endpoint.headers.size());
+    for (const SecretHeader& header : endpoint.headers) variables.push_back(header.value.variable);
+    Command command{.argv = {sibling("cordon-gatewayd"), "courier", std::to_string(number)},
+                    .env = child_environment(variables)};
+
+    // A courier need not know what kind of sink it serves, and must not know of any other.
+    Plan own;
+    own.telemetry = endpoint;
+    command.slots.give(courier_slot::plan, make_memory_file(pack(own)));
+    command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint)));
+    Pipe link = make_socket_pair();
+    command.slots.give(courier_slot::guard, std::move(link.read));
+    run.plumbing.guard.give(gatewayd_slot::first_courier + number, std::move(link.write));
+    run.start_helper(Role{.name = "the courier for " + endpoint.url, .command = std::move(command)});
+}
+
+}  // namespace
+
+Fd Dialer::channel_to(const Address& address) {
+    Pipe channel = make_socket_pair();
+    slots_.give(dialer_slot::first_channel + static_cast<int>(addresses_.size()), std::move(channel.read));
+    addresses_.push_back(address.text());
+    return std::move(channel.write);
+}
+
+void Dialer::start(Launch& run) {
+    if (addresses_.empty()) return;
+    Command command{.argv = {sibling("cordon-gatewayd"), "dialer"}, .slots = std::move(slots_)};
+    command.argv.insert(command.argv.end(), addresses_.begin(), addresses_.end());
+    run.start_helper(Role{.name = "the dialer", .command = std::move(command), .holds_payload = false});
+}
+
+void add_couriers(Launch& run, Dialer& dialer) {
+    const std::vector<const Endpoint*> endpoints = run.config.plan.endpoints();
+    if (endpoints.size() > max_couriers)
+        reject("at most {} servers, models and HTTP sinks can have a URL; remove some", max_couriers);
+    int number = 0;
+    for (const Endpoint* endpoint : endpoints) add_courier(run, dialer, *endpoint, number++);
+}
+
+Plan without_keys(Plan plan) {
+    for (const Endpoint* endpoint : plan.endpoints()) {
+        // They point into this copy.
+        for (SecretHeader& header : const_cast<Endpoint*>(endpoint)->headers) header = {.name = header.name};
+    }
+    return plan;
+}
+
+}  // namespace cordon::inspector
