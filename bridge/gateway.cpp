@@ -80,6 +80,7 @@ void Gateway::welcome(std::string_view body) {
               .stderr_bytes = size("stderr"),
               .result = given["result"].is_true(),
               .stream_result = given["stream"].is_true(),
+              .has_instructions = given["instructions"].is_true(),
               .mirrors = given["mirrors"].array()};
     for (const json::Value& alias : given["http"].array()) {
         terms_.http.emplace(alias.string(), static_cast<std::uint16_t>(terms_.http.size()));

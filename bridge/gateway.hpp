@@ -16,6 +16,7 @@ struct Terms {
     std::size_t frame = 0, output = 0, stderr_bytes = 0;
     std::map<std::string, std::uint16_t, std::less<>> tools, http;  // The index of each alias.
     bool result = false, stream_result = false;
+    bool has_instructions = false;
     json::Array mirrors;  // For each tool, the arguments that a call repeats in headers.
 };
 

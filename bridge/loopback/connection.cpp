@@ -106,10 +106,10 @@ void Connection::route(const Request& request) {
 void Connection::route_mcp(const Request& request) {
     McpAnswer answer = answer_mcp(request, gateway_.terms());
     if (answer.refusal) gateway_.audit(*answer.refusal);
-    if (answer.lists_tools) {
-        call(wire::Kind::catalog, std::to_underlying(wire::CatalogPart::tools), {},
-             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view tools) {
-                 respond(200, opening, tools, "}}");
+    if (answer.part) {
+        call(wire::Kind::catalog, std::to_underlying(*answer.part), {},
+             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view part) {
+                 respond(200, opening, part, "}}");
                  advance();
              });
     } else if (answer.tool) {

@@ -114,7 +114,7 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
     }
     if (method == "tools/list") {
         body.append(modern ? cache_hints : "").append(R"("tools":)");
-        answer.lists_tools = true;
+        answer.part = wire::CatalogPart::tools;
         return answer;
     }
     if (modern && method == "server/discover") {
@@ -128,6 +128,11 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
     } else if (modern || method != "ping") {
         return turn_away(modern ? 404 : 200, id, mcp::method_not_found, "Method not found",
                          Refusal::unknown_method);
+    }
+    if (method != "ping" && terms.has_instructions) {
+        body += R"(,"instructions":)";
+        answer.part = wire::CatalogPart::instructions;
+        return answer;
     }
     body += "}}";
     return answer;

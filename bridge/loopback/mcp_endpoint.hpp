@@ -14,7 +14,8 @@ struct McpAnswer {
     // A tool call. Only the arguments go on: `_meta` and every header stay behind.
     std::optional<std::uint16_t> tool;
     std::string arguments;
-    bool lists_tools = false;  // Then the guard's listing and two closing braces follow `body`.
+    std::optional<wire::CatalogPart>
+        part;  // That part of the catalog, and two closing braces, follow `body`.
 };
 
 [[nodiscard]] McpAnswer answer_mcp(const Request& request, const Terms& terms);

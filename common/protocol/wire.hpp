@@ -37,7 +37,7 @@ enum class Kind : std::uint8_t {
     piece,      // Body: its next piece. An empty one ends it, and gets the reply.
 };
 
-enum class CatalogPart : std::uint8_t { tools };
+enum class CatalogPart : std::uint8_t { tools, instructions };
 enum class Outflow : std::uint8_t { result, terminal };
 
 inline constexpr std::uint16_t result_index = 0xffff;

@@ -18,7 +18,10 @@ constexpr Millis farewell_patience{400};
 json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools) {
     json::Array servers;
     for (const mcp::Client& client : tools.clients()) {
-        servers.emplace_back(json::Object{{"version", client.version()}, {"trouble", client.trouble()}});
+        const Instructions& given = tools.instructions(servers.size());
+        const json::Value instructions = json::Object{{"status", given.status}, {"digest", given.digest}};
+        servers.emplace_back(json::Object{
+            {"version", client.version()}, {"trouble", client.trouble()}, {"instructions", instructions}});
     }
     json::Array listed;
     for (std::size_t i = 0; i < plan.tools.size(); ++i) {

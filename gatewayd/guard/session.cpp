@@ -51,15 +51,17 @@ void Session::welcome() {
     }
     json::Array http;
     for (const HttpSink& each : plan_.http) http.emplace_back(each.sink.alias);
-    const std::string terms = json::dump(json::Object{{"protocol", std::to_underlying(plan_.protocol)},
-                                                      {"frame", plan_.limits.frame},
-                                                      {"output", plan_.limits.output},
-                                                      {"stderr", plan_.limits.errors},
-                                                      {"result", plan_.result.has_value()},
-                                                      {"stream", plan_.stream_result},
-                                                      {"aliases", aliases},
-                                                      {"mirrors", mirrors},
-                                                      {"http", http}});
+    const std::string terms =
+        json::dump(json::Object{{"protocol", std::to_underlying(plan_.protocol)},
+                                {"frame", plan_.limits.frame},
+                                {"output", plan_.limits.output},
+                                {"stderr", plan_.limits.errors},
+                                {"result", plan_.result.has_value()},
+                                {"stream", plan_.stream_result},
+                                {"instructions", !tools_.instructions_for_agent().empty()},
+                                {"aliases", aliases},
+                                {"mirrors", mirrors},
+                                {"http", http}});
     send(0, {.kind = Kind::welcome, .body = terms});
     bridge_.read(true);
     pulse_.start(pulse_interval, pulse_interval);

@@ -57,6 +57,7 @@ private:
     Ending on_cancel(const wire::Header& header, std::string_view body);
     Ending on_hold(const wire::Header& header, std::string_view body);
 
+    Ending show_instructions(std::uint32_t id);
     Ending call_tool(const wire::Header& header, std::string_view body, Shape shape);
     Ending open(const wire::Header& header, Routed routed, Caller caller = {});
     [[nodiscard]] Caller result_caller(std::uint32_t id);

@@ -114,12 +114,24 @@ Ending Session::on_stderr(const wire::Header& header, std::string_view body) {
 
 // A definition that the operator has not pinned is a stranger's text.
 Ending Session::on_catalog(const wire::Header& header, std::string_view /*body*/) {
+    if (header.detail == std::to_underlying(wire::CatalogPart::instructions))
+        return show_instructions(header.id);
     if (header.detail != std::to_underlying(wire::CatalogPart::tools)) return Ending::bad_message;
     for (const Tool& tool : plan_.tools) {
         if (!tool.definition.empty() || tool.sink.trusted || MUTATED(trust)) continue;
         if (!guard_.labels.distrust(tool.sink.alias, "its unpinned definition")) return Ending::audit_failed;
     }
     send(header.id, {.kind = Kind::reply, .body = listing_});
+    return go_on;
+}
+
+Ending Session::show_instructions(std::uint32_t id) {
+    for (const Tool& tool : plan_.tools) {
+        if (tools_.instructions(tool.server).status != "unpinned" || tool.sink.trusted) continue;
+        if (!guard_.labels.distrust(tool.sink.alias, "its server's unpinned instructions"))
+            return Ending::audit_failed;
+    }
+    send(id, {.kind = Kind::reply, .body = json::dump(tools_.instructions_for_agent())});
     return go_on;
 }
 

@@ -21,6 +21,12 @@ std::string inside(const Value& object) {
     return text.substr(1, text.size() - 2);
 }
 
+// Reads the whole of a value that `message_reading` left as text.
+Value unfold(const Value& value) {
+    if (value.folded().empty()) return value;
+    return json::parse(value.folded()).value_or(Value());
+}
+
 bool offers_modern(const Value& versions) {
     return std::ranges::any_of(versions.array(),
                                [](const Value& version) { return version.string() == modern_version; });
@@ -29,7 +35,7 @@ bool offers_modern(const Value& versions) {
 Trouble trouble_of(Value error) {
     const std::int64_t code = error["code"].integer().value_or(0);
     if (code == unsupported_version) {
-        const bool offered = offers_modern(error["data"]["supported"]);
+        const bool offered = offers_modern(unfold(error["data"])["supported"]);
         return {offered ? Fault::revision_refused : Fault::error, "it refused Cordon's MCP revision"};
     }
     // The detail goes into the audit, and a code of the server's own making could be made of payload.
@@ -105,7 +111,8 @@ void Client::discover() {
             return feed({.event = refused ? Event::revision_refused : Event::probe_failed,
                          .trouble = answer.error().detail});
         }
-        if (offers_modern((*answer)["supportedVersions"])) return take_greeting(Event::discovered, *answer);
+        if (offers_modern(unfold((*answer)["supportedVersions"])))
+            return take_greeting(Event::discovered, *answer);
         feed({.event = Event::probe_failed, .trouble = "it does not offer MCP 2026-07-28"});
     });
 }
@@ -124,7 +131,7 @@ void Client::take_greeting(Event event, const Value& answer) {
     instructions_ = answer["instructions"].string();
     feed({.event = event,
           .version = answer["protocolVersion"].string(),
-          .announces_changes = answer["capabilities"]["tools"]["listChanged"].is_true()});
+          .announces_changes = unfold(answer["capabilities"])["tools"]["listChanged"].is_true()});
 }
 
 void Client::announce() {
@@ -159,7 +166,7 @@ void Client::list_page() {
 
 void Client::take_page(const Answer& answer) {
     if (!answer) return feed({.event = Event::list_failed, .trouble = answer.error().detail});
-    const Value& tools = (*answer)["tools"];
+    const Value tools = unfold((*answer)["tools"]);
     if (!tools.is_array()) return feed({Event::list_malformed});
     for (const Value& tool : tools.array()) {
         pace();
@@ -199,7 +206,7 @@ std::int64_t Client::request(std::string_view method, std::string_view members, 
                                        {std::string(capabilities_key), Object{}},
                                        {std::string(client_key), client_info()}}}});
     const std::int64_t id = ++last_id_;
-    Outgoing message{.id = id, .headers = std::move(headers)};
+    Outgoing message{.id = id, .is_call = method == "tools/call", .headers = std::move(headers)};
     std::string& body = message.body;
     body.reserve(members.size() + meta.size() + 96);
     body.append(R"({"jsonrpc":"2.0","id":)").append(std::to_string(id));

@@ -15,6 +15,7 @@ struct Trouble {
     std::string detail;  // Fixed text.
     json::Value error;   // The server's own JSON-RPC error, if it sent one. This is payload.
 };
+// A result, whose arrays and objects are folded.
 using Answer = std::expected<json::Value, Trouble>;
 
 class Client final : private Receiver {

@@ -66,7 +66,7 @@ private:
 
     void take(std::string_view line) {
         if (!looks_like_message(line)) return skip(line);
-        auto message = json::parse(line);
+        auto message = json::parse(line, message_reading);
         if (message && message->is_object()) {
             if (message->find("jsonrpc") == nullptr) return skip(line);
             // Refusing the probe does not count: the banner may come with `initialize`.

@@ -1,5 +1,6 @@
 // Streamable HTTP: one POST a message, answered with JSON or with events.
 #include "common/protocol/mcp.hpp"
+#include "common/sys/pace.hpp"
 #include "gatewayd/mcp/transport.hpp"
 #include "gatewayd/model/sse.hpp"
 
@@ -20,6 +21,7 @@ public:
         const std::int64_t key = message.id != 0 ? message.id : --last_notice_;
         Exchange& exchange = start(key, "POST", std::move(message.headers), std::move(message.body));
         exchange.delivered = std::move(message.delivered);
+        exchange.is_call = message.is_call;
         if (key < 0) exchange.timer.emplace([this, key] { finish(key); }).start(notice_timeout);
     }
 
@@ -69,7 +71,9 @@ private:
         std::string session;  // The one that it was sent under.
         std::string last_event;
         Millis retry{1000};
-        bool opened = false, answered = false;
+        bool is_call = false;
+        bool opened = false;
+        bool answered = false;
     };
 
     Exchange& start(std::int64_t key, const char* method, std::vector<std::string> headers,
@@ -101,11 +105,13 @@ private:
         if (transfer.is_event_stream()) {
             fits = exchange.events->feed(transfer.body.view(), events);
             transfer.body.clear();
-        } else if (transfer.whole() && fits && (transfer.status() == 200 || refuses_revision(transfer))) {
+        } else if (transfer.whole() && fits &&
+                   (transfer.status() == 200 || explains_failure(key, exchange))) {
             events.push_back({.data = std::string(without_bom(transfer.body.view()))});
         }
         // The receiver may abandon this exchange, so it is looked up again after each message.
         for (const model::Event& event : events) {
+            pace();
             const bool is_message = event.name.empty() || event.name == "message";
             if (key >= 0 && is_message && exchanges_.contains(key)) deliver(key, event.data);
         }
@@ -115,7 +121,7 @@ private:
     }
 
     void deliver(std::int64_t key, std::string_view text) {
-        auto message = json::parse(text);
+        auto message = json::parse(text, message_reading);
         if (!message || !message->is_object()) return finish(key, Fault::error, "its answer is not JSON-RPC");
         if (exchanges_.at(key).transfer->secret_removed())
             return finish(key, Fault::error, "its answer holds one of the secret headers");
@@ -159,11 +165,15 @@ private:
         if (node.mapped().delivered) node.mapped().delivered();
     }
 
-    // The one failure whose body matters: it says what the server would accept.
-    [[nodiscard]] bool refuses_revision(const Transfer& transfer) const {
-        if (transfer.status() != 400 || !version_.empty()) return false;
-        const json::Value body = json::parse(transfer.body.view()).value_or(json::Value());
-        return body["error"]["code"].integer() == unsupported_version;
+    // The failures whose bodies matter: one says what revision the server would accept, another what is wrong
+    // with a call. A server that has forgotten its session may answer 400 too, and that comes first.
+    [[nodiscard]] bool explains_failure(std::int64_t key, const Exchange& exchange) const {
+        const long status = exchange.transfer->status();
+        if (status != 500 && status != 422 && (status != 400 || !version_.empty())) return false;
+        const json::Value body =
+            json::parse(exchange.transfer->body.view(), message_reading).value_or(json::Value());
+        if (body["error"]["code"].integer() == unsupported_version) return true;
+        return exchange.is_call && body["error"].is_object() && body["id"].integer() == key;
     }
 
     // What a server gives us goes back in a header only if it cannot break out of one.

@@ -12,10 +12,14 @@ enum class Fault : std::uint8_t { error, too_large, session_lost, revision_refus
 
 struct Outgoing {
     std::int64_t id = 0;  // 0 if no answer is expected.
+    bool is_call = false;
     std::string body;
     std::vector<std::string> headers;
     std::function<void()> delivered;  // Optional; may be called at once.
 };
+
+// The members of a result stay text, so that a large one takes no more room than it came in.
+inline constexpr json::Reading message_reading{.levels = 2, .mend = true};
 
 inline constexpr std::int64_t every_request = -1;
 

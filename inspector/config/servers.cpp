@@ -81,7 +81,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
     const Words local{"command", "measure", "sha256", "unmeasured", "read",
                       "write",   "network", "user",   "env",        "workdir"};
     const Words remote{"url", "headers", "ca_file", "proxy"};
-    Words known{"mcp"};
+    Words known{"mcp", "instructions"};
     known.insert(known.end(), local.begin(), local.end());
     known.insert(known.end(), remote.begin(), remote.end());
 
@@ -109,6 +109,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
             }
             if (pins == Pins::required) server.sha256 = read_digest(table, "sha256");
         }
+        if (pins == Pins::required) server.instructions = read_digest(table, "instructions");
         config.plan.servers.push_back(std::move(server));
     }
 }

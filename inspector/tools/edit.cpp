@@ -82,7 +82,7 @@ void Editor::append(std::string_view lines) {
 
 std::string Editor::result() const {
     std::vector<Edit> edits = edits_;
-    std::ranges::sort(edits, {}, &Edit::begin);
+    std::ranges::stable_sort(edits, {}, &Edit::begin);
     std::string text;
     std::size_t done = 0;
     for (const Edit& edit : edits) {

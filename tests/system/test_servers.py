@@ -74,13 +74,17 @@ def test_calls_pages_limits_and_what_is_offered(site, attach, transport, era):
     server = attach(transport, era, page=2)
     site.config["limits"]["frame"] = "64KiB"
     wants_roots = {"resultType": "input_required", "inputRequests": {"a": {"method": "roots/list"}}}
-    assert site.replies(
+    replies = site.replies(
         ("echo", {"é": 2**70}), ("big", {"size": 200_000}), ("echo", {}), ("fail", {"secret": site.canary}),
         ("give", {"result": {**text("no"), "isError": True, "structuredContent": {"a": 1}}}),
         ("give", {"result": wants_roots}),
-    ) == [{"allowed": True, "response": json.dumps({"é": 2**70})}, denied("response_too_large"), ECHOED,
-          denied("upstream_error"), {"allowed": True, "response": "no", "is_error": True, "structured": {"a": 1}},
-          denied("upstream_error")]
+    )
+    failed = replies.pop(3)
+    assert (failed["reason"], json.loads(failed["response"])["arguments"]) == (
+        "upstream_error", {"secret": site.canary})
+    assert replies == [
+        {"allowed": True, "response": json.dumps({"é": 2**70})}, denied("response_too_large"), ECHOED,
+        {"allowed": True, "response": "no", "is_error": True, "structured": {"a": 1}}, denied("upstream_error")]
     run = site.runs[0]
     assert site.canary.encode() not in run.leftovers() and len(server.received()) == 6
     assert run.audit("server")[0]["detail"].endswith("mcp:" + (MODERN if era == "modern" else "2025-11-25"))

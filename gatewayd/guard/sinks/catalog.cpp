@@ -39,16 +39,19 @@ void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
     }
 }
 
+std::string_view Catalog::fault_of(const Entry& entry) {
+    if (entry.seen_digest.empty()) return "missing";
+    if (entry.invalid) return "invalid";
+    if (entry.seen_digest != entry.pinned) return "changed";
+    return "";
+}
+
 void Catalog::end_listing(std::size_t server, bool whole) {
     for (std::size_t i = 0; i < entries_.size(); ++i) {
         Entry& entry = entries_[i];
         if (plan_.tools[i].server != server || closed_for_good(i)) continue;
         if (whole && entry.pinned.empty()) entry.pinned = entry.seen_digest;
-        const std::string_view closed = !whole                              ? "unlisted"
-                                        : entry.seen_digest.empty()         ? "missing"
-                                        : entry.invalid                     ? "invalid"
-                                        : entry.seen_digest != entry.pinned ? "changed"
-                                                                            : "";
+        const std::string_view closed = whole ? fault_of(entry) : "unlisted";
         if (closed.empty()) entry.definition = std::move(entry.seen);
         if (std::exchange(entry.recorded, true) && closed == entry.closed) continue;
         entry.closed = closed;

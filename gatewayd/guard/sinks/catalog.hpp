@@ -46,6 +46,8 @@ private:
         bool invalid = false;
     };
 
+    [[nodiscard]] static std::string_view fault_of(const Entry& entry);
+
     const Plan& plan_;
     audit::Log& log_;
     std::vector<Entry> entries_;

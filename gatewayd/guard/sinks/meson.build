@@ -1,5 +1,6 @@
 parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
+  'instructions.cpp',
   'models.cpp',
   'operator_io.cpp',
   'outlets.cpp',

@@ -2,54 +2,88 @@
 
 #include <utility>
 
+#include "common/sys/pace.hpp"
+
 namespace cordon::gatewayd {
 
 using json::Array;
 using json::Object;
 using json::Value;
 
-std::string result_reply(Shape shape, Value result) {
-    Value content = result.take("content");
-    Value structured = result.take("structuredContent");
-    Array parts;
-    std::optional<std::string> text;
-    if (!content.is_array()) content = Array{};
+namespace {
+
+Array parts_without_meta(Value content) {
+    if (!content.is_array()) return {};
     for (Value& part : *content.if_array()) {
+        pace();
         part.take("_meta");
         if (Value* resource = part.find("resource")) resource->take("_meta");
-        const bool is_text =
-            std::as_const(part)["type"].string() == "text" && std::as_const(part)["text"].is_string();
-        if (shape == Shape::mcp || !is_text) {
-            parts.push_back(std::move(part));
-        } else if (text) {
-            text->append("\n").append(part.find("text")->string());
+    }
+    return std::move(*content.if_array());
+}
+
+// Takes the text parts out, and joins them.
+std::string take_text(Array& parts) {
+    std::string text;
+    std::string_view separator;
+    Array others;
+    for (Value& part : parts) {
+        pace();
+        if (part["type"].string() == "text" && part["text"].is_string()) {
+            text.append(std::exchange(separator, "\n")).append(part["text"].string());
         } else {
-            text = std::move(*part.find("text")->if_string());
+            others.push_back(std::move(part));
         }
     }
+    parts = std::move(others);
+    return text;
+}
 
-    const bool frame = shape == Shape::frame;
+std::string mcp_failure(std::string text) {
+    const Value part = Object{{"type", "text"}, {"text", std::move(text)}};
+    return json::dump(Object{{"content", Array{part}}, {"isError", true}});
+}
+
+std::string frame_failure(Value response, Reason why) {
+    return json::dump(
+        Object{{"allowed", false}, {"response", std::move(response)}, {"reason", info(why).word}});
+}
+
+}  // namespace
+
+std::string result_reply(Shape shape, Value result) {
+    Array parts = parts_without_meta(result.take("content"));
+    Value structured = result.take("structuredContent");
+    const bool is_error = result["isError"].is_true();
     Value reply;
-    if (frame) {
+    if (shape == Shape::frame) {
         reply.set("allowed", true);
-        reply.set("response", std::move(text).value_or(""));
+        reply.set("response", take_text(parts));
+        if (!structured.is_null()) reply.set("structured", std::move(structured));
+        if (!parts.empty()) reply.set("content", std::move(parts));
+        if (is_error) reply.set("is_error", true);
+    } else {
+        if (!structured.is_null()) reply.set("structuredContent", std::move(structured));
+        reply.set("content", std::move(parts));
+        if (is_error) reply.set("isError", true);
     }
-    if (!structured.is_null()) reply.set(frame ? "structured" : "structuredContent", std::move(structured));
-    if (!frame || !parts.empty()) reply.set("content", std::move(parts));
-    if (result.take("isError").is_true()) reply.set(frame ? "is_error" : "isError", true);
     return json::dump(reply);
 }
 
+std::string error_reply(Shape shape, const Value& error) {
+    std::string text =
+        error["message"].is_string() ? std::string(error["message"].string()) : json::dump(error);
+    if (error["message"].is_string() && !error["data"].is_null()) text += "\n" + json::dump(error["data"]);
+    if (shape == Shape::frame) return frame_failure(std::move(text), Reason::upstream_error);
+    const std::string code = error["code"].is_number() ? " " + json::dump(error["code"]) : "";
+    return mcp_failure("The server answered with error" + code + ": " + text);
+}
+
 std::string refusal_reply(Shape shape, const Refusal& why) {
-    if (shape == Shape::frame) {
-        return json::dump(
-            Object{{"allowed", false}, {"response", nullptr}, {"reason", info(why.reason).word}});
-    }
+    if (shape == Shape::frame) return frame_failure(nullptr, why.reason);
     // The other notes are single words for the operator.
     const bool is_sentence = why.note.ends_with('.');
-    const Value part =
-        Object{{"type", "text"}, {"text", explain(why.reason) + (is_sentence ? " " + why.note : "")}};
-    return json::dump(Object{{"content", Array{part}}, {"isError", true}});
+    return mcp_failure(explain(why.reason) + (is_sentence ? " " + why.note : ""));
 }
 
 }  // namespace cordon::gatewayd

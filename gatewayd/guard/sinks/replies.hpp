@@ -10,6 +10,8 @@ enum class Shape : std::uint8_t { frame, mcp };
 
 // Keeps only the content, the structured content and the error flag, each without `_meta`.
 [[nodiscard]] std::string result_reply(Shape shape, json::Value result);
+// A server's JSON-RPC error, so that a model can correct its call.
+[[nodiscard]] std::string error_reply(Shape shape, const json::Value& error);
 [[nodiscard]] std::string refusal_reply(Shape shape, const Refusal& why);
 
 }  // namespace cordon::gatewayd

@@ -37,7 +37,7 @@ public:
         const Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
         if (catalog_.closed_for_good(index_)) return shut;
         if (!ready()) return std::nullopt;
-        if (!client_.greeted()) return Refusal{Reason::upstream_error};
+        if (!client_.greeted()) return Refusal{Reason::upstream_error, client_.trouble()};
         if (!shut.note.empty()) return shut;
         return std::nullopt;
     }
@@ -49,17 +49,14 @@ public:
             const json::Value schema = mcp::mirrored_part(catalog_.definition(index_)["inputSchema"]);
             if (schema.is_object()) mcp::mirror_arguments(schema, json::parse(checked).value(), headers);
         }
-        upstream_id_ = client_.call(
-            tool_.sink.name, checked, std::move(headers), [ticket, shape = shape_](mcp::Answer answer) {
-                if (answer) return ticket.answer({.body = result_reply(shape, std::move(*answer))});
-                const bool too_large = answer.error().fault == mcp::Fault::too_large;
-                ticket.fail(too_large ? Reason::response_too_large : Reason::upstream_error);
-            });
+        // `stop` cancels the request, so no answer can come once this sink is gone.
+        upstream_id_ = client_.call(tool_.sink.name, checked, std::move(headers),
+                                    [this, ticket](mcp::Answer answer) { relay(ticket, std::move(answer)); });
     }
 
     Outcome stop(std::optional<Reason> /*why*/) override {
         client_.cancel(upstream_id_);
-        return {};
+        return {.detail = trouble_};
     }
 
     [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
@@ -67,6 +64,28 @@ public:
     }
 
 private:
+    void relay(const Ticket& ticket, mcp::Answer answer) {
+        if (answer) return relay_result(ticket, std::move(*answer));
+        const mcp::Trouble& trouble = answer.error();
+        trouble_ = trouble.detail;
+        // An error's text is a response like any other, and passes the same checks.
+        if (!trouble.error.is_null())
+            return ticket.answer({.body = error_reply(shape_, trouble.error)}, Reason::upstream_error);
+        ticket.fail(trouble.fault == mcp::Fault::too_large ? Reason::response_too_large
+                                                           : Reason::upstream_error);
+    }
+
+    void relay_result(const Ticket& ticket, json::Value result) {
+        if (json::Value* const content = result.find("content");
+            content != nullptr && !content->folded().empty()) {
+            // As deep as a `_meta` can be: in a resource, in a part, in the list.
+            auto parts = json::parse(content->folded(), {.levels = 3, .values = max_values});
+            if (!parts) return ticket.fail(Reason::response_too_large);
+            *content = std::move(*parts);
+        }
+        ticket.answer({.body = result_reply(shape_, std::move(result))});
+    }
+
     const Tool& tool_;
     const Server& server_;
     std::size_t index_;
@@ -75,11 +94,12 @@ private:
     mcp::Client& client_;
     std::shared_ptr<bool> just_listed_ = std::make_shared<bool>(false);  // The listing may outlast the call.
     std::int64_t upstream_id_ = 0;
+    std::string trouble_;  // Fixed text.
 };
 
 }  // namespace
 
-Tools::Tools(const Plan& plan, audit::Log& log, Http& http) : plan_(plan), catalog_(plan, log) {
+Tools::Tools(const Plan& plan, audit::Log& log, Http& http) : plan_(plan), log_(log), catalog_(plan, log) {
     int slot = gatewayd_slot::first_server;
     for (const Server& server : plan.servers) {
         const std::size_t index = clients_.size();
@@ -89,19 +109,68 @@ Tools::Tools(const Plan& plan, audit::Log& log, Http& http) : plan_(plan), catal
             [this, index](bool whole) { catalog_.end_listing(index, whole); }};
         clients_.emplace_back(server, plan.limits, std::move(events), [&](mcp::Receiver& receiver) {
             if (server.endpoint) return mcp::over_http(http, *server.endpoint, plan.limits.frame, receiver);
-            slot += 2;
-            return mcp::over_stdio(Fd(slot - 2), Fd(slot - 1), plan.limits.frame, receiver);
+            Fd its_stdin(slot++);
+            Fd its_stdout(slot++);
+            return mcp::over_stdio(std::move(its_stdin), std::move(its_stdout), plan.limits.frame, receiver);
         });
     }
 }
 
 void Tools::greet(std::function<void()> done) {
-    const auto one_less = [left = std::make_shared<std::size_t>(clients_.size() + 1),
-                           done = std::move(done)] {
-        if (--*left == 0) done();
-    };
-    for (mcp::Client& client : clients_) client.when_settled(one_less);
-    one_less();
+    greeted_ = std::move(done);
+    for (std::size_t i = 0; i < clients_.size(); ++i) starting_.insert(i);
+    for (std::size_t i = 0; i < clients_.size(); ++i)
+        clients_[i].when_settled([this, i] { note_started(i); });
+    share_greeting_time();
+    if (clients_.empty()) greeted_();
+}
+
+void Tools::note_started(std::size_t server) {
+    starting_.erase(server);
+    // A server that has run out of time must not win the others more of it.
+    if (clients_[server].greeted()) share_greeting_time();
+    if (!starting_.empty()) return;
+    record_instructions();
+    greeted_();
+}
+
+// Local servers start together and share the processors, so six may take six times as long as one.
+void Tools::share_greeting_time() {
+    const auto is_local = [this](std::size_t server) { return !plan_.servers[server].endpoint; };
+    const auto competing = std::ranges::count_if(starting_, is_local);
+    for (const std::size_t server : starting_) {
+        if (is_local(server)) clients_[server].allow(plan_.limits.greeting * competing);
+    }
+}
+
+// Only those of the first greeting count: later ones could be made of payload.
+void Tools::record_instructions() {
+    for (std::size_t i = 0; i < clients_.size(); ++i) {
+        const Instructions& judged =
+            instructions_.emplace_back(judge_instructions(plan_, i, clients_[i].instructions()));
+        if (judged.status == "none") continue;
+        const bool shown = !judged.text.empty();
+        const Server& server = plan_.servers[i];
+        std::ignore =
+            log_.append({.kind = "instructions",
+                         .sink = server.name,
+                         .decision = shown ? "allow" : "deny",
+                         .reason = shown ? "" : judged.status,
+                         .detail = server.instructions.empty() ? "unpinned" : server.instructions.c_str()});
+    }
+}
+
+std::string Tools::instructions_for_agent() const {
+    const auto is_shown = [](const Instructions& each) { return !each.text.empty(); };
+    const bool several = std::ranges::count_if(instructions_, is_shown) > 1;
+    std::string text;
+    for (std::size_t i = 0; i < instructions_.size(); ++i) {
+        if (!is_shown(instructions_[i])) continue;
+        if (!text.empty()) text += "\n\n";
+        if (several) text += "# " + plan_.servers[i].name + "\n\n";
+        text += instructions_[i].text;
+    }
+    return text;
 }
 
 std::unique_ptr<Sink> Tools::sink(std::size_t tool, Shape shape) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/guard/sinks/catalog.hpp"
+#include "gatewayd/guard/sinks/instructions.hpp"
 #include "gatewayd/guard/sinks/replies.hpp"
 #include "gatewayd/mcp/client.hpp"
 
@@ -22,11 +24,24 @@ public:
 
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
     [[nodiscard]] const std::deque<mcp::Client>& clients() const { return clients_; }
+    // Both once the servers have greeted.
+    [[nodiscard]] const Instructions& instructions(std::size_t server) const {
+        return instructions_.at(server);
+    }
+    [[nodiscard]] std::string instructions_for_agent() const;
 
 private:
+    void note_started(std::size_t server);
+    void share_greeting_time();
+    void record_instructions();
+
     const Plan& plan_;
+    audit::Log& log_;
     Catalog catalog_;
     std::deque<mcp::Client> clients_;
+    std::set<std::size_t> starting_;
+    std::function<void()> greeted_;
+    std::vector<Instructions> instructions_;
 };
 
 }  // namespace cordon::gatewayd

@@ -15,6 +15,7 @@ constexpr std::array preconditions{
 constexpr std::array rehearsal_checks{
     check_launch,
     check_servers,
+    check_instructions,
     warn_of_unreadable_files,
 };
 

@@ -14,6 +14,7 @@ Check check_digests;
 
 RehearsalCheck check_launch;
 RehearsalCheck check_servers;
+RehearsalCheck check_instructions;
 RehearsalCheck warn_of_unreadable_files;
 
 Check warn_of_side_doors;

@@ -40,6 +40,22 @@ void check_launch(const Config& config, const Rehearsal& found, Checklist& list)
     for (const json::Value& doubt : found.doubts) list.warn("policy", doubt.string());
 }
 
+void check_instructions(const Config& config, const Rehearsal& found, Checklist& list) {
+    for (std::size_t i = 0; i < found.servers.size(); ++i) {
+        if (!found.servers[i]["trouble"].string().empty()) continue;
+        const std::string name = "instructions of " + config.plan.servers.at(i).name;
+        const std::string_view status = found.servers[i]["instructions"]["status"].string();
+        if (status == "pinned") list.pass(name, "as pinned");
+        if (status == "unpinned") list.pass(name, "shown to the agent; `cordon pin` would pin them");
+        if (status == "needs_pin")
+            list.warn(name, "withheld, since they are not pinned and its tools are; run `cordon pin`");
+        if (status == "too_large") list.warn(name, "withheld, since they are longer than 64 KiB");
+        if (status == "changed")
+            list.fail(name,
+                      {Ending::refused, "not the pinned ones; if the change is yours, run `cordon pin`"});
+    }
+}
+
 void check_servers(const Config& config, const Rehearsal& found, Checklist& list) {
     const Plan& plan = config.plan;
     for (std::size_t i = 0; i < found.servers.size(); ++i) {

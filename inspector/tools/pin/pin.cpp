@@ -71,17 +71,28 @@ Rehearsal greet_servers(Config config, const fs::path& state) {
     return found;
 }
 
+std::string_view key_of_pin(std::string_view kind) {
+    if (kind == "server") return "sha256";
+    return kind == "tool" ? "definition" : "instructions";
+}
+
 class Pinning {
 public:
     explicit Pinning(const Table& root) : root_(root), editor_(root.source()) {}
 
     void pin_server(const std::string& name, const std::string& digest) {
         const Table table = root_.table("servers").table(name);
-        pin("server", name, table, "sha256", digest, table.has("measure") ? "measure" : "command");
+        pin("server", name, table, digest, table.has("measure") ? "measure" : "command");
+    }
+
+    void pin_instructions(const std::string& name, const json::Value& found) {
+        const Table table = root_.table("servers").table(name);
+        if (found["status"].string() == "none" && !table.has("instructions")) return;
+        pin("instructions", name, table, found["digest"].string(), table.has("url") ? "url" : "command");
     }
 
     void pin_tool(const std::string& alias, std::string_view digest) {
-        pin("tool", alias, root_.table("tools").table(alias), "definition", digest, "server");
+        pin("tool", alias, root_.table("tools").table(alias), digest, "server");
     }
 
     void add_tool(const std::string& alias, const std::string& server, const json::Value& listed,
@@ -109,9 +120,10 @@ public:
         const Table edited = Table::parse(text, path);
         std::ignore = read_config(edited, path);
         for (const json::Value& each : pins) {
-            const bool server = each["kind"].string() == "server";
-            const Table table = edited.table(server ? "servers" : "tools").table(each["name"].string());
-            if (bare_digest(table.text(server ? "sha256" : "definition")) != each["digest"].string())
+            const std::string_view kind = each["kind"].string();
+            const Table table =
+                edited.table(kind == "tool" ? "tools" : "servers").table(each["name"].string());
+            if (bare_digest(table.text(key_of_pin(kind))) != each["digest"].string())
                 table.fail("", "cannot be edited in place; write it as a table with a [header]");
         }
         replace_file(path, root_.source(), text);
@@ -126,16 +138,14 @@ private:
         return digest.substr(digest.starts_with("sha256:") ? 7 : 0);
     }
 
-    void pin(const char* kind, const std::string& name, const Table& table, std::string_view key,
-             std::string_view digest, std::string_view neighbour) {
-        const std::string old = bare_digest(table.text(key));
-        if (old != digest) editor_.set(table, key, digest, neighbour);
+    void pin(const char* kind, const std::string& name, const Table& table, std::string_view digest,
+             std::string_view neighbour) {
+        const std::string old = bare_digest(table.text(key_of_pin(kind)));
+        if (old == digest) return record(kind, name, "same", old, digest);
+        editor_.set(table, key_of_pin(kind), digest, neighbour);
         const bool placeholder = old.size() != digest.size();
-        record(kind, name,
-               old == digest ? "same"
-               : placeholder ? "new"
-                             : "changed",
-               placeholder ? "" : old, digest);
+        if (placeholder) return record(kind, name, "new", "", digest);
+        record(kind, name, "changed", old, digest);
     }
 
     void record(const char* kind, const std::string& name, const char* status, std::string_view old,
@@ -180,7 +190,7 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, cons
 
 void show_pins(const json::Array& pins, const json::Value& unaliased) {
     for (const json::Value& pin : pins) {
-        say("{:<8} {:<6} {:<24} {}{}", pin["status"].string(), pin["kind"].string(), pin["name"].string(),
+        say("{:<8} {:<12} {:<24} {}{}", pin["status"].string(), pin["kind"].string(), pin["name"].string(),
             pin["status"].string() == "changed" ? fmt::format("{} -> ", pin["was"].string()) : "",
             pin["digest"].string());
     }
@@ -209,6 +219,8 @@ int pin_command(const Options& options) {
         pinning.pin_server(planned.name, planned.sha256);
     }
     const Rehearsal found = greet_servers(config, state);
+    for (std::size_t i = 0; i < found.servers.size(); ++i)
+        pinning.pin_instructions(config.plan.servers[i].name, found.servers[i]["instructions"]);
     for (std::size_t i = 0; i < found.tools.size(); ++i)
         pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]["digest"].string());
     const json::Value unaliased = offer_tools(config.plan, found, options.add_tools, ceilings, pinning);
