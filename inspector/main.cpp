@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
         if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) != fd) return 5;
     }
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status would be kept.
     try {
         return inspector::dispatch(argc, argv);
@@ -26,5 +27,8 @@ int main(int argc, char** argv) {
     } catch (const std::filesystem::filesystem_error& error) {
         inspector::complain(fmt::format("{}: {}", error.path1().string(), error.code().message()));
         return info(Ending::bad_configuration).exit_code;
+    } catch (const std::exception& error) {
+        inspector::complain(fmt::format("{}; {}", error.what(), info(Ending::internal_error).advice));
+        return info(Ending::internal_error).exit_code;
     }
 }

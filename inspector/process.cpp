@@ -44,6 +44,12 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     ::_exit(255);
 }
 
+sigset_t only(int signal) {
+    sigset_t set{};
+    sigaddset(&set, signal);
+    return set;
+}
+
 }  // namespace
 
 Pipe make_pipe(int flags) {
@@ -52,9 +58,9 @@ Pipe make_pipe(int flags) {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
-Pipe make_socket_pair() {
+Pipe make_socket_pair(int type) {
     std::array<int, 2> ends{};
-    must(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
+    must(::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
@@ -76,6 +82,10 @@ Fd make_memory_file(std::string_view content) {
 
 Fd open_null() {
     return Fd(must(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+}
+
+Fd copy_of(int fd) {
+    return Fd(must(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "copy a descriptor"));
 }
 
 Fd open_pidfd(pid_t pid) {
@@ -150,6 +160,18 @@ Waiter::Waiter(Millis duration) : deadline_(since_boot() + duration) {
     if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&stops, SIGHUP);
     ::sigprocmask(SIG_BLOCK, &stops, nullptr);
     signals_.reset(must(::signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
+}
+
+void Waiter::defer_pauses() {
+    const sigset_t pause = only(SIGTSTP);
+    ::sigprocmask(SIG_BLOCK, &pause, nullptr);
+    pauses_.reset(must(::signalfd(-1, &pause, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
+}
+
+void Waiter::take_pause() {
+    const sigset_t pause = only(SIGTSTP);
+    ::sigprocmask(SIG_UNBLOCK, &pause, nullptr);
+    ::sigprocmask(SIG_BLOCK, &pause, nullptr);
 }
 
 void Waiter::await(int fd) const {

@@ -1,6 +1,8 @@
 // Child processes and the descriptors that join them, each owned by type.
 #pragma once
 
+#include <sys/socket.h>
+
 #include <functional>
 #include <map>
 #include <vector>
@@ -14,12 +16,13 @@ struct Pipe {
     Fd read, write;
 };
 [[nodiscard]] Pipe make_pipe(int flags = 0);
-[[nodiscard]] Pipe make_socket_pair();  // Either end does both.
+[[nodiscard]] Pipe make_socket_pair(int type = SOCK_STREAM);  // Either end does both.
 // When whoever holds both ends dies, one closes first, and the kernel signals `target` through the other.
 // The right to do so is recorded now. Empty if `target` is gone.
 [[nodiscard]] Pipe make_tie(pid_t target, int signal);
 [[nodiscard]] Fd make_memory_file(std::string_view content = {});
 [[nodiscard]] Fd open_null();
+[[nodiscard]] Fd copy_of(int fd);
 [[nodiscard]] Fd open_pidfd(pid_t pid);
 // All that has been written to a memory file, up to 1 MiB.
 [[nodiscard]] std::string content_of(const Fd& memory_file);
@@ -90,12 +93,18 @@ public:
     [[nodiscard]] bool await_for(int fd, Millis at_most) const;
 
     [[nodiscard]] int signals() const { return signals_.get(); }
+
+    // From here on Ctrl-Z only makes `pauses` readable, until `take_pause` lets it stop this process.
+    void defer_pauses();
+    [[nodiscard]] int pauses() const { return pauses_.get(); }
+    static void take_pause();
+
     [[nodiscard]] Millis deadline() const { return deadline_; }  // On the clock of `since_boot`.
     [[nodiscard]] Millis time_left() const { return deadline_ - since_boot(); }
 
 private:
     Millis deadline_;
-    Fd signals_;
+    Fd signals_, pauses_;
 };
 using Patience = Waiter;
 

@@ -1,14 +1,16 @@
-// cordon-watcher: ends the run when the lease lapses, the deadline passes or a supervisor dies.
-// Holds:          two heartbeat pipes, two one-byte notice pipes, pidfds, core_pattern. No payload.
+// cordon-watcher: ends the run when the lease lapses, the deadline passes or another process dies.
+// Holds:          two heartbeat pipes, one-byte notices, core_pattern, pidfds of all but the inspector.
 // If compromised: can end the run, or decline to, in which case the inspector still will.
-// Arguments:      DEADLINE_MS VICTIMS CORE_LIMIT HELPERS, from the inspector.
+// Arguments:      DEADLINE_MS CLOSING_MS CORE_LIMIT SERVERS HELPERS, from the inspector.
 #include <poll.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
+#include "common/protocol/closing.hpp"
 #include "common/sys/confine.hpp"
 #include "common/sys/core_pattern.hpp"
 #include "common/sys/kill.hpp"
@@ -22,10 +24,13 @@ namespace slot = watcher_slot;
 
 constexpr std::array policy{
     allow(SCMP_SYS(read)).on(slot::pulses),
+    allow(SCMP_SYS(read)).on(slot::from_inspector),
+    allow(SCMP_SYS(read)).on(slot::guard_link),
     allow(SCMP_SYS(pread64)).on(slot::core_pattern),
     allow(SCMP_SYS(write)).on(slot::acks),
     allow(SCMP_SYS(write)).on(slot::to_inspector),
-    allow(SCMP_SYS(write)).on(slot::to_gatewayd),
+    allow(SCMP_SYS(write)).on(slot::guard_link),
+    allow(SCMP_SYS(close)).on(slot::wake),
     allow(SCMP_SYS(pidfd_send_signal)).arg(1, SIGKILL),  // It can open no pidfd beyond those it was given.
     allow(SCMP_SYS(poll)),
     allow(SCMP_SYS(ppoll)),
@@ -34,23 +39,44 @@ constexpr std::array policy{
     allow(SCMP_SYS(exit_group)),
 };
 
-Ending hold(const Confined& /*proof*/, Lease lease, Millis deadline, bool core_limit_pinned) {
+struct Charge {
+    Millis deadline, closing_term;
+    bool core_limit_pinned;
+    std::span<const int> sandboxes;  // The agent, the bridge, then the servers.
+    std::span<const int> helpers;
+};
+
+bool is_dead(int pidfd) {
+    return wait_readable(pidfd, Millis(0));
+}
+
+Ending hold(const Confined& /*proof*/, const Charge& charge) {
     // The bridge waits for this first ack, so a slow start is not taken for a failure.
     send_byte(slot::acks, signal_byte::ack);
     std::array<pollfd, 3> watched{
-        {{slot::pulses, POLLIN}, {slot::inspector, POLLIN}, {slot::gatewayd, POLLIN}}};
+        {{slot::pulses, POLLIN}, {slot::from_inspector, POLLIN}, {slot::guard_link, POLLIN}}};
+    Lease lease{};
+    bool helper_dead = false;
     while (true) {
         const Millis wait = std::clamp(lease.due() - now(), Millis(0), pulse_interval);
         ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
-        if (watched[1].revents != 0) return Ending::inspector_lost;
-        if (watched[2].revents != 0) return Ending::gateway_lost;
-        if (!is_safe(read_core_handler(slot::core_pattern), core_limit_pinned))
+        // Effects are sampled before their causes, and a cause counts first.
+        const int heard = receive_byte(slot::pulses);
+        const Ending guard_says = cause_in(receive_byte(slot::guard_link), Ending::gateway_lost);
+        const Ending inspector_says = cause_in(receive_byte(slot::from_inspector), Ending::inspector_lost);
+        if (inspector_says != Ending::running) return inspector_says;
+        if (guard_says != Ending::running) return guard_says;
+        // A turn late, because a helper also dies of the guard's death or the inspector's.
+        if (std::exchange(helper_dead, std::ranges::any_of(charge.helpers, is_dead)))
+            return Ending::helper_lost;
+        if (!is_safe(read_core_handler(slot::core_pattern), charge.core_limit_pinned))
             return Ending::unsafe_core_pattern;
 
         const bool armed = lease.expires.has_value();
-        const int heard = receive_byte(slot::pulses);
-        lease.deadline = now() + (deadline - since_boot());
-        lease = step(lease, heard, now());
+        const Millis time = now();
+        // A suspend brings the deadline nearer. It costs the lease nothing: the agent was frozen too.
+        lease.deadline = time + (charge.deadline - since_boot());
+        lease = step(lease, heard, time);
         if (lease.ending != Ending::running) return lease.ending;
         if (heard != signal_byte::pulse) continue;
         // Non-blocking: a bridge that stops reading cannot hold this loop.
@@ -59,18 +85,40 @@ Ending hold(const Confined& /*proof*/, Lease lease, Millis deadline, bool core_l
     }
 }
 
+// Every ending, success too, takes this path. True once all are confirmed gone.
+bool end(Ending cause, const Charge& charge) {
+    send_byte(slot::to_inspector, cause);
+    send_byte(slot::guard_link, cause);
+    if (!is_dead(slot::agent)) send_byte(slot::to_inspector, found_alive);
+    const Millis until = now() + guard_grace(cause, charge.closing_term);
+    std::ignore = kill_and_confirm(is_orderly(cause) ? charge.sandboxes.first(2) : charge.sandboxes);
+    // Only the inspector can learn exit statuses, so it is resumed if it is paused.
+    ::close(slot::wake);
+
+    bool gone = retire(slot::guard, until - now());
+    gone = kill_and_confirm(charge.sandboxes) && gone;
+    const Millis helpers_until = now() + lingering_term;
+    for (const int helper : charge.helpers) gone = retire(helper, helpers_until - now()) && gone;
+    return gone;
+}
+
 }  // namespace
 }  // namespace cordon::watcher
 
 int main(int argc, char** argv) {
     using namespace cordon;
     using namespace cordon::watcher;
-    if (argc != 5) return 2;
+    if (argc != 6) return 2;
     const auto number = [argv](int index) { return std::strtoll(argv[index], nullptr, 10); };
-    std::array<int, max_servers + 2 + max_helpers> slots{};  // The sandbox, the bridge, servers and helpers.
-    std::iota(slots.begin(), slots.end(), int{slot::first_victim});
-    const auto victims = std::span(slots).first(std::min<std::size_t>(number(2), slots.size()));
-    const auto helpers = std::span(slots).subspan(victims.size(), number(4));
+    std::array<int, 2 + max_servers + max_helpers> pidfds{};
+    std::iota(pidfds.begin(), pidfds.end(), int{slot::agent});
+    const std::size_t sandboxes = 2 + std::min<std::size_t>(number(4), max_servers);
+    const Charge charge{
+        .deadline = Millis(number(1)),
+        .closing_term = Millis(number(2)),
+        .core_limit_pinned = number(3) == 1,
+        .sandboxes = std::span(pidfds).first(sandboxes),
+        .helpers = std::span(pidfds).subspan(sandboxes, std::min<std::size_t>(number(5), max_helpers))};
 
     // Failing up to here is safe: admission waits for `armed`.
     Filter filter(SCMP_ACT_KILL_PROCESS);
@@ -79,15 +127,7 @@ int main(int argc, char** argv) {
     const auto proof = confine(filter);
     if (!proof) return 3;
 
-    const Ending why = hold(*proof, Lease{.deadline = Millis::max()}, Millis(number(1)), number(3) == 1);
+    const Ending cause = hold(*proof, charge);
     if (MUTATED(lease)) ::poll(nullptr, 0, -1);
-
-    // Every ending, success too, takes this path. The cause goes out before the deaths that it explains.
-    send_byte(slot::to_inspector, why);
-    send_byte(slot::to_gatewayd, why);
-    if (!wait_readable(slot::first_victim, Millis(0))) send_byte(slot::to_inspector, found_alive);
-    const bool gone = kill_and_confirm(victims);
-    const bool retired = retire_gatewayd(slot::gatewayd, why);
-    for (const int helper : helpers) std::ignore = wait_readable(helper, Millis(500));
-    std::_Exit(kill_and_confirm(helpers) && retired && gone ? 0 : 6);
+    std::_Exit(end(cause, charge) ? 0 : 6);
 }

@@ -22,7 +22,7 @@ inline constexpr Millis pulse_interval{250};
 inline constexpr Millis ack_timeout{1000};
 inline constexpr Millis lease_term{2000};
 inline constexpr Millis gateway_timeout{2000};
-// How long gatewayd may outlive the sandbox to write the last audit row.
+// After a fault, how long the guard may outlive the sandbox to write the last audit row.
 inline constexpr Millis closing_grace{2000};
 
 inline constexpr int max_servers = 64;
@@ -45,11 +45,15 @@ enum : int {
     pulses = 3,
     acks,
     to_inspector,
-    to_gatewayd,
+    from_inspector,
+    guard_link,
     core_pattern,
-    inspector,
-    gatewayd,
-    first_victim,
+    wake,  // With `wake_peer`, a tie that resumes a paused inspector.
+    wake_peer,
+    guard,  // From here on, pidfds.
+    agent,
+    bridge,
+    first_server,  // The helpers follow the servers.
 };
 }
 namespace bridge_slot {
@@ -64,14 +68,12 @@ enum : int {
     plan = 3,
     orders,
     notices,
-    from_watcher,
+    watcher,
     bridge,
     tally,
     run_folder,
     control,
-    input,
     result,
-    agent_gate,
     // These are /dev/null in a run that does not need them.
     screen,
     collector,
@@ -85,14 +87,14 @@ enum : int {
 };
 }
 
-// On the pulse, ack, order and notice pipes a message is one byte: an Ending, or one of these.
+// On the pulse, ack and notice pipes a message is one byte: an Ending, or one of these.
 namespace signal_byte {
 inline constexpr std::uint8_t pulse = 0x80;       // bridge to watcher
 inline constexpr std::uint8_t ack = 0x81;         // watcher to bridge
 inline constexpr std::uint8_t armed = 0x82;       // watcher to inspector: the first pulse was answered
 inline constexpr std::uint8_t configured = 0x83;  // gatewayd to inspector: policy and keys are good
 inline constexpr std::uint8_t ready = 0x84;       // gatewayd to inspector: every server has greeted
-inline constexpr std::uint8_t admit = 0x85;       // inspector to gatewayd, once
+inline constexpr std::uint8_t admit = 0x85;       // to a gate, once
 }  // namespace signal_byte
 
 bool send_byte(int fd, std::uint8_t byte);
@@ -116,7 +118,13 @@ struct Tally {
     std::uint64_t labels;        // The run's labels so far, as a LabelSet.
     std::uint64_t untrusted;     // 1 once the run has met untrusted text.
     std::uint64_t folded;        // 1 once the write-ahead log is in the database, and may be removed.
-    std::uint64_t changed, ignored, left_out, home_saved;  // What became of the agent's files.
+
+    // What became of the changed files, or of HOME.
+    struct Kept {
+        enum class Fate : std::uint64_t { lost, denied, released } fate;
+        std::uint64_t files, ignored, left_out;
+    };
+    Kept changes, home;
 };
 
 }  // namespace cordon

@@ -34,8 +34,7 @@ bool kill_and_confirm(std::span<const int> pidfds) {
     return false;
 }
 
-bool retire_gatewayd(int pidfd, Ending why) {
-    const Millis grace = why == Ending::gateway_silent ? Millis(0) : closing_grace;
+bool retire(int pidfd, Millis grace) {
     return wait_readable(pidfd, grace) || kill_and_confirm(std::span(&pidfd, 1));
 }
 

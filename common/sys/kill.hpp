@@ -19,7 +19,7 @@ bool send_signal(int pidfd, int signal);
 // Kills all, then waits for each: three attempts, 5 s each. True once all are confirmed gone.
 [[nodiscard]] bool kill_and_confirm(std::span<const int> pidfds);
 
-// Gives gatewayd a moment to write the ending's row, then kills it.
-[[nodiscard]] bool retire_gatewayd(int pidfd, Ending why);
+// Gives a process until `grace` is over to exit, then kills it.
+[[nodiscard]] bool retire(int pidfd, Millis grace);
 
 }  // namespace cordon

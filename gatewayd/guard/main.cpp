@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/text/failure.hpp"
+#include "gatewayd/guard/findings.hpp"
 #include "gatewayd/guard/phases.hpp"
 #include "gatewayd/guard/privileges.hpp"
 
@@ -40,7 +41,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
 
 int report_guard_failure(Ending why, std::string_view message) {
     if (rehearsing) {
-        write_all(gatewayd_slot::result, json::dump(json::Object{{"error", printable(message)}}));
+        hand_over(json::Object{{"error", message}});
     } else {
         write_all(STDERR_FILENO, "cordon: " + printable(message) + '\n');
     }

@@ -3,6 +3,7 @@ parts += {'gatewayd_guard': files(
   'call.cpp',
   'control_socket.cpp',
   'doubts.cpp',
+  'findings.cpp',
   'guard.cpp',
   'main.cpp',
   'phases.cpp',

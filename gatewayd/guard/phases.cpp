@@ -3,38 +3,23 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+
+#include "common/protocol/closing.hpp"
 #include "gatewayd/guard/doubts.hpp"
+#include "gatewayd/guard/findings.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
 namespace slot = gatewayd_slot;
 
-// Both fit within closing_grace, after which gatewayd is killed.
-constexpr Millis verdict_patience{1500};
-constexpr Millis farewell_patience{400};
+// Longer than the inspector waits for the agent's exit status.
+constexpr Millis verdict_timeout = status_timeout + Millis(1000);
+// For the last telemetry export and the end of remote sessions. It fits within closing_grace.
+constexpr Millis farewell_timeout{400};
 
-// For `check` and `pin`.
-json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools) {
-    json::Array servers;
-    for (const mcp::Client& client : tools.clients()) {
-        const Instructions& given = tools.instructions(servers.size());
-        const json::Value instructions = json::Object{{"status", given.status}, {"digest", given.digest}};
-        servers.emplace_back(json::Object{
-            {"version", client.version()}, {"trouble", client.trouble()}, {"instructions", instructions}});
-    }
-    json::Array listed;
-    for (std::size_t i = 0; i < plan.tools.size(); ++i) {
-        listed.emplace_back(
-            json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
-    }
-    std::vector<std::string> doubts = doubt_names(plan, policy);
-    std::ranges::move(doubt_attributes(plan, policy, tools.catalog()), std::back_inserter(doubts));
-    return json::Object{{"servers", servers},
-                        {"tools", listed},
-                        {"unaliased", tools.catalog().unaliased()},
-                        {"doubts", json::Array(doubts.begin(), doubts.end())}};
-}
+constexpr std::array<std::string_view, 4> asked_words{"in mid-run", "after its input ended", "after SIGTERM",
+                                                      "after SIGKILL"};
 
 }  // namespace
 
@@ -45,19 +30,13 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
       guard_(plan, policy, log),
       session_(plan, guard_, log, http, [this](Ending why) { end(why); }),
       control_(guard_, operator_uid),
-      input_(slot::input, plan.limits.input,
-             [this](std::string_view bytes, int error) { take_input(bytes, error); }),
       inspector_(slot::orders, [this](int) { hear_inspector(); }),
-      watcher_(slot::from_watcher, [this](int) { hear_watcher(); }),
-      verdict_overdue_([this] { end(Ending::agent_exited); }),
-      leave_([this] {
-          if (telemetry_) telemetry_->flush();
-          const bool busy = (telemetry_ && telemetry_->busy()) ||
-                            std::ranges::any_of(session_.tools().clients(), [](const mcp::Client& client) {
-                                return client.transport().busy();
-                            });
-          if (!busy || now() >= leave_by_) std::_Exit(0);
-      }) {
+      watcher_(slot::watcher, [this](int) { hear_watcher(); }),
+      overdue_([this] { leave(); }),
+      farewell_([this] { exit_when_idle(); }),
+      servers_running_(
+          std::ranges::count_if(plan.servers, [](const Server& each) { return !each.endpoint; })) {
+    log.on_failure = [this] { defer([this] { end(Ending::audit_failed); }); };
     if (!plan.telemetry || plan.rehearsal) return;
     telemetry_.emplace(http, *plan.telemetry, plan.run);
     log.on_row = [this](const audit::Cells& cells, std::string_view hash) { telemetry_->add(cells, hash); };
@@ -79,7 +58,7 @@ void Run::start(const Confined& /*proof*/) {
 void Run::greeted() {
     hear_inspector();  // A server that it has just killed is not at fault.
     if (phase_ != Phase::greeting) return;
-    if (plan_.rehearsal) write_all(slot::result, json::dump(describe(plan_, policy_, session_.tools())));
+    if (plan_.rehearsal) hand_over(describe(plan_, policy_, session_.tools()));
     for (std::size_t i = 0; i < plan_.servers.size() && !plan_.rehearsal; ++i) {
         const Server& server = plan_.servers[i];
         const mcp::Client& client = session_.tools().clients()[i];
@@ -103,29 +82,47 @@ void Run::greeted() {
 }
 
 void Run::hear_inspector() {
-    const int heard = receive_byte(slot::orders);
-    if (heard == no_byte_yet) return;
-    if (heard == signal_byte::admit && phase_ == Phase::ready && !plan_.rehearsal) {
-        phase_ = Phase::admitted;
-        return input_.start();
-    }
-    end(is_ending(heard) ? static_cast<Ending>(heard) : Ending::inspector_lost);
+    using enum Phase;
+    using Kind = Order::Kind;
+    struct Permit {
+        Kind kind;
+        Phase from, to;
+        void (Run::*obey)(const Order&);
+    };
+    // Every order, and the phases in which it may come. `admit` leaves its phase, so it works once.
+    static constexpr std::array permits{
+        Permit{Kind::admit, ready, ready, &Run::admit},
+        Permit{Kind::server_exit, serving, saving, &Run::note_server_exit},
+        Permit{Kind::cause, greeting, saving, &Run::hear_cause},
+        Permit{Kind::save, stopping, stopping, &Run::save},
+        Permit{Kind::leave, stopping, stopping, &Run::hear_verdict},
+    };
+    if (phase_ == leaving) return;
+    const Order order = OrderPacket().receive(slot::orders, admission_);
+    if (order.kind == Kind::none) return;
+    const auto* permit = std::ranges::find(permits, order.kind, &Permit::kind);
+    if (permit == permits.end() || phase_ < permit->from || phase_ > permit->to)
+        return end(Ending::internal_error);
+    (this->*permit->obey)(order);
 }
 
 void Run::hear_watcher() {
-    const int heard = receive_byte(slot::from_watcher);
-    if (heard == no_byte_yet) return;
-    watcher_.want(0);
+    const Ending cause = cause_in(receive_byte(slot::watcher), Ending::watcher_lost);
+    if (cause == Ending::running) return;
     hear_inspector();  // Its word counts first: it may be the one that killed the watcher.
-    if (heard != static_cast<int>(Ending::agent_exited)) {
-        return end(is_ending(heard) ? static_cast<Ending>(heard) : Ending::watcher_lost);
-    }
-    // Only the inspector learns the agent's exit status.
-    verdict_overdue_.start(verdict_patience);
+    if (phase_ < Phase::stopping) end(cause);
+}
+
+void Run::admit(const Order& /*order*/) {
+    if (plan_.rehearsal || !admission_.input) return end(Ending::internal_error);
+    phase_ = Phase::serving;
+    input_.emplace(admission_.input.get(), plan_.limits.input,
+                   [this](std::string_view bytes, int error) { take_input(bytes, error); });
+    input_->start();
 }
 
 void Run::take_input(std::string_view bytes, int error) {
-    if (phase_ != Phase::admitted) return;
+    if (phase_ != Phase::serving) return;
     if (error == EFBIG) {
         return give_up(Ending::bad_input, fmt::format("the input is larger than {} bytes; raise limits.input",
                                                       plan_.limits.input));
@@ -151,7 +148,7 @@ void Run::take_input(std::string_view bytes, int error) {
                        "cannot write audit.db; free some space, or choose another --state-dir");
     }
     session_.admit(bytes);
-    send_byte(slot::agent_gate, signal_byte::admit);
+    send_byte(admission_.gate.get(), signal_byte::admit);
 }
 
 void Run::give_up(Ending why, std::string_view message) {
@@ -159,19 +156,81 @@ void Run::give_up(Ending why, std::string_view message) {
     end(why);
 }
 
-void Run::end(Ending why) {
-    if (std::exchange(phase_, Phase::closing) == Phase::closing) return;
-    // The cause goes out before the EOF that it explains, and both before any work that could stall.
-    send_byte(slot::notices, why);
+void Run::note_server_exit(const Order& order) {
+    const bool as_asked = order.asked == Asked::end_of_input && order.status == 0;
+    if (!as_asked) {
+        const std::string detail =
+            fmt::format("status {} {}", order.status, asked_words.at(static_cast<std::size_t>(order.asked)));
+        std::ignore = log_.append(
+            {.kind = "server_exit", .sink = plan_.servers.at(order.server).name, .detail = detail});
+    }
+    if (order.asked == Asked::sigkill) ending_ = prevailing(ending_, Ending::server_killed);
+    --servers_running_;
+    leave_when_saved();
+}
+
+void Run::end(Ending cause) {
+    if (phase_ == Phase::leaving) return;
+    ending_ = prevailing(ending_, cause);
+    if (phase_ < Phase::stopping) {
+        // The cause goes out before the EOF that it explains, and both before any work that could stall.
+        send_byte(slot::notices, cause);
+        send_byte(slot::watcher, cause);
+        watcher_.want(0);
+        const bool admitted = std::exchange(phase_, Phase::stopping) == Phase::serving;
+        session_.close();
+        if (!admitted) return leave();
+        stopped_at_ = now();
+        overdue_.start(verdict_timeout);
+    }
+    if (!is_orderly(cause)) leave();
+}
+
+void Run::hear_verdict(const Order& order) {
+    ending_ = prevailing(ending_, order.ending);
+    leave();
+}
+
+void Run::save(const Order& order) {
+    ending_ = prevailing(ending_, order.ending);
+    phase_ = Phase::saving;
+    // Early enough that the last row is written before the supervisors' deadline.
+    const Millis term = closing_term(plan_.workspace || plan_.home) - closing_grace;
+    overdue_.start(std::max(stopped_at_ + term - now(), Millis(0)));
+    end_sessions();
+    leave_when_saved();
+}
+
+void Run::leave_when_saved() {
+    if (phase_ == Phase::saving && servers_running_ == 0 && !collecting_) leave();
+}
+
+void Run::end_sessions() {
+    if (std::exchange(sessions_ended_, true)) return;
+    for (const mcp::Client& client : session_.tools().clients()) client.transport().end_session();
+}
+
+void Run::leave() {
+    if (std::exchange(phase_, Phase::leaving) == Phase::leaving) return;
     inspector_.want(0);
-    watcher_.want(0);
-    session_.close();
-    guard_.close(why);
-    leave_by_ = now() + farewell_patience;
+    if (log_.tally().audit_failed != 0) ending_ = prevailing(ending_, Ending::audit_failed);
+    // Either may have run out of time.
+    if (collecting_ && ending_ == Ending::completed) ending_ = Ending::changes_lost;
+    if (servers_running_ > 0 && ending_ == Ending::completed) ending_ = Ending::server_killed;
+    guard_.close(ending_);
+    exit_by_ = now() + farewell_timeout;
     defer([this] {
-        for (const mcp::Client& client : session_.tools().clients()) client.transport().end_session();
-        leave_.start(Millis(0), Millis(2));
+        end_sessions();
+        farewell_.start(Millis(0), Millis(2));
     });
+}
+
+void Run::exit_when_idle() {
+    if (telemetry_) telemetry_->flush();
+    const auto is_busy = [](const mcp::Client& client) { return client.transport().busy(); };
+    const bool busy =
+        (telemetry_ && telemetry_->busy()) || std::ranges::any_of(session_.tools().clients(), is_busy);
+    if (!busy || now() >= exit_by_) std::_Exit(0);
 }
 
 }  // namespace cordon::gatewayd

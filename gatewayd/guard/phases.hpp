@@ -1,6 +1,7 @@
-// The phases of a run as gatewayd sees them: greet, wait for `admit`, read the input, serve, close.
+// The phases of a run as the guard sees them. common/protocol/closing.hpp tells the last three.
 #pragma once
 
+#include "common/protocol/order.hpp"
 #include "gatewayd/guard/audit/telemetry.hpp"
 #include "gatewayd/guard/control_socket.hpp"
 #include "gatewayd/guard/session.hpp"
@@ -14,15 +15,32 @@ public:
     void start(const Confined& proof);
 
 private:
-    enum class Phase : std::uint8_t { greeting, ready, admitted, closing };
+    enum class Phase : std::uint8_t {
+        greeting,  // The servers.
+        ready,     // Waits for `admit`.
+        serving,
+        stopping,  // The cause is known. Waits until the agent is dead.
+        saving,    // Servers end, and files are collected.
+        leaving,   // The ending has its row.
+    };
 
     void greeted();
     void hear_inspector();
     void hear_watcher();
+    void admit(const Order& order);
     void take_input(std::string_view bytes, int error);
     // Gives the operator a message that holds no payload, then ends the run.
     void give_up(Ending why, std::string_view message);
-    void end(Ending why);
+    void note_server_exit(const Order& order);
+
+    void hear_cause(const Order& order) { end(order.ending); }
+    void end(Ending cause);
+    void hear_verdict(const Order& order);
+    void save(const Order& order);
+    void leave_when_saved();
+    void end_sessions();
+    void leave();
+    void exit_when_idle();
 
     const Plan& plan_;
     const Policy& policy_;
@@ -32,10 +50,14 @@ private:
     Guard guard_;
     Session session_;
     ControlSocket control_;
-    Inlet input_;
+    Admission admission_;
+    std::optional<Inlet> input_;
     Poll inspector_, watcher_;
-    Timer verdict_overdue_, leave_;
-    Millis leave_by_{};
+    Timer overdue_, farewell_;
+    Ending ending_ = Ending::running;
+    Millis stopped_at_{}, exit_by_{};
+    std::ptrdiff_t servers_running_;
+    bool collecting_ = false, sessions_ended_ = false;
 };
 
 }  // namespace cordon::gatewayd

@@ -19,8 +19,8 @@ constexpr std::array gatewayd_rules{
     allow(SCMP_SYS(fdatasync)),
     allow(SCMP_SYS(fstat)),
     allow(SCMP_SYS(newfstatat)),
-    allow(SCMP_SYS(unlink)),  // The write-ahead log, at the end. Landlock holds this to the run's folder.
-    allow(SCMP_SYS(unlinkat)),
+    answer(SCMP_SYS(unlink), EACCES),  // The inspector removes the write-ahead log.
+    answer(SCMP_SYS(unlinkat), EACCES),
     // Not F_SETOWN, F_SETSIG or F_SETLEASE: they send signals.
     allow(SCMP_SYS(fcntl)).arg(1, F_SETLK),
     allow(SCMP_SYS(fcntl)).arg(1, F_GETLK),
@@ -29,6 +29,9 @@ constexpr std::array gatewayd_rules{
     allow(SCMP_SYS(time)),
     allow(SCMP_SYS(getpid)),
     allow(SCMP_SYS(getrandom)),
+    // `admit` brings the input, which is then watched.
+    allow(SCMP_SYS(recvmsg)).on(gatewayd_slot::orders),
+    allow(SCMP_SYS(epoll_create1)),
     // The control socket's peer, and the bridge's EOF.
     allow(SCMP_SYS(getsockopt)),
     allow(SCMP_SYS(shutdown)),
@@ -39,16 +42,30 @@ constexpr std::array gatewayd_rules{
     answer(SCMP_SYS(sysinfo), ENOSYS),
 };
 
+// The loop's rules, but with no `read` from the three descriptors that may be the operator's terminal, which
+// is open both ways. A filter cannot make exceptions to a rule, so this names all the other numbers.
+// The guard can copy no descriptor.
+void add_loop_rules(Filter& filter) {
+    for (const Rule& rule : loop_rules) {
+        if (rule.call != SCMP_SYS(read)) filter.add(rule);
+    }
+    constexpr int low = 16;
+    static_assert(gatewayd_slot::result < low);
+    for (int fd = STDERR_FILENO + 1; fd < low; ++fd) {
+        if (fd != gatewayd_slot::result) filter.add(allow(SCMP_SYS(read)).on(fd));
+    }
+    for (std::uint64_t bit = low; bit <= 1U << 20; bit *= 2)
+        filter.add(allow(SCMP_SYS(read)).bits(0, bit, bit));
+}
+
 }  // namespace
 
 Confined confine_gatewayd() {
-    const Landlock files(Landlock::everything);
-    if (!files.grant(gatewayd_slot::run_folder, LANDLOCK_ACCESS_FS_REMOVE_FILE) || !files.enforce()) {
+    if (!Landlock(Landlock::everything).enforce())
         refuse("cannot apply Landlock to cordon-gatewayd: {}", last_error());
-    }
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
-    filter.add(loop_rules);
+    add_loop_rules(filter);
     filter.add(gatewayd_rules);
     const auto proof = confine(filter);
     if (!proof) refuse("cannot install cordon-gatewayd's seccomp filter");

@@ -20,6 +20,8 @@ public:
     // Returns once it has reported itself confined. Throws the Failure that it reports instead.
     void await_report(const Waiter& waiter);
 
+    [[nodiscard]] const Pipe& tie() const { return tie_; }
+
     const std::string name;
     const bool lingers;
     Process process;

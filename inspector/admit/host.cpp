@@ -64,12 +64,12 @@ void check_uids() {
     if (::geteuid() != 0) return;
     std::istringstream map(read_file(AT_FDCWD, "/proc/self/uid_map", 1 << 16).value_or(""));
     for (std::uint64_t first = 0, outside = 0, count = 0; map >> first >> outside >> count;) {
-        if (first <= uids::inspector && first + count >= uids::first_server + max_servers) return;
+        if (first <= uids::inspector && first + count > uids::last) return;
     }
     refuse(
         "started by root, Cordon needs uids {} to {}, which this user namespace lacks; run it as another "
         "user",
-        uids::inspector, uids::first_server + max_servers - 1);
+        uids::inspector, uids::last);
 }
 
 fs::path find_program(const std::string& name, std::string_view path) {

@@ -8,23 +8,29 @@
 #include <csignal>
 #include <ctime>
 
+#include "common/protocol/closing.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/host.hpp"
+#include "inspector/admit/identity.hpp"
+#include "inspector/admit/runtimes.hpp"
 #include "inspector/host/allowances.hpp"
 #include "inspector/host/memory.hpp"
-#include "inspector/runtime/docker/container.hpp"
 
 namespace cordon::inspector {
 namespace {
 
-// Programs reopen their streams as /dev/stdout and the like, which takes permission on the pipe.
-Pipe make_stream(uid_t owner) {
-    Pipe pipe = make_pipe();
-    if (::geteuid() == 0) must(::fchown(pipe.read.get(), owner, owner), "hand over a pipe");
-    return pipe;
+// What the guard, the bridge and the helpers that hold payload may use together. Back-pressure keeps them
+// below it; the cgroup is for when that fails.
+std::uint64_t payload_memory(const Plan& plan) {
+    const Limits& limits = plan.limits;
+    std::uint64_t total = (256U << 20) + 96 * limits.frame + 4 * limits.input;
+    // Both are held whole, and copied on their way out.
+    if (plan.protocol == Protocol::text && !plan.stream_result) total += 6 * limits.output;
+    if (plan.workspace || plan.home) total += 1U << 30;
+    return total;
 }
 
 // For gatewayd's status line: the terminal, opened anew so that it can be non-blocking.
@@ -60,11 +66,12 @@ std::vector<std::string> child_environment(const std::vector<std::string>& names
 }
 
 Launch::Launch(Config configuration, const fs::path& state, Fd input, Fd result)
-    : plumbing{.input = std::move(input), .result = std::move(result)},
+    : plumbing{.result = std::move(result)},
       config(std::move(configuration)),
       folder(state),
       waiter(config.plan.limits.duration),
-      site{.config = config} {
+      site{.config = config},
+      admission{.input = std::move(input)} {
     config.plan.run = folder.id;
     report = json::Object{{"format", 1},
                           {"run", folder.id},
@@ -72,10 +79,9 @@ Launch::Launch(Config configuration, const fs::path& state, Fd input, Fd result)
                           {"version", CORDON_VERSION},
                           {"started", utc_now()},
                           {"config", printable(config.file.string())},
-                          {"runtime", config.docker ? "docker" : "bubblewrap"},
                           {"core_limit", config.pin_core_limit ? 1 : 0},
                           {"pid", ::getpid()}};
-    if (config.docker) report.set("docker_socket", config.docker_socket.string());
+    runtime_of(config).describe(config, report);
 }
 
 void Launch::build() {
@@ -84,6 +90,8 @@ void Launch::build() {
     check_allowances(config);
     check_uids();
     check_landlock();
+    choose_agent_uid();
+    make_payload_group();
     add_features();
     // First, so that it loads while the sandboxes are built, and a refusal has its row in the audit.
     start_gatewayd();
@@ -94,10 +102,9 @@ void Launch::build() {
     await_helpers();
     on_step("policy and keys", "loaded");
     start_servers();
-    if (config.docker) create_container();
-    agent->inspect(waiter);
-    for (auto& step : plumbing.with_agent) step();
-    start_bridge_and_watcher();
+    start_agent();
+    start_bridge();
+    start_watcher();
     expect(notices, signal_byte::ready, Ending::gateway_lost);
     expect(watcher_notices, signal_byte::armed, Ending::watcher_lost);
     await_helpers();
@@ -113,8 +120,28 @@ void Launch::build() {
     plumbing = {};
 }
 
+void Launch::choose_agent_uid() {
+    Identity identity = claim_agent_identity();
+    config.agent_uid = identity.uid;
+    agent_uid_claim = std::move(identity.claim);
+    report.set("agent_uid", ::geteuid() == 0 ? identity.uid : ::geteuid());
+}
+
+void Launch::make_payload_group() {
+    site.cgroups = find_cgroup_parents(false);
+    json::Array parents;
+    for (const CgroupParent& parent : site.cgroups) parents.emplace_back(parent.path.string());
+    report.set("cgroup_parents", std::move(parents));
+    // `reap` finds a run by its socket, and the run's cgroups by its report. So both come before the first.
+    plumbing.guard.give(gatewayd_slot::control, folder.make_control_socket());
+    record();
+    payload_group.emplace(site.cgroups, cgroup_prefix(folder.id) + "payload",
+                          Limits{.memory = payload_memory(config.plan), .processes = 2 + max_helpers});
+}
+
 Helper& Launch::start_helper(Role role) {
     if (helpers.size() == max_helpers) reject("a run has at most {} helper processes", max_helpers);
+    if (role.holds_payload) payload_group->hold(role.command);
     return helpers.emplace_back(std::move(role));
 }
 
@@ -130,17 +157,16 @@ void Launch::start_gatewayd() {
     slots.give(slot::plan, make_memory_file(pack(without_keys(config.plan))));
     slots.give(slot::run_folder,
                Fd(must(::openat(folder.handle.get(), ".", O_PATH | O_CLOEXEC), "open the run's folder")));
-    slots.give(slot::control, folder.make_control_socket());
 
-    Pipe order = make_pipe(O_NONBLOCK);
-    slots.give(slot::orders, std::move(order.read));
-    orders = std::move(order.write);
+    Pipe channel = make_socket_pair(SOCK_SEQPACKET);
+    slots.give(slot::orders, std::move(channel.read));
+    orders = std::move(channel.write);
     Pipe notice = make_pipe(O_NONBLOCK);
     slots.give(slot::notices, std::move(notice.write));
     notices = std::move(notice.read);
-    Pipe warning = make_pipe(O_NONBLOCK);
-    slots.give(slot::from_watcher, std::move(warning.read));
-    plumbing.to_gatewayd = std::move(warning.write);
+    Pipe warning = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+    slots.give(slot::watcher, std::move(warning.read));
+    plumbing.watcher.give(watcher_slot::guard_link, std::move(warning.write));
     Pipe link = make_socket_pair();
     slots.give(slot::bridge, std::move(link.read));
     plumbing.bridge.give(bridge_slot::gatewayd, std::move(link.write));
@@ -149,10 +175,7 @@ void Launch::start_gatewayd() {
     tally = make_memory_file(std::string(sizeof(Tally), '\0'));
     must(::fcntl(tally.get(), F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK), "seal the tally");
     slots.lend(slot::tally, tally.get());
-    plumbing.agent_gate = make_gate_channel();
-    slots.lend(slot::agent_gate, plumbing.agent_gate.write.get());
-    slots.lend(slot::input, plumbing.input.get());
-    slots.lend(slot::result, plumbing.result.get());
+    slots.give(slot::result, std::move(plumbing.result));
     // No file that the guard opens may take one of these numbers.
     for (int unused = slot::screen; unused < slot::first_server; ++unused) {
         if (!slots.has(unused)) slots.give(unused, open_null());
@@ -164,53 +187,42 @@ void Launch::start_gatewayd() {
         Pipe in = make_stream(server.uid), out = make_stream(server.uid);
         slots.give(next++, std::move(in.write));
         slots.give(next++, std::move(out.read));
-        plumbing.server_streams.push_back(std::move(in.read));
-        plumbing.server_streams.push_back(std::move(out.write));
-        // Unless it is shown, nobody reads a server's stderr: it may echo what the server was sent.
-        const bool shown = config.plan.servers[server.index].show_stderr && !config.plan.rehearsal;
-        Pipe err = shown ? make_stream(server.uid) : Pipe{};
-        if (shown) slots.give(next_stderr, std::move(err.read));
+        // Unless it is shown, nobody reads a server's stderr in a run: it may echo what the server was sent.
+        Pipe err{.write = open_null()};
+        if (config.plan.rehearsal) {
+            err.read = make_memory_file();
+            err.write = copy_of(err.read.get());
+        } else if (config.plan.servers[server.index].show_stderr) {
+            err = make_stream(server.uid);
+        }
+        if (err.read) slots.give(next_stderr, std::move(err.read));
         ++next_stderr;
-        plumbing.server_streams.push_back(shown ? std::move(err.write) : open_null());
+        plumbing.server_streams.push_back({std::move(in.read), std::move(out.write), std::move(err.write)});
     }
-    gatewayd.emplace(Command{.argv = {sibling("cordon-gatewayd"), "serve"},
-                             .env = child_environment(),
-                             .slots = std::move(slots)});
+    Command command{
+        .argv = {sibling("cordon-gatewayd"), "serve"}, .env = child_environment(), .slots = std::move(slots)};
+    payload_group->hold(command);
+    gatewayd.emplace(command);
 }
 
 void Launch::check_host() {
     core_pattern = check_core_handler(config.pin_core_limit);
-    if (config.docker && config.stdio_servers.empty()) {
+    if (!runtime_of(config).builds_on_host && config.stdio_servers.empty()) {
         report.set("memory_enforced", true);
         return;
     }
     site.bubblewrap = find_bubblewrap();
-    site.cgroups = find_cgroup_parents(config.cgroup_required);
-    json::Array parents;
-    for (const CgroupParent& parent : site.cgroups) parents.emplace_back(parent.path.string());
     const auto shared_limit = container_memory_limit();
-    report.set("memory_enforced", !site.cgroups.empty() || shared_limit.has_value());
+    const bool enforced = !site.cgroups.empty() || shared_limit.has_value();
+    if (!enforced && config.cgroup_required) refuse_without_cgroups();
+    report.set("memory_enforced", enforced);
     if (shared_limit) report.set("container_memory_limit", *shared_limit);
-    report.set("cgroup_parents", std::move(parents));
-    record();  // Before there is a cgroup for `reap` to find.
 }
 
 void Launch::build_sandboxes() {
-    if (!config.docker) {
-        if (!plumbing.agent_streams[0]) {
-            Pipe in = make_stream(agent_uid), out = make_stream(agent_uid), err = make_stream(agent_uid);
-            plumbing.agent_streams = {std::move(in.read), std::move(out.write), std::move(err.write)};
-            plumbing.bridge_streams = {std::move(in.write), std::move(out.read), std::move(err.read)};
-        }
-        const auto [in, out, err] = std::move(plumbing.agent_streams);
-        const Blueprint blueprint{.name = "the agent",
-                                  .program = config.agent,
-                                  .uid = agent_uid,
-                                  .gid = agent_uid,
-                                  .streams = {in.get(), out.get(), err.get()}};
-        agent = std::make_unique<Bubblewrap>(site, blueprint, cgroup_prefix(folder.id) + "agent",
-                                             std::move(plumbing.agent_gate));
-    }
+    Pipe gate = make_gate_channel();
+    admission.gate = copy_of(gate.write.get());
+    agent = runtime_of(config).make(*this, std::move(gate));
     for (std::size_t i = 0; i < config.stdio_servers.size(); ++i) build_server(config.stdio_servers[i], i);
 }
 
@@ -218,19 +230,24 @@ void Launch::start_servers() {
     for (Bubblewrap& server : servers) server.inspect(waiter);
     for (auto& step : plumbing.with_servers) step();
     for (Bubblewrap& server : servers) {
+        // While it waits at its gate, the pid can mean no other process.
+        running_servers.push_back({.index = config.stdio_servers[running_servers.size()].index,
+                                   .sandbox = &server,
+                                   .program = open_pidfd(server.pid())});
         server.open_gate();
         server.seal();
     }
-    // Held until now, so that gatewayd does not report as mute a server that was never started.
+    // Held until now, so that the guard does not report as mute a server that was never started.
     plumbing.server_streams.clear();
 }
 
-void Launch::create_container() {
-    // Owned first, so that a container that is refused is confirmed gone too.
-    agent = std::make_unique<Container>(config);
-    Fd stream = static_cast<Container&>(*agent).create();
-    plumbing.bridge_streams = {Fd(must(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")),
-                               std::move(stream), open_null()};
+void Launch::start_agent() {
+    if (Fd stream = agent->create()) {
+        agent_attached = true;
+        plumbing.bridge_streams = {copy_of(stream.get()), std::move(stream), open_null()};
+    }
+    agent->inspect(waiter);
+    for (auto& step : plumbing.with_agent) step();
 }
 
 void Launch::build_server(const StdioServer& server, std::size_t index) {
@@ -241,60 +258,73 @@ void Launch::build_server(const StdioServer& server, std::size_t index) {
                planned.name, measured.path.string(), measured.sha256, planned.sha256);
     }
     on_step("digest of " + planned.name, server.unmeasured ? "unmeasured" : measured.sha256);
-    const Fd errors =
-        config.plan.rehearsal ? make_memory_file() : std::move(plumbing.server_streams[3 * index + 2]);
-    if (config.plan.rehearsal) server_errors.emplace_back(::fcntl(errors.get(), F_DUPFD_CLOEXEC, 0));
+    const auto& [in, out, err] = plumbing.server_streams[index];
     const Blueprint blueprint{.name = "server " + planned.name,
                               .program = server.program,
                               .measured = &measured,
                               .network = server.network,
                               .uid = server.uid,
                               .gid = server.gid,
-                              .streams = {plumbing.server_streams[3 * index].get(),
-                                          plumbing.server_streams[3 * index + 1].get(), errors.get()}};
+                              .streams = {in.get(), out.get(), err.get()}};
     servers.emplace_back(site, blueprint, cgroup_prefix(folder.id) + std::to_string(index),
                          make_gate_channel());
 }
 
-void Launch::start_bridge_and_watcher() {
-    Pipe pulses = make_pipe(O_NONBLOCK), acks = make_pipe(O_NONBLOCK);
-    Command relay{.argv = {sibling("cordon-bridge"), config.docker ? "attach" : "pipes"},
-                  .env = child_environment(),
-                  .slots = std::move(plumbing.bridge)};
-    relay.slots.give(bridge_slot::pulses, std::move(pulses.write));
-    relay.slots.give(bridge_slot::acks, std::move(acks.read));
+void Launch::start_bridge() {
+    namespace slot = bridge_slot;
+    Command command{.argv = {sibling("cordon-bridge"), agent_attached ? "attach" : "pipes"},
+                    .env = child_environment(),
+                    .slots = std::move(plumbing.bridge)};
+    Pipe pulses = make_pipe(O_NONBLOCK);
+    command.slots.give(slot::pulses, std::move(pulses.write));
+    plumbing.watcher.give(watcher_slot::pulses, std::move(pulses.read));
+    Pipe acks = make_pipe(O_NONBLOCK);
+    command.slots.give(slot::acks, std::move(acks.read));
+    plumbing.watcher.give(watcher_slot::acks, std::move(acks.write));
     // A mutant that shares the host's network must not listen there.
-    relay.slots.give(bridge_slot::listener,
-                     MUTATED(network) ? std::move(make_socket_pair().read) : listen_inside(agent->pid()));
-    relay.slots.give(bridge_slot::agent_in, std::move(plumbing.bridge_streams[0]));
-    relay.slots.give(bridge_slot::agent_out, std::move(plumbing.bridge_streams[1]));
-    relay.slots.give(bridge_slot::agent_err, std::move(plumbing.bridge_streams[2]));
-    bridge.emplace(relay);
+    command.slots.give(slot::listener,
+                       MUTATED(network) ? std::move(make_socket_pair().read) : listen_inside(agent->pid()));
+    command.slots.give(slot::agent_in, std::move(plumbing.bridge_streams[0]));
+    command.slots.give(slot::agent_out, std::move(plumbing.bridge_streams[1]));
+    command.slots.give(slot::agent_err, std::move(plumbing.bridge_streams[2]));
+    payload_group->hold(command);
+    bridge.emplace(command);
+}
 
+void Launch::start_watcher() {
     namespace slot = watcher_slot;
+    Slots slots = std::move(plumbing.watcher);
     Pipe notice = make_pipe(O_NONBLOCK);
-    std::vector<int> handles = victims();
-    const std::size_t victim_count = handles.size();
-    for (const Helper& helper : helpers) handles.push_back(helper.process.pidfd());
-    Command command{.argv = {sibling("cordon-watcher"), std::to_string(waiter.deadline().count()),
-                             std::to_string(victim_count), config.pin_core_limit ? "1" : "0",
-                             std::to_string(helpers.size())},
-                    .env = child_environment()};
-    command.slots.give(slot::pulses, std::move(pulses.read));
-    command.slots.give(slot::acks, std::move(acks.write));
-    command.slots.give(slot::to_inspector, std::move(notice.write));
-    command.slots.give(slot::to_gatewayd, std::move(plumbing.to_gatewayd));
-    command.slots.lend(slot::core_pattern, core_pattern.get());
-    command.slots.give(slot::inspector, open_pidfd(::getpid()));
-    command.slots.lend(slot::gatewayd, gatewayd->pidfd());
-    int next = slot::first_victim;
-    for (const int handle : handles) command.slots.lend(next++, handle);
-    // The watcher's death resumes a paused inspector, which is then the only one left to kill.
-    const Pipe wake = make_tie(::getpid(), SIGCONT);
-    command.slots.lend(next++, wake.read.get());
-    command.slots.lend(next++, wake.write.get());
-    watcher.emplace(command);
+    slots.give(slot::to_inspector, std::move(notice.write));
     watcher_notices = std::move(notice.read);
+    // Its EOF tells the watcher of our death. A pidfd would also let the watcher cause it.
+    Pipe cause = make_pipe(O_NONBLOCK);
+    slots.give(slot::from_inspector, std::move(cause.read));
+    to_watcher = std::move(cause.write);
+    slots.lend(slot::core_pattern, core_pattern.get());
+    // The watcher's death resumes a paused inspector, which is then the only one left to kill.
+    Pipe wake = make_tie(::getpid(), SIGCONT);
+    slots.give(slot::wake, std::move(wake.read));
+    slots.give(slot::wake_peer, std::move(wake.write));
+
+    slots.lend(slot::guard, gatewayd->pidfd());
+    slots.lend(slot::agent, agent->pidfd());
+    slots.lend(slot::bridge, bridge->pidfd());
+    int next = slot::first_server;
+    for (const Bubblewrap& server : servers) slots.lend(next++, server.pidfd());
+    for (const Helper& helper : helpers) slots.lend(next++, helper.process.pidfd());
+    // A helper that lingers may outlive the inspector, but not the watcher as well.
+    for (const Helper& helper : helpers) {
+        if (!helper.lingers || !helper.tie().read) continue;
+        slots.lend(next++, helper.tie().read.get());
+        slots.lend(next++, helper.tie().write.get());
+    }
+    watcher.emplace(
+        Command{.argv = {sibling("cordon-watcher"), std::to_string(waiter.deadline().count()),
+                         std::to_string(closing_term().count()), config.pin_core_limit ? "1" : "0",
+                         std::to_string(servers.size()), std::to_string(helpers.size())},
+                .env = child_environment(),
+                .slots = std::move(slots)});
 }
 
 void Launch::check_confined() const {
@@ -316,10 +346,23 @@ void Launch::expect(const Fd& pipe, std::uint8_t word, Ending if_dead) const {
     if (heard != word) throw Failure{is_ending(heard) ? static_cast<Ending>(heard) : if_dead, ""};
 }
 
-std::vector<int> Launch::victims() const {
+Millis Launch::closing_term() const {
+    return cordon::closing_term(config.plan.workspace || config.plan.home);
+}
+
+bool Launch::payload_ran_out_of_memory() const {
+    return payload_group && payload_group->ran_out_of_memory();
+}
+
+std::vector<int> Launch::agent_and_bridge() const {
     std::vector<int> handles;
     if (agent && agent->pidfd() >= 0) handles.push_back(agent->pidfd());
     if (bridge) handles.push_back(bridge->pidfd());
+    return handles;
+}
+
+std::vector<int> Launch::victims() const {
+    std::vector<int> handles = agent_and_bridge();
     for (const Bubblewrap& server : servers) handles.push_back(server.pidfd());
     return handles;
 }

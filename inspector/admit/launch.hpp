@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "common/protocol/order.hpp"
 #include "inspector/admit/helper.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
@@ -12,9 +13,18 @@ namespace cordon::inspector {
 // A child inherits only the variables that are named here.
 [[nodiscard]] std::vector<std::string> child_environment(const std::vector<std::string>& names = {});
 
+// A stdio server, from the opening of its gate.
+struct RunningServer {
+    std::size_t index;  // In Plan::servers.
+    Sandbox* sandbox;
+    Fd program;  // A pidfd, for SIGTERM, which the sandbox's init would ignore.
+    std::optional<int> status;
+    Asked asked = Asked::nothing;
+};
+
 class Launch {
 public:
-    // `input` and `result` are passed on to gatewayd and closed.
+    // `result` is passed on to the guard at once, and `input` with `admit`.
     Launch(Config config, const fs::path& state, Fd input, Fd result);
 
     // In the order of promise: host, sandboxes, inspection, watcher, the other three, then host and
@@ -33,9 +43,9 @@ public:
         // When the servers' sandboxes are inspected and still at their gates; then when the agent's is.
         std::vector<std::move_only_function<void()>> with_servers, with_agent;
 
-        Fd input, result, to_gatewayd;
-        Pipe agent_gate;
-        std::vector<Fd> server_streams;
+        Slots watcher;
+        Fd result;
+        std::vector<std::array<Fd, 3>> server_streams;
     } plumbing;
 
     // What the rest of the run needs, and all that remains open after `build`.
@@ -44,31 +54,45 @@ public:
     RunFolder folder;
     Waiter waiter;
     Site site;
-    uid_t agent_uid = uids::agent;  // And gid. It holds only if root starts the run.
+    const uid_t& agent_uid = config.agent_uid;
+    Fd agent_uid_claim;
     json::Value report;
+    Fd report_copy;  // For --report.
     Fd core_pattern, tally;
-    Fd orders, notices, watcher_notices;  // To and from gatewayd; from the watcher.
+    Fd orders, notices;  // To and from the guard.
+    Fd to_watcher, watcher_notices;
+    Admission admission;
+    bool admitted = false;
+    bool agent_attached = false;  // Its streams come in one, from its runtime.
+    std::optional<Cgroup> payload_group;
     std::unique_ptr<Sandbox> agent;
     std::list<Bubblewrap> servers;
+    std::vector<RunningServer> running_servers;
     std::optional<Process> gatewayd, bridge, watcher;
     std::list<Helper> helpers;
 
-    // In a rehearsal, each stdio server's stderr.
-    std::vector<Fd> server_errors;
     // Called as each step of `build` succeeds, for `check`.
     std::function<void(std::string_view step, std::string_view detail)> on_step = [](auto, auto) {};
 
+    void order(const Order& what) const { OrderPacket(what).send(orders.get()); }
+    [[nodiscard]] Millis closing_term() const;
+    [[nodiscard]] bool payload_ran_out_of_memory() const;
+    // Pidfds. The victims are those two and the servers.
+    [[nodiscard]] std::vector<int> agent_and_bridge() const;
     [[nodiscard]] std::vector<int> victims() const;
 
 private:
+    void choose_agent_uid();
+    void make_payload_group();
     void add_features();
     void start_gatewayd();
     void check_host();
     void build_sandboxes();
     void build_server(const StdioServer& server, std::size_t index);
     void start_servers();
-    void create_container();
-    void start_bridge_and_watcher();
+    void start_agent();
+    void start_bridge();
+    void start_watcher();
     void await_helpers();
     void check_confined() const;
     void expect(const Fd& pipe, std::uint8_t word, Ending if_dead) const;

@@ -3,7 +3,8 @@ parts += {'inspector_admit': files(
   'features.cpp',
   'helper.cpp',
   'host.cpp',
-  'launch.cpp',
+  'identity.cpp', 'launch.cpp',
   'rehearse.cpp',
+  'runtimes.cpp',
 )}
 switched += files('helper.cpp', 'launch.cpp')

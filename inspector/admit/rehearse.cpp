@@ -1,14 +1,61 @@
 #include "inspector/admit/rehearse.hpp"
 
-#include <fcntl.h>
-
-#include <span>
-
-#include "common/text/printable.hpp"
+#include "common/protocol/finding.hpp"
 #include "inspector/supervise/supervise.hpp"
-#include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
+namespace {
+
+constexpr std::size_t max_nesting = 8;
+
+// The guard has met the servers, so its sizes and its word that the text is printable are not relied on.
+std::string text_in(std::span<const char> field, std::size_t size) {
+    std::string text(field.data(), std::min(size, field.size()));
+    std::ranges::replace_if(
+        text, [](char byte) { return byte != '\n' && byte != '\t' && byte >= 0 && byte < ' '; }, '?');
+    return text;
+}
+
+// Rebuilds the value that starts at the first record, and moves past it.
+json::Value take_finding(std::span<const Finding>& records, std::size_t depth) {
+    using Kind = Finding::Kind;
+    const Finding& first = records.front();
+    records = records.subspan(1);
+    if (first.kind == Kind::yes || first.kind == Kind::no) return first.kind == Kind::yes;
+    if (first.kind == Kind::number) return first.number;
+    if (first.kind == Kind::text) {
+        std::string text = text_in(first.text, first.text_size);
+        for (; !records.empty() && records.front().kind == Kind::more_text; records = records.subspan(1))
+            text += text_in(records.front().text, records.front().text_size);
+        return text;
+    }
+    if ((first.kind != Kind::list && first.kind != Kind::group) || depth == max_nesting) return {};
+    json::Array list;
+    json::Object group;
+    while (!records.empty() && records.front().kind != Kind::end) {
+        std::string name = text_in(records.front().name, records.front().name_size);
+        json::Value value = take_finding(records, depth + 1);
+        if (first.kind == Kind::list) {
+            list.push_back(std::move(value));
+        } else {
+            group.push_back({std::move(name), std::move(value)});
+        }
+    }
+    if (!records.empty()) records = records.subspan(1);
+    return first.kind == Kind::list ? json::Value(std::move(list)) : json::Value(std::move(group));
+}
+
+json::Value read_findings(const Fd& file) {
+    const auto count = static_cast<std::size_t>(must(::lseek(file.get(), 0, SEEK_END), "read the findings")) /
+                       sizeof(Finding);
+    if (count > max_findings) refuse("the servers list more tools than Cordon can describe");
+    std::vector<Finding> records(count);
+    must(::pread(file.get(), records.data(), count * sizeof(Finding), 0), "read the findings");
+    std::span<const Finding> rest = records;
+    return rest.empty() ? json::Value() : take_finding(rest, 0);
+}
+
+}  // namespace
 
 std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t server) {
     const Server& planned = plan.servers.at(server);
@@ -17,11 +64,10 @@ std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t s
     std::string message =
         fmt::format("{}; check its {}", trouble,
                     planned.endpoint ? "url and headers" : "command and its read, write and network keys");
-    if (const auto errors = found.server_errors.find(planned.name); errors != found.server_errors.end()) {
-        const auto lines = proc::split(errors->second, "\r\n");
-        for (const std::string_view line : std::span(lines).last(std::min<std::size_t>(lines.size(), 20)))
-            message += "\n      | " + printable(line.substr(0, 300));
-    }
+    const json::Array& errors = found.found["stderr"].array();
+    if (server >= errors.size()) return message;
+    for (const json::Value& line : errors[server].array())
+        message += fmt::format("\n      | {}", line.string());
     return message;
 }
 
@@ -45,7 +91,7 @@ std::string tool_fault(const Plan& plan, const Rehearsal& found, std::size_t too
 Rehearsal rehearse(Config config, const fs::path& state) {
     config.plan.rehearsal = true;
     const Fd findings = make_memory_file();
-    Launch run(std::move(config), state, open_null(), Fd(::fcntl(findings.get(), F_DUPFD_CLOEXEC, 3)));
+    Launch run(std::move(config), state, open_null(), copy_of(findings.get()));
     Rehearsal rehearsal;
     run.on_step = [&rehearsal](std::string_view step, std::string_view detail) {
         rehearsal.steps.emplace_back(step, detail);
@@ -57,6 +103,8 @@ Rehearsal rehearse(Config config, const fs::path& state) {
         run.build();
     } catch (const Failure& failure) {
         rehearsal.failure = failure;
+    } catch (const std::exception& error) {
+        rehearsal.failure = Failure{Ending::internal_error, error.what()};
     }
     const Ending why = conclude(run, rehearsal.failure ? rehearsal.failure->ending : Ending::stopped);
     if (why == Ending::cleanup_failed) {
@@ -66,9 +114,8 @@ Rehearsal rehearse(Config config, const fs::path& state) {
         fs::remove_all(run.folder.path, kept);
     }
 
-    ::lseek(findings.get(), 0, SEEK_SET);
-    const json::Value found =
-        json::parse(read_all(findings.get(), 16 << 20).value_or("")).value_or(json::Value());
+    rehearsal.found = read_findings(findings);
+    const json::Value& found = rehearsal.found;
     rehearsal.servers = found["servers"].array();
     rehearsal.tools = found["tools"].array();
     rehearsal.unaliased = found["unaliased"].array();
@@ -76,10 +123,6 @@ Rehearsal rehearse(Config config, const fs::path& state) {
     if (rehearsal.failure && rehearsal.failure->message.empty()) {
         rehearsal.failure->message =
             found["error"].is_string() ? found["error"].string() : info(rehearsal.failure->ending).advice;
-    }
-    for (std::size_t i = 0; i < run.server_errors.size(); ++i) {
-        rehearsal.server_errors[run.config.plan.servers[run.config.stdio_servers[i].index].name] =
-            content_of(run.server_errors[i]);
     }
     return rehearsal;
 }

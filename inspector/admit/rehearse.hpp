@@ -16,7 +16,7 @@ struct Rehearsal {
     json::Array tools;      // {closed, digest}
     json::Array unaliased;  // {server, name, digest} of each listed tool that has no alias.
     json::Array doubts;     // Sentences about likely mistakes in the policy.
-    std::map<std::string, std::string> server_errors;  // Their stderr, by name.
+    json::Value found;      // All of the guard's findings, these four included.
 };
 
 // What is wrong with a server or a tool, with the fix; nothing if it is fine.

@@ -147,10 +147,12 @@ CommandLine::CommandLine() {
         ->allow_extra_args(false)
         ->needs(add_tools);
 
-    add(app_, "run", config | state, "Run the agent once: input in, result out",
-        "cordon run cordon.toml --input record.json", run_command)
-        ->add_option("--input", options_.input, "The input (default: stdin)")
+    auto* run = add(app_, "run", config | state, "Run the agent once: input in, result out",
+                    "cordon run cordon.toml --input record.json", run_command);
+    run->add_option("--input", options_.input, "The input (default: stdin)")->type_name("FILE");
+    run->add_option("--output", options_.output, "Where the result goes (default: stdout)")
         ->type_name("FILE");
+    run->add_option("--report", options_.report, "Where a copy of report.json goes")->type_name("FILE");
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command)
         ->add_flag("--strict", options_.warnings_fail, "Exit 1 if there is a warning");

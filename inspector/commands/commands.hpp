@@ -9,6 +9,7 @@ namespace cordon::inspector {
 struct Options {
     std::string config, input, state, run;
     bool json = false;
+    std::string output, report;               // run
     std::string revision, allow;              // policy
     std::string head, key;                    // audit, scope
     bool strict = false;                      // audit verify

@@ -35,28 +35,30 @@ fs::path path_of(int fd) {
     return path.is_absolute() ? path : fs::path();
 }
 
-void summarize(const Launch& run, Ending why, bool colour) {
-    const json::Value& report = run.report;
-    std::string notes;
-    if (why == Ending::agent_failed) {
-        notes += fmt::format("; exit status {}; {}", report["agent_status"].digits(),
-                             run.config.plan.errors
-                                 ? "its errors are above, if [stderr] admitted them"
-                                 : "to read its errors, give it a [stderr] ceiling that fits the data");
-    }
-    if (why == Ending::completed && report["denied"].integer() != 0)
-        notes += "; `cordon audit show` says why";
-    if (report["memory_enforced"].is_bool() && !report["memory_enforced"].is_true())
-        notes += "; memory unenforced (no cgroup)";
-    if (!report["audit_closed"].is_true() && report["audit_rows"].integer() != 0)
-        notes += "; the ending has no audit row";
-    if (!info(why).advice.empty()) notes += fmt::format("; {}", info(why).advice);
-    write_all(
-        STDERR_FILENO,
-        fmt::format("cordon: run {} {}: {} allowed, {} denied, {:.2f} s{}\n", run.folder.id,
-                    paint(info(why).word, why == Ending::completed ? Colour::green : Colour::red, colour),
-                    report["allowed"].digits(), report["denied"].digits(),
-                    static_cast<double>(report["duration_ms"].integer().value_or(0)) / 1000, notes));
+bool is_same_file(int fd, const fs::path& path) {
+    struct stat open{}, named{};
+    return ::fstat(fd, &open) == 0 && ::stat(path.c_str(), &named) == 0 && S_ISREG(open.st_mode) &&
+           open.st_dev == named.st_dev && open.st_ino == named.st_ino;
+}
+
+// For --output and --report. What the file holds is kept until `empty_file`.
+Fd open_for_writing(const std::string& path, std::string_view flag, const Config& config, const Fd& input) {
+    if (is_same_file(input.get(), path))
+        reject("{}: {} would overwrite the input; name another file", path, flag);
+    // Non-blocking, so that a FIFO without a reader is an error and not a hang.
+    Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600));
+    if (!file || ::fcntl(file.get(), F_SETFL, O_APPEND) != 0)
+        reject("{}: {}; name a writable file with {}", path,
+               errno == ENXIO ? "nothing reads it" : last_error(), flag);
+    if (is_same_file(file.get(), config.file))
+        reject("{}: {} would overwrite the configuration; name another file", path, flag);
+    return file;
+}
+
+void empty_file(const Fd& file) {
+    // A pipe or a device has nothing to lose.
+    if (file && ::ftruncate(file.get(), 0) != 0 && errno != EINVAL)
+        refuse("cannot empty a file: {}", last_error());
 }
 
 }  // namespace
@@ -65,30 +67,43 @@ int run_command(const Options& options) {
     Config config = load_config(options.config);
     const fs::path state = state_folder(options.state);
     Fd input = open_input(options.input);
-    check_exposure(config, state, {path_of(input.get()), path_of(STDOUT_FILENO), path_of(STDERR_FILENO)});
+    Fd output = options.output.empty() ? Fd() : open_for_writing(options.output, "--output", config, input);
+    Fd result = copy_of(output ? output.get() : STDOUT_FILENO);
+    if (is_same_file(result.get(), options.report))
+        reject("{}: --report would overwrite the result; name another file", options.report);
+    Fd report = options.report.empty() ? Fd() : open_for_writing(options.report, "--report", config, input);
+    check_exposure(config, state, {path_of(input.get()), path_of(result.get()), path_of(STDERR_FILENO)});
     for (const SideDoor& door : find_side_doors(config))
         complain(fmt::format("warning: server {}: {}", door.server, door.warning));
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 
-    Launch run(std::move(config), state, std::move(input), Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)));
+    empty_file(report);
+    Launch run(std::move(config), state, std::move(input), std::move(result));
+    run.report_copy = std::move(report);
     std::optional<Confined> proof;
-    Ending why{};
+    Ending why = Ending::internal_error;
     try {
         run.build();
+        // Only now, so that a run which is refused costs no earlier result.
+        empty_file(output);
+        output.reset();
+        run.waiter.defer_pauses();
         proof = confine_inspector(run);
+        why = supervise(*proof, run);
     } catch (const Failure& failure) {
         if (!failure.message.empty()) complain(failure.message);
         why = failure.ending;
+    } catch (const std::exception& error) {
+        complain(error.what());  // The inspector holds no payload.
     }
-    if (proof) why = supervise(*proof, run);
     why = conclude(run, why);
 
     if (why == Ending::bad_configuration && !proof) {
         std::error_code kept;
         fs::remove_all(run.folder.path, kept);  // Nothing started, so there is no run to remember.
     } else {
-        summarize(run, why, colour);
+        write_all(STDERR_FILENO, summary(run, why, colour));
     }
     return info(why).exit_code;
 }

@@ -47,6 +47,7 @@ struct Config {
     Plan plan;
     fs::path file;
     Program agent;
+    uid_t agent_uid = uids::agent;  // And gid, if root starts the run. The launch gives each run its own.
     bool docker = false;
     std::string image;
     fs::path docker_socket;

@@ -97,6 +97,10 @@ std::optional<CgroupParent> find_parent(const proc::Group& own) {
 
 }  // namespace
 
+void refuse_without_cgroups() {
+    refuse("no cgroup can limit the sandbox's memory; {}", cgroup_advice());
+}
+
 std::vector<CgroupParent> find_cgroup_parents(bool required) {
     if (container_memory_limit()) return {};
     const std::string membership = read_setting("/proc/self/cgroup");
@@ -111,7 +115,7 @@ std::vector<CgroupParent> find_cgroup_parents(bool required) {
             if (!parent && controller == "cpu") break;
             if (!parent && own && own->unified && enter_user_scope()) return find_cgroup_parents(required);
             if (!parent && !required) return {};
-            if (!parent) refuse("no cgroup can limit the sandbox's memory; {}", cgroup_advice());
+            if (!parent) refuse_without_cgroups();
             parents.push_back(std::move(*parent));
             tops.push_back(own->top);
         }
@@ -159,6 +163,14 @@ void Cgroup::join_v1() const {
         if (!parent.unified)
             must(write_setting(parent.path / name_ / "tasks", "0") ? 0 : -1, "join a cgroup");
     }
+}
+
+void Cgroup::hold(Command& command) const {
+    command.cgroup = unified_folder();
+    command.prepare = [this, next = std::move(command.prepare)] {
+        join_v1();
+        if (next) next();
+    };
 }
 
 bool Cgroup::ran_out_of_memory() const {

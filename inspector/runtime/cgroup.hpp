@@ -3,6 +3,7 @@
 
 #include "common/sys/fd.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/process.hpp"
 
 namespace cordon::inspector {
 
@@ -15,13 +16,14 @@ struct CgroupParent {
 
 // Empty if the host offers none and the configuration allows that; a Failure if it does not.
 [[nodiscard]] std::vector<CgroupParent> find_cgroup_parents(bool required);
+[[noreturn]] void refuse_without_cgroups();
 
 // "cordon-RUN-", which `reap` looks for.
 [[nodiscard]] std::string cgroup_prefix(std::string_view run);
 // Waits briefly for dying processes to leave. True if the group is gone.
 bool remove_cgroup(int parent, const std::string& name);
 
-// One sandbox's group. Removed when destroyed.
+// The group of one sandbox, or of Cordon's own payload processes. Removed when destroyed.
 class Cgroup {
 public:
     Cgroup(const std::vector<CgroupParent>& parents, std::string name, const Limits& limits);
@@ -31,6 +33,7 @@ public:
 
     [[nodiscard]] int unified_folder() const { return unified_.get(); }  // -1 on v1.
     void join_v1() const;                                                // Moves the calling process in.
+    void hold(Command& command) const;                                   // Makes the process start in it.
 
     [[nodiscard]] int events() const { return events_.get(); }
     [[nodiscard]] bool ran_out_of_memory() const;

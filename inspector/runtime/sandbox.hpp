@@ -15,6 +15,9 @@ class Sandbox {
 public:
     virtual ~Sandbox() = default;
 
+    // Once the configuration is known to be good. A runtime that carries the program's three streams in one
+    // of its own returns that. Even if this throws, `remove` is due.
+    [[nodiscard]] virtual Fd create() { return {}; }
     // Waits until it is built. Then, and whenever asked again, verifies it or throws a Failure.
     virtual void inspect(const Waiter& waiter) = 0;
     // Gives up whatever could reach payload. Only the calls below may follow.

@@ -1,2 +1,7 @@
-parts += {'inspector_supervise': files('privileges.cpp', 'supervise.cpp')}
+parts += {'inspector_supervise': files(
+  'conclude.cpp',
+  'privileges.cpp',
+  'report.cpp',
+  'supervise.cpp',
+)}
 switched += files('supervise.cpp')

@@ -11,6 +11,7 @@ namespace {
 constexpr std::array inspector_rules{
     allow(SCMP_SYS(pidfd_send_signal)).arg(1, SIGKILL),  // It can open no pidfd beyond those it has.
     allow(SCMP_SYS(waitid)),
+    allow(SCMP_SYS(rt_sigprocmask)),  // To let Ctrl-Z take effect.
     allow(SCMP_SYS(poll)),
     allow(SCMP_SYS(ppoll)),
     allow(SCMP_SYS(unlinkat)),  // Landlock holds this to control.sock's folder and the cgroups'.
@@ -37,7 +38,12 @@ Confined confine_inspector(const Launch& run) {
         filter.add(allow(SCMP_SYS(read)).on(fd));
     for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(pread64)).on(fd));
-    filter.add(allow(SCMP_SYS(write)).on(run.orders.get()));
+    if (run.payload_group) filter.add(allow(SCMP_SYS(pread64)).on(run.payload_group->events()));
+    filter.add(allow(SCMP_SYS(sendmsg)).on(run.orders.get()));
+    for (const int fd : {run.to_watcher.get(), run.report_copy.get()})
+        filter.add(allow(SCMP_SYS(write)).on(fd));
+    for (const RunningServer& server : run.running_servers)
+        filter.add(allow(SCMP_SYS(pidfd_send_signal)).on(server.program.get()).arg(1, SIGTERM));
     filter.add(allow(SCMP_SYS(pwrite64)).on(run.folder.report.get()));
     filter.add(allow(SCMP_SYS(ftruncate)).on(run.folder.report.get()));
 

@@ -95,7 +95,7 @@ def test_if_available_says_that_memory_is_unenforced_and_still_limits_processes(
 def test_the_kernel_ends_the_sandboxes_when_all_four_die(guest):
     run = guest("all-killed")
     assert (len(run.text("four").split()), run.json("code")) == (4, 137)
-    assert len(run.text("before").split()) >= 7 and len(run.text("groups").split()) == 2
+    assert len(run.text("before").split()) >= 7 and len(run.text("groups").split()) == 3
     # reap kills nothing, and only an empty group can be removed.
     assert run.json("reap") == {"cleaned": [run.json("report.json")["run"]], "failed": []}
     assert run.text("groups-after-reap") == ""

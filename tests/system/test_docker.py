@@ -88,7 +88,7 @@ def test_the_container_is_locked_down_as_the_daemon_and_the_kernel_see_it(docker
     assert (config["Healthcheck"], config["Cmd"], described["Mounts"]) == ({"Test": ["NONE"]}, None, [])
     assert "Health" not in described["State"]
     [agent] = daemon.init_of(run).children()
-    assert agent.status("Uid") == agent.status("Gid") == ["60804"] * 4
+    assert agent.status("Uid") == agent.status("Gid") == [str(run.report["agent_uid"])] * 4
     assert [agent.status(name)[0] for name in ("CapBnd", "NoNewPrivs", "Seccomp")] == ["0" * 16, "1", "2"]
     assert "FROM_IMAGE" not in agent.read("environ") and config["WorkingDir"] == "/home/agent"
     assert site.canary not in json.dumps(described)

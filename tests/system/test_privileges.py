@@ -2,6 +2,7 @@
 import errno
 import os
 import platform
+import pty
 import re
 import subprocess
 from pathlib import Path
@@ -23,14 +24,15 @@ FORBIDDEN = {
     "bridge": [OPEN, INET, ("connect", 6), EXECUTE, SIGNAL, SIGNAL_BY_FCNTL, TRACE, ("ioctl", 0, 0x5412), MAP_CODE,
                LOWER_CORE, ("clone", 17)],
     "gatewayd": [INET, UNIX, ("socketpair", 1, 1), EXECUTE, SIGNAL, SIGNAL_BY_FCNTL, TRACE, MAP_CODE, LOWER_CORE,
-                 ("chmod", "audit.db", 0o600)],
+                 ("chmod", "audit.db", 0o600), ("read", 1, "x", 1), ("read", 2, "x", 1), ("read", 2 + (1 << 32), "x", 1),
+                 ("fcntl", 2, 0, 100)],
     "inspector": [OPEN, UNIX, EXECUTE, TRACE, ("process_vm_readv", 0), ("read", 2, "x", 1), ("write", 1, "x", 1),
                   ("pidfd_open", 1)],
 }
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="the injector knows only x86-64's registers")
 
 
-def hold(site):
+def hold(site, **options):
     """Starts a run, and returns once its agent is in the middle of a call that carries the canary."""
     site.tool("wait")
     site.agent("""
@@ -38,7 +40,7 @@ def hold(site):
         result()
     """)
     calls = len(site.received())
-    run = site.start()
+    run = site.start(**options)
     wait_until(lambda: len(site.received()) > calls)
     return run
 
@@ -174,3 +176,65 @@ def test_the_agent_does_not_start_before_the_input_is_admitted(site):
     assert not any("/agent/main.py" in each.read("cmdline") for each in run.inspector.descendants())
     run.child.stdin.write("{}")
     assert run.wait().ending == "completed"
+
+
+def descriptors(process):
+    return {int(fd.name): os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()}
+
+
+def test_the_guard_does_not_hold_the_input_before_admission(site):
+    site.server("main", "mute")
+    run = site.start()
+    wait_until(lambda: site.received(method=None))
+    [guard] = [each for each in run.inspector.children() if each.read("comm") == "cordon-gatewayd\n"]
+    assert str(site.folder / "input") in descriptors(run.inspector).values()
+    assert str(site.folder / "input") not in descriptors(guard).values()
+
+
+@x86_only
+def test_the_guard_cannot_remove_the_report(any_site):
+    run = hold(any_site)
+    assert attempt(run.four()["gatewayd"], "unlink", "report.json") == str(-errno.EACCES)
+    assert run.report["ending"] == "running"
+
+
+@x86_only
+def test_the_guard_cannot_read_a_terminal_that_takes_the_result(site):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"a password\n")
+    guard = hold(site, stdout=terminal).four()["gatewayd"]
+    [slot] = [fd for fd, target in descriptors(guard).items() if target == os.ttyname(terminal)]
+    assert attempt(guard, "read", slot, "x", 1) == "killed"
+    assert os.read(terminal, 99) == b"a password\n"
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_the_watcher_has_no_handle_on_the_inspector(site):
+    run = hold(site)
+    four = run.four()
+    watcher = four["watcher"]
+    handles = {int(pid) for fd in descriptors(watcher)
+               for pid in re.findall(r"^Pid:\s+(\d+)", watcher.read(f"fdinfo/{fd}"), re.M)}
+    assert {four["bridge"].pid, four["gatewayd"].pid} <= handles and run.inspector.pid not in handles
+
+
+def test_the_payload_processes_share_a_memory_limit(site):
+    site.config["limits"].update(frame="1MiB", input="2MiB")
+    run = hold(site)
+    four = run.four()
+    [limit] = [file for group in run.cgroups() if group.name.endswith("-payload")
+               for file in (group / "memory.max", group / "memory.limit_in_bytes") if file.exists()]
+    assert int(limit.read_text()) == (256 + 96 * 1 + 4 * 2) << 20
+    assert set(map(int, (limit.parent / "cgroup.procs").read_text().split())) == {
+        four["bridge"].pid, four["gatewayd"].pid}
+
+
+def agent_ids(run):
+    [agent] = [each for each in run.inspector.descendants() if each.read("cmdline").endswith("/agent/main.py\0")]
+    assert {*agent.status("Uid"), *agent.status("Gid")} == {str(run.report["agent_uid"])}
+    return run.report["agent_uid"]
+
+
+def test_each_live_run_has_its_own_ids_for_the_agent(make_site):
+    assert len({agent_ids(hold(make_site())) for _ in range(2)} - {0}) == 2

@@ -50,7 +50,6 @@ def test_the_deadline_holds_while_the_inspector_is_paused(every_site):
     assert time.monotonic() >= live.since
     assert all(live.four[name].gone(PATIENCE) for name in FOUR[1:])
     assert live.closing_reason() == "deadline"
-    live.four["inspector"].send(signal.SIGCONT)
     live.ended(4, "deadline")
 
 
@@ -62,9 +61,8 @@ def test_a_paused_inspector_does_not_disturb_a_run(site):
     four = run.four()
     pause(four["inspector"])
     site.write("data/go", "")
-    assert all(each.gone(PATIENCE) for each in run.known)
-    four["inspector"].send(signal.SIGCONT)
-    assert run.wait().result == {"done": True}
+    # The watcher resumes it once the agent has ended.
+    assert run.wait().result == {"done": True} and run.audit()[-1]["reason"] == "completed"
 
 
 def test_the_watchers_death_ends_the_run_though_the_inspector_is_paused(every_site):
@@ -207,5 +205,4 @@ def test_the_container_ends_when_the_attach_stream_is_lost(docker_site, relay):
     live.await_end("attach stream lost")
     run = live.run.wait()
     assert (run.code, run.ending) == (5, "runtime_lost")
-    # gatewayd does not wait long for a verdict that needs the daemon's word.
-    assert live.closing_reason() in ("runtime_lost", "agent_exited")
+    assert live.closing_reason() == "runtime_lost"

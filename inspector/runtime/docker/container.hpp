@@ -19,7 +19,7 @@ public:
 
     // Creates it, checks what the daemon made, and returns the attach stream. It starts at the first
     // `inspect`. Even if this throws, `remove` is due.
-    [[nodiscard]] Fd create();
+    [[nodiscard]] Fd create() override;
 
     void inspect(const Waiter& waiter) override;
     void seal() override { engine_.reset(); }

@@ -39,9 +39,9 @@ std::string seccomp_profile() {
         Object{{"defaultAction", "SCMP_ACT_ERRNO"}, {"defaultErrnoRet", ENOSYS}, {"syscalls", entries}});
 }
 
-Value host_config(const Limits& limits) {
-    const std::string scratch = fmt::format("rw,exec,nosuid,nodev,size={},uid={},gid={},mode=755", limits.tmp,
-                                            uids::agent, uids::agent);
+Value host_config(const Limits& limits, uid_t uid) {
+    const std::string scratch =
+        fmt::format("rw,exec,nosuid,nodev,size={},uid={},gid={},mode=755", limits.tmp, uid, uid);
     return Object{
         {"NetworkMode", "none"},
         {"IpcMode", "private"},
@@ -106,14 +106,14 @@ Value container_request(const Config& config, const Value& image) {
         {"Entrypoint", Array(config.agent.command.begin(), config.agent.command.end())},
         {"Env", env},
         {"WorkingDir", config.agent.workdir.string()},
-        {"User", fmt::format("{0}:{0}", uids::agent)},
+        {"User", fmt::format("{0}:{0}", config.agent_uid)},
         {"Hostname", "cordon"},
         {"Tty", false},
         {"OpenStdin", true},
         {"StdinOnce", true},
         {"Healthcheck", Object{{"Test", Array{"NONE"}}}},
         {"Labels", Object{{std::string(run_label), config.plan.run}}},
-        {"HostConfig", host_config(config.plan.limits)},
+        {"HostConfig", host_config(config.plan.limits, config.agent_uid)},
     };
 }
 

@@ -1,0 +1,127 @@
+// The inspector's part in the steps of common/protocol/closing.hpp.
+#include <fcntl.h>
+#include <poll.h>
+
+#include <csignal>
+
+#include "common/protocol/closing.hpp"
+#include "common/sys/kill.hpp"
+#include "inspector/supervise/supervise.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// An attach stream is closed only after its sandbox has ended. So if the output has ended and the sandbox is
+// alive, or was until the watcher came, the stream was lost.
+bool lost_its_stream(const Launch& run) {
+    if (!run.agent_attached) return false;
+    if (!wait_readable(run.agent->pidfd(), Millis(0))) return true;
+    // The cause may still be unread before it.
+    const int notices = run.watcher_notices.get();
+    const int first = receive_byte(notices);
+    return first == found_alive || receive_byte(notices) == found_alive;
+}
+
+Ending judge_agent(Launch& run, bool stream_lost) {
+    const auto status = run.agent->exit_status(status_timeout);
+    if (!status || (stream_lost && *status == 128 + SIGKILL)) return Ending::runtime_lost;
+    run.report.set("agent_status", *status);
+    if (*status == 0) return Ending::completed;
+    return run.agent->ran_out_of_memory() ? Ending::memory_limit : Ending::agent_failed;
+}
+
+// The guard has closed the servers' stdin. Waits for it to finish, with SIGTERM and then SIGKILL for those
+// that stay. Returns the fault that cut this short, if any.
+Ending let_servers_save(Launch& run, Millis until) {
+    const Millis began = now();
+    Asked asked = Asked::end_of_input;
+    while (now() < until) {
+        note_server_exits(run, asked);
+        const Asked before = asked;
+        if (now() >= began + terminate_servers_after) asked = Asked::sigterm;
+        if (now() >= began + kill_servers_after) asked = Asked::sigkill;
+
+        std::vector<pollfd> watched{{run.watcher->pidfd(), POLLIN}, {run.gatewayd->pidfd(), POLLIN}};
+        for (const RunningServer& server : run.running_servers) {
+            if (server.status) continue;
+            if (asked != before && asked == Asked::sigterm) send_signal(server.program.get(), SIGTERM);
+            if (asked != before && asked == Asked::sigkill) send_signal(server.sandbox->pidfd(), SIGKILL);
+            watched.push_back({server.sandbox->pidfd(), POLLIN});
+        }
+        ::poll(watched.data(), watched.size(), 50);
+        // A watcher in good order exits only after the guard.
+        if (run.gatewayd->status()) return Ending::running;
+        if (watched[0].revents != 0) return Ending::watcher_lost;
+    }
+    return Ending::gateway_silent;
+}
+
+// Steps 1 to 4. Clears `gone` unless every process is confirmed so.
+Ending end_processes(Launch& run, Ending cause, bool& gone) {
+    const Millis until = now() + run.closing_term();
+    const bool stream_lost = cause == Ending::agent_exited && lost_its_stream(run);
+    const bool orderly = run.admitted && is_orderly(cause);
+    run.order({.kind = Order::Kind::cause, .ending = cause});
+    send_byte(run.to_watcher.get(), cause);
+    gone = kill_and_confirm(orderly ? run.agent_and_bridge() : run.victims());
+
+    Ending why = cause == Ending::agent_exited && run.admitted ? judge_agent(run, stream_lost) : cause;
+    const bool saving = orderly && gone && is_orderly(why);
+    if (orderly) run.order({.kind = saving ? Order::Kind::save : Order::Kind::leave, .ending = why});
+    const Ending fault = saving ? let_servers_save(run, until) : Ending::running;
+    if (fault != Ending::running) run.order({.kind = Order::Kind::cause, .ending = fault});
+    why = prevailing(why, fault);
+
+    gone = kill_and_confirm(run.victims()) && gone;
+    const bool silent = cause == Ending::gateway_silent || fault == Ending::gateway_silent;
+    if (run.gatewayd) gone = retire(run.gatewayd->pidfd(), silent ? Millis(0) : closing_grace) && gone;
+    for (const Helper& helper : run.helpers)
+        gone = retire(helper.process.pidfd(), helper.lingers ? lingering_term : Millis(0)) && gone;
+    if (run.watcher) gone = retire(run.watcher->pidfd(), Millis(0)) && gone;
+    for (auto* process : {&run.gatewayd, &run.bridge, &run.watcher}) process->reset();
+    run.helpers.clear();
+    return why;
+}
+
+// Step 5. The guard may have met a cause first, or a loss later. It cannot turn a failure into a success.
+Ending agree_with_audit(const Launch& run, const Tally& tally, Ending why) {
+    if (tally.closed == 1) {
+        const Ending written = cause_in(static_cast<int>(tally.ending & 0xff), why);
+        return tally.audit_failed != 0 ? prevailing(written, Ending::audit_failed) : written;
+    }
+    if (why == Ending::gateway_lost && run.payload_ran_out_of_memory()) return Ending::gateway_memory;
+    return prevailing(why, tally.audit_failed != 0 ? Ending::audit_failed : Ending::gateway_lost);
+}
+
+bool remove_remains(Launch& run, const Tally& tally) {
+    bool gone = !run.agent || run.agent->remove();
+    for (Bubblewrap& server : run.servers) gone = server.remove() && gone;
+    if (run.payload_group) gone = run.payload_group->remove() && gone;
+    // The guard may remove no file.
+    if (tally.folded == 1) {
+        for (const char* name : {"audit.db-wal", "audit.db-shm"})
+            ::unlinkat(run.folder.handle.get(), name, 0);
+    }
+    return gone;
+}
+
+}  // namespace
+
+Ending conclude(Launch& run, Ending cause) {
+    Ending why = cause;
+    bool gone = false;
+    try {
+        why = end_processes(run, cause, gone);
+        const Tally tally = read_tally(run);
+        why = agree_with_audit(run, tally, why);
+        gone = remove_remains(run, tally) && gone;
+    } catch (...) {
+        gone = false;  // The report is written all the same, and sends the operator to `reap`.
+    }
+    // The socket stays while anything else does: it is how `reap` finds the run.
+    if (gone) ::unlinkat(run.folder.handle.get(), control_name, 0);
+    if (!gone) run.report.set("first_cause", info(std::exchange(why, Ending::cleanup_failed)).word);
+    return complete_report(run, why);
+}
+
+}  // namespace cordon::inspector

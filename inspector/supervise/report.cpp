@@ -1,0 +1,110 @@
+// What is said of a run that has ended: report.json, and one line.
+#include "inspector/console.hpp"
+#include "inspector/supervise/supervise.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+json::Array label_names(const Plan& plan, LabelSet set) {
+    json::Array names;
+    for (std::size_t i = 0; i < plan.labels.size(); ++i) {
+        if (((set >> i) & 1) != 0) names.emplace_back(plan.labels[i].name);
+    }
+    return names;
+}
+
+void set_ending(json::Value& report, Ending why) {
+    report.set("ending", info(why).word);
+    report.set("exit_code", info(why).exit_code);
+}
+
+// Not strerror, which may open a message catalog.
+std::string_view audit_trouble(std::uint64_t error) {
+    if (error == ENOENT) return "the run's folder or its audit.db was deleted";
+    if (error == ENOSPC || error == EDQUOT)
+        return "the state folder's disk is full, so free some space or choose another --state-dir";
+    return "check the state folder's disk, and `ulimit -f`";
+}
+
+std::vector<std::string> notes_on(const Launch& run, Ending why) {
+    const json::Value& report = run.report;
+    const Tally tally = read_tally(run);
+    std::vector<std::string> notes;
+    if (why == Ending::agent_failed) {
+        notes.push_back(fmt::format("exit status {}", report["agent_status"].digits()));
+        notes.emplace_back(run.config.plan.errors
+                               ? "its errors are above, if [stderr] admitted them"
+                               : "to read its errors, give it a [stderr] ceiling that fits the data");
+    }
+    if ((why == Ending::completed && tally.denied != 0) || (why == Ending::agent_failed && tally.failed != 0))
+        notes.emplace_back("`cordon audit show` says why");
+    for (const RunningServer& server : run.running_servers) {
+        const std::string& name = run.config.plan.servers[server.index].name;
+        if (server.status && server.asked == Asked::nothing)
+            notes.push_back(fmt::format("server {} exited in mid-run with status {}", name, *server.status));
+        if (server.asked == Asked::sigterm) notes.push_back(fmt::format("server {} needed SIGTERM", name));
+    }
+    if (report["memory_enforced"].is_bool() && !report["memory_enforced"].is_true())
+        notes.emplace_back("memory unenforced (no cgroup)");
+    if (report["container_memory_limit"].is_number()) notes.emplace_back("memory limited by the container");
+    if (tally.closed == 0 && tally.rows != 0) notes.emplace_back("the ending has no audit row");
+
+    if (why == Ending::deadline && tally.failed != 0) {
+        // An agent that retries a provider which is down will meet any deadline.
+        notes.emplace_back(
+            "time ran out while calls were failing; `cordon audit show` says which sink, and how");
+    } else if (!info(why).advice.empty()) {
+        notes.emplace_back(info(why).advice);
+    }
+    if (tally.audit_failed != 0) notes.emplace_back(audit_trouble(tally.audit_failed));
+    return notes;
+}
+
+}  // namespace
+
+Tally read_tally(const Launch& run) {
+    Tally tally{};
+    if (run.tally && ::pread(run.tally.get(), &tally, sizeof tally, 0) != sizeof tally) tally = {};
+    return tally;
+}
+
+Ending complete_report(Launch& run, Ending why) {
+    const Tally tally = read_tally(run);
+    json::Value& report = run.report;
+    set_ending(report, why);
+    report.set("duration_ms", (now() - run.started).count());
+    report.set("allowed", tally.allowed);
+    report.set("denied", tally.denied);
+    report.set("failed", tally.failed);
+    report.set("labels", label_names(run.config.plan, tally.labels));
+    report.set("untrusted", tally.untrusted != 0);
+    report.set("audit_head", to_hex({reinterpret_cast<const char*>(tally.head.data()), tally.head.size()}));
+    report.set("audit_rows", tally.rows);
+    report.set("audit_closed", tally.closed == 1);
+
+    const bool stored = write_report(run.folder.report.get(), report);
+    const auto spoil = [&] {
+        if (why != Ending::completed) return;
+        report.set("first_cause", info(std::exchange(why, Ending::report_failed)).word);
+        set_ending(report, why);
+        write_report(run.folder.report.get(), report);
+    };
+    if (!stored) spoil();
+    if (run.report_copy && !write_all(run.report_copy.get(), json::dump(report) + '\n')) spoil();
+    return why;
+}
+
+std::string summary(const Launch& run, Ending why, bool colour) {
+    const Tally tally = read_tally(run);
+    std::string line =
+        fmt::format("cordon: run {} {}: {} allowed, {} denied", run.folder.id,
+                    paint(info(why).word, why == Ending::completed ? Colour::green : Colour::red, colour),
+                    tally.allowed, tally.denied);
+    if (tally.failed != 0) line += fmt::format(" ({} failed)", tally.failed);
+    line += fmt::format(", {:.2f} s",
+                        static_cast<double>(run.report["duration_ms"].integer().value_or(0)) / 1000);
+    for (const std::string& note : notes_on(run, why)) line += "; " + note;
+    return line + '\n';
+}
+
+}  // namespace cordon::inspector
