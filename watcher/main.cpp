@@ -30,7 +30,7 @@ constexpr std::array policy{
     allow(SCMP_SYS(write)).on(slot::acks),
     allow(SCMP_SYS(write)).on(slot::to_inspector),
     allow(SCMP_SYS(write)).on(slot::guard_link),
-    allow(SCMP_SYS(close)).on(slot::wake),
+    allow(SCMP_SYS(write)).on(slot::wake),
     allow(SCMP_SYS(pidfd_send_signal)).arg(1, SIGKILL),  // It can open no pidfd beyond those it was given.
     allow(SCMP_SYS(poll)),
     allow(SCMP_SYS(ppoll)),
@@ -93,7 +93,7 @@ bool end(Ending cause, const Charge& charge) {
     const Millis until = now() + guard_grace(cause, charge.closing_term);
     std::ignore = kill_and_confirm(is_orderly(cause) ? charge.sandboxes.first(2) : charge.sandboxes);
     // Only the inspector can learn exit statuses, so it is resumed if it is paused.
-    ::close(slot::wake);
+    send_byte(slot::wake, cause);
 
     bool gone = retire(slot::guard, until - now());
     gone = kill_and_confirm(charge.sandboxes) && gone;

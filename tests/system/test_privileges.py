@@ -24,8 +24,8 @@ FORBIDDEN = {
     "bridge": [OPEN, INET, ("connect", 6), EXECUTE, SIGNAL, SIGNAL_BY_FCNTL, TRACE, ("ioctl", 0, 0x5412), MAP_CODE,
                LOWER_CORE, ("clone", 17)],
     "gatewayd": [INET, UNIX, ("socketpair", 1, 1), EXECUTE, SIGNAL, SIGNAL_BY_FCNTL, TRACE, MAP_CODE, LOWER_CORE,
-                 ("chmod", "audit.db", 0o600), ("read", 1, "x", 1), ("read", 2, "x", 1), ("read", 2 + (1 << 32), "x", 1),
-                 ("fcntl", 2, 0, 100)],
+                 ("chmod", "audit.db", 0o600), ("read", 1, "x", 1), ("read", 2, "x", 1),
+                 ("read", 2 + (1 << 32), "x", 1), ("fcntl", 2, 0, 100)],
     "inspector": [OPEN, UNIX, EXECUTE, TRACE, ("process_vm_readv", 0), ("read", 2, "x", 1), ("write", 1, "x", 1),
                   ("pidfd_open", 1)],
 }
