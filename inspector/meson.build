@@ -9,5 +9,6 @@ foreach folder : ['commands', 'config', 'state', 'admit', 'verify', 'supervise',
   subdir(folder)
 endforeach
 subdir('host')
+subdir('tools/kube')
 
 programs += {'inspector': {'main': files('main.cpp'), 'parts': parts, 'switched': switched, 'needs': needs}}

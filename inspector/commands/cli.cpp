@@ -7,6 +7,7 @@
 #include "inspector/commands/commands.hpp"
 #include "inspector/config/table.hpp"
 #include "inspector/tools/init/presets.hpp"
+#include "inspector/tools/kube/kube.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -43,10 +44,12 @@ private:
     CLI::App* add(CLI::App& parent, const char* name, unsigned takes, const char* summary,
                   const char* example, std::function<int(const Options&)> action);
     void add_record_commands();
+    void add_kube();
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
                   "cordon"};
     Options options_;
+    KubeOptions kube_;
     std::function<int(const Options&)> chosen_;
 };
 
@@ -119,6 +122,27 @@ void CommandLine::add_record_commands() {
     value(keygen, "FILE", "", options_.key, "The private key; the public one is FILE.pub")->required();
 }
 
+void CommandLine::add_kube() {
+    CLI::App* kube =
+        add(app_, "kube", config | json, "Print a Kubernetes Job with one run for each input on a claim",
+            "cordon kube cordon.toml --image agent:1 --claim records --count 20 | kubectl apply -f -",
+            [this](const Options& options) { return kube_command(options.config, options.json, kube_); });
+    const CLI::Validator count = CLI::Range(1, 100'000).description("");
+    kube->add_option("--image", kube_.image, "An image with Cordon and the agent")
+        ->type_name("IMAGE")
+        ->required();
+    kube->add_option("--claim", kube_.claim, "The claim that holds the files *.input")
+        ->type_name("PVC")
+        ->required();
+    kube->add_option("--count", kube_.count, "How many there are (default: 1)")->type_name("N")->check(count);
+    kube->add_option("--parallel", kube_.parallel, "Runs at a time (default: 10)")
+        ->type_name("N")
+        ->check(count);
+    kube->add_option("--name", kube_.name, "Of the objects (default: from the folder's)")->type_name("NAME");
+    kube->add_option("--seccomp", kube_.seccomp, "A Localhost profile, in place of Unconfined")
+        ->type_name("FILE");
+}
+
 CommandLine::CommandLine() {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(1);
@@ -186,6 +210,7 @@ CommandLine::CommandLine() {
     scope->add_option("--key", options_.key, "The public key that must have signed the receipts")
         ->type_name("PUB");
 
+    add_kube();
     reject_empty_values(app_);
     app_.footer(overview);  // Last, or the commands would inherit it.
 }

@@ -31,19 +31,27 @@ def python_files():
 
 
 class Daemon:
-    def __init__(self):
+    """CORDON_TEST_DOCKER names a root with another release's programs. `prepare` runs in the daemon's namespaces."""
+
+    def __init__(self, prepare="true", **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="cordon-docker-"))
         self.socket = self.folder / "docker.sock"
-        (self.folder / "daemon.json").write_text(
-            json.dumps({"deprecated-key-path": str(self.folder / "key.json"), **DAEMON_SETTINGS}))
+        path = "/usr/sbin:/usr/bin:/sbin:/bin"
+        if other := os.environ.get("CORDON_TEST_DOCKER"):
+            path = f"{other}/usr/sbin:{other}/usr/bin:{path}"
+        self.version = subprocess.check_output(["dockerd", "--version"], env={"PATH": path}, text=True).split()[2]
+        if self.version.startswith("20."):
+            settings["deprecated-key-path"] = str(self.folder / "key.json")
+        (self.folder / "daemon.json").write_text(json.dumps(DAEMON_SETTINGS | settings))
+        self.folder.chmod(0o711)
         # A mount namespace too, so that the daemon's mounts end with it.
         with open(self.folder / "log", "w") as log:
             self.child = subprocess.Popen(
-                ["unshare", "--net", "--mount", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", "dockerd",
-                 "--config-file", self.folder / "daemon.json", "--data-root", self.folder / "data",
+                ["unshare", "--net", "--mount", "sh", "-c", f'ip link set lo up && {prepare} && exec "$@"', "sh",
+                 "dockerd", "--config-file", self.folder / "daemon.json", "--data-root", self.folder / "data",
                  "--exec-root", self.folder / "run", "--pidfile", self.folder / "pid", "-H", f"unix://{self.socket}",
                  "--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"],
-                stdout=log, stderr=log, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+                stdout=log, stderr=log, env={"PATH": path})
         self.process = Process(self.child.pid)
         wait_until(self.answers, 90)
         self.image = self.import_image(python_files(), "".join("&changes=" + quote(s) for s in IMAGE_SETTINGS))

@@ -1,0 +1,133 @@
+#include "inspector/tools/kube/kube.hpp"
+
+#include <sodium.h>
+
+#include <algorithm>
+
+#include "inspector/console.hpp"
+#include "inspector/tools/kube/objects.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// A pod's name adds its index and a suffix, and must fit in 63.
+constexpr std::size_t longest_job_name = 50;
+
+bool is_name_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
+}
+
+void check_object_name(const char* option, std::string_view name, std::string_view inner,
+                       std::size_t longest) {
+    const auto fits = [inner](char c) { return is_name_character(c) || inner.contains(c); };
+    if (name.size() <= longest && std::ranges::all_of(name, fits) && is_name_character(name.front()) &&
+        is_name_character(name.back())) {
+        return;
+    }
+    reject("{} must be up to {} lower-case letters and digits, with any of \"{}\" between them", option,
+           longest, inner);
+}
+
+std::string name_after(const fs::path& folder) {
+    std::string name = "cordon-" + json::fold_case(folder.filename().string());
+    name.resize(std::min(name.size(), longest_job_name));
+    std::ranges::replace_if(name, [](char c) { return !is_name_character(c); }, '-');
+    return name.substr(0, name.find_last_not_of('-') + 1);
+}
+
+void check_fit_for_a_pod(const Table& root, const Config& config) {
+    if (config.docker) root.table("sandbox").fail("runtime", "a pod has no Docker; use bubblewrap");
+    if (config.plan.protocol == Protocol::terminal)
+        root.table("agent").fail("protocol", R"(a Job has no terminal; use "text" or "frames")");
+    if (!root.table("policy").texts("params").empty())
+        root.table("policy").fail("params",
+                                  "a Job cannot give each run a --set; write the values in the policy");
+}
+
+std::string to_base64(std::string_view bytes) {
+    constexpr int variant = sodium_base64_VARIANT_ORIGINAL;
+    std::string text(sodium_base64_encoded_len(bytes.size(), variant), '\0');
+    sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                      bytes.size(), variant);
+    text.pop_back();
+    return text;
+}
+
+json::Value object_of(const char* version, const char* kind, const KubeOptions& options) {
+    return json::Object{
+        {"apiVersion", version},
+        {"kind", kind},
+        {"metadata", json::Object{{"name", options.name}, {"labels", kube::pod_labels(options)}}}};
+}
+
+json::Value config_map(const kube::Needs& needs, const KubeOptions& options) {
+    json::Value text = json::Object{}, binary = json::Object{};
+    std::size_t index = 0;
+    for (const auto& [path, content] : needs.files) {
+        const std::string key = kube::file_key(index++);
+        if (visible(content) == content) {
+            text.set(key, content);
+        } else {
+            binary.set(key, to_base64(content));
+        }
+    }
+    json::Value map = object_of("v1", "ConfigMap", options);
+    map.set("immutable", true);  // Every run of the Job is under one policy.
+    map.set("data", text);
+    if (!binary.object().empty()) map.set("binaryData", binary);
+    return map;
+}
+
+json::Value network_policy(const Config& config, const KubeOptions& options) {
+    json::Value policy = object_of("networking.k8s.io/v1", "NetworkPolicy", options);
+    policy.set("spec", json::Object{{"podSelector", json::Object{{"matchLabels", kube::pod_labels(options)}}},
+                                    {"policyTypes", json::Array{"Ingress", "Egress"}},
+                                    {"egress", kube::egress_rules(config)}});
+    return policy;
+}
+
+void tell_what_is_left(const kube::Needs& needs, const KubeOptions& options) {
+    std::string keys;
+    for (const auto& [path, key] : needs.secret_files)
+        keys += fmt::format(" {} (for {})", key, path.string());
+    for (const std::string& name : needs.secret_variables) keys += ' ' + name;
+    if (!keys.empty()) complain(fmt::format("create the Secret {} with these keys:{}", options.name, keys));
+    for (const fs::path& folder : needs.writable)
+        complain(fmt::format("{} starts empty in each pod, and ends with it", folder.string()));
+}
+
+}  // namespace
+
+int kube_command(const std::string& config_file, bool as_json, KubeOptions options) {
+    const Table root = Table::load(config_file);
+    const Config config = read_config(root, config_file);
+    check_fit_for_a_pod(root, config);
+    if (options.name.empty()) options.name = name_after(root.folder());
+    check_object_name("--name", options.name, "-", longest_job_name);
+    check_object_name("--claim", options.claim, "-.", 253);
+    const auto is_graphic = [](char c) { return c > ' ' && c <= '~'; };
+    if (!std::ranges::all_of(options.image, is_graphic))
+        reject("--image must be a reference such as registry.example/agent:1, without spaces");
+    if (options.seccomp.starts_with('/') || options.seccomp.contains("..") ||
+        !std::ranges::all_of(options.seccomp, is_graphic)) {
+        reject("--seccomp must be a path under the kubelet's seccomp folder, such as cordon.seccomp.json");
+    }
+
+    const kube::Needs needs = kube::find_needs(root);
+    json::Value job = object_of("batch/v1", "Job", options);
+    job.set("spec", kube::job_spec(config, needs, options));
+    // The Job is last, so that no pod starts before its policy exists.
+    const json::Array objects{network_policy(config, options), config_map(needs, options), job};
+    std::string text;
+    if (as_json) {
+        text = json::dump(json::Object{{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}});
+    } else {
+        for (const json::Value& object : objects) text += kube::to_yaml(object);
+        text.pop_back();
+    }
+    say("{}", text);
+    tell_what_is_left(needs, options);
+    return 0;
+}
+
+}  // namespace cordon::inspector

@@ -1,0 +1,25 @@
+// What a configuration names outside itself, and where a pod must have it.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "inspector/config/table.hpp"
+
+namespace cordon::inspector::kube {
+
+// The configuration's folder in a pod. Relative paths start there.
+inline constexpr const char* job_folder = "/job";
+
+// Each map is by the path in the pod.
+struct Needs {
+    std::map<fs::path, std::string> files;         // Their content: the configuration, policies, public keys.
+    std::map<fs::path, std::string> secret_files;  // Their keys in the Secret.
+    std::set<std::string> secret_variables;
+    std::set<fs::path> writable;
+};
+
+// Opens no secret.
+[[nodiscard]] Needs find_needs(const Table& root);
+
+}  // namespace cordon::inspector::kube
