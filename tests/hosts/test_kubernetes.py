@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, build_image, host_sysctls, own_v1_groups, patiently
+from cluster import HOSTS, Cluster, build_image, host_sysctls, own_v1_groups, patiently
 from harness.docker import python_files
 from harness.site import PYTHON, Site, wait_until
 
@@ -59,7 +59,7 @@ def cluster(project):
     finally:
         started.stop()
         for log in started.work.glob("*.log"):
-            shutil.copy(log, project.programs.parent / f"cordon-cluster-{log.name}")
+            shutil.copy(log, HOSTS / f"cluster-{log.name}")
         shutil.rmtree(started.work)
     assert host_sysctls() == before
 

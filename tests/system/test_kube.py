@@ -1,5 +1,6 @@
 """What `cordon kube` prints, its pod's script, and the image. tests/hosts/run tries them on a cluster."""
 import base64
+import hashlib
 import json
 import os
 import subprocess
@@ -148,7 +149,13 @@ def test_the_image_is_reproducible_and_docker_runs_it(site, daemon):
     first, second = (build(name, "--add", "agent", "--add", "/bin/cat").stdout for name in ("a.tar", "b.tar"))
     assert first == second and first.startswith("sha256:")
     with tarfile.open(site.folder / "a.tar") as archive:
-        assert {"oci-layout", "index.json"} <= set(archive.getnames())
+        def blob(reference):
+            content = archive.extractfile("blobs/" + reference["digest"].replace(":", "/")).read()
+            assert (reference["digest"][7:], reference["size"]) == (hashlib.sha256(content).hexdigest(), len(content))
+            return content
+
+        manifest = json.loads(blob(json.load(archive.extractfile("index.json"))["manifests"][0]))
+        assert all(map(blob, [manifest["config"], *manifest["layers"]])) and "oci-layout" in archive.getnames()
     with open(site.folder / "a.tar", "rb") as file:
         size = {"Content-Length": os.fstat(file.fileno()).st_size}
         assert b"Loaded image: localhost/cordon:dev" in daemon.request("POST", "/images/load", file, size)[1]
