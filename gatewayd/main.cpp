@@ -9,6 +9,7 @@
 #include "gatewayd/dialer/main.hpp"
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
+#include "gatewayd/trial/trial.hpp"
 
 namespace {
 
@@ -37,6 +38,7 @@ constexpr std::array roles{
     Role{"courier", courier::courier_main, courier::report_and_wait},
     Role{"dialer", dialer::dialer_main, report_failure},
 
+    Role{"trial", trial_main, tell_operator},
     Role{"reader", reader_main, tell_operator},
 };
 

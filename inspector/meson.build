@@ -1,10 +1,11 @@
 parts = {}
 switched = files('main.cpp')
-needs = [base, json, suggest, boost, fmt, sodium, dependency('CLI11', include_type: 'system'),
+needs = [base, json, suggest, boost, fmt, sodium,
+         dependency('CLI11', include_type: 'system'),
          dependency('tomlplusplus', include_type: 'system')]
 parts += {'inspector': files('process.cpp')}
 foreach folder : ['commands', 'config', 'state', 'admit', 'verify', 'supervise', 'runtime', 'runtime/bubblewrap',
-                  'runtime/docker', 'tools', 'tools/check', 'tools/init', 'tools/pin', 'tools/runs', 'tools/scope',
+                  'runtime/docker', 'tools', 'tools/approve', 'tools/check', 'tools/init', 'tools/pin', 'tools/runs', 'tools/scope',
                   'tools/selftest']
   subdir(folder)
 endforeach

@@ -28,4 +28,10 @@ json::Value describe_waiting(const Guard& guard) {
     return entries;
 }
 
+json::Value number_waiting(const Guard& guard) {
+    json::Array numbers;
+    for (const auto& call : guard.waiting()) numbers.emplace_back(call->number());
+    return numbers;
+}
+
 }  // namespace cordon::gatewayd

@@ -8,4 +8,7 @@ namespace cordon::gatewayd {
 // A list, oldest first. Each entry's `arguments` is the frozen request itself, never a summary of it.
 [[nodiscard]] json::Value describe_waiting(const Guard& guard);
 
+// Only their numbers, for a reader that must not meet payload.
+[[nodiscard]] json::Value number_waiting(const Guard& guard);
+
 }  // namespace cordon::gatewayd

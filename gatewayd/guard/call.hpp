@@ -51,6 +51,8 @@ public:
     [[nodiscard]] std::int64_t number() const { return number_.value_or(0); }
     [[nodiscard]] const Sink& sink() const { return *sink_; }
     [[nodiscard]] const Request& request() const { return request_; }
+    // The Cedar rule that last decided on it, if any.
+    [[nodiscard]] const std::string& rule() const { return rule_; }
     // While it waits: why, in fixed words and names from the configuration, and for how much longer.
     [[nodiscard]] const std::string& why_asked() const { return why_asked_; }
     [[nodiscard]] Millis time_left() const { return due_ - now(); }

@@ -50,6 +50,7 @@ void ControlSocket::hear(std::uint64_t key) {
         return;
     }
     const json::Value request = json::parse(stream.input.view().substr(0, length)).value_or(json::Value());
+    if (request["pending"].string() == "numbers") return answer(key, number_waiting(guard_));
     if (request.find("pending") != nullptr) return answer(key, describe_waiting(guard_));
     if (request.find("approve") != nullptr) return answer(key, decide(request, client.uid));
     revise(key, request);

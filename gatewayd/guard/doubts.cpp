@@ -53,7 +53,7 @@ std::optional<std::pair<std::size_t, Words>> find_missing(std::vector<const json
 
 class RuleCheck {
 public:
-    RuleCheck(const Plan& plan, const Policy& policy, const Catalog& catalog, std::size_t rule)
+    RuleCheck(const Plan& plan, const Policy& policy, const Catalog* catalog, std::size_t rule)
         : plan_(plan) {
         for (const SinkPlan* sink : plan.sinks()) {
             if (policy.rules().may_apply(rule, request_for(*sink))) sinks_.push_back(sink);
@@ -62,8 +62,8 @@ public:
         static const json::Value unknown;
         for (std::size_t i = 0; i < plan.tools.size(); ++i) {
             if (std::ranges::count(sinks_, &plan.tools[i].sink) == 0) continue;
-            schemas_.push_back(plan.tools[i].definition.empty() ? &unknown
-                                                                : &catalog.definition(i)["inputSchema"]);
+            const bool is_unknown = catalog == nullptr || plan.tools[i].definition.empty();
+            schemas_.push_back(is_unknown ? &unknown : &catalog->definition(i)["inputSchema"]);
         }
         on_tools_alone_ = schemas_.size() == sinks_.size();
     }
@@ -138,7 +138,7 @@ std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy) {
     return found;
 }
 
-std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy, const Catalog& catalog) {
+std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy, const Catalog* catalog) {
     std::vector<std::string> found;
     const cedar::PolicySet& rules = policy.rules();
     for (std::size_t rule = 0; rule < rules.size(); ++rule) {

@@ -10,8 +10,9 @@ namespace cordon::gatewayd {
 [[nodiscard]] std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy);
 
 // For `check` and `run`: attributes that no context has, and arguments that no pinned schema has.
+// Without a catalog, no schema is known.
 // The sentences hold words of the policy, of the configuration and of pinned definitions, and no others.
 [[nodiscard]] std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy,
-                                                        const Catalog& catalog);
+                                                        const Catalog* catalog);
 
 }  // namespace cordon::gatewayd

@@ -73,7 +73,7 @@ void Run::greeted() {
         std::ignore = log_.append(
             {.kind = "server", .sink = server.name, .detail = evidence + " mcp:" + client.version()});
     }
-    for (const std::string& doubt : doubt_attributes(plan_, policy_, session_.tools().catalog())) {
+    for (const std::string& doubt : doubt_attributes(plan_, policy_, &session_.tools().catalog())) {
         if (!plan_.rehearsal) write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
     }
     phase_ = Phase::ready;

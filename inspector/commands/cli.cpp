@@ -45,6 +45,8 @@ private:
                   const char* example, std::function<int(const Options&)> action);
     void add_record_commands();
     void add_kube();
+    void add_approval_commands();
+    void add_settings(CLI::App* command);
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
                   "cordon"};
@@ -73,6 +75,36 @@ CLI::App* CommandLine::add(CLI::App& parent, const char* name, unsigned takes, c
     }
     if ((takes & json) != 0) command->add_flag("--json", options_.json, "Print JSON");
     return command;
+}
+
+void CommandLine::add_settings(CLI::App* command) {
+    command->add_option("--set", options_.settings, "The value of one of policy.params; may be repeated")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+}
+
+void CommandLine::add_approval_commands() {
+    add(app_, "pending", state | json, "Show the calls that wait for approval", "cordon pending --json",
+        pending_command)
+        ->add_option("RUN", options_.run, "Only this run's (default: every live run's)")
+        ->type_name("");
+    CLI::App* approve =
+        add(app_, "approve", run_name | state, "Let one waiting call go, once", "cordon approve 3f2a 7",
+            [](const Options& options) { return verdict_command(options, true); });
+    CLI::App* deny = add(app_, "deny", run_name | state, "Deny one waiting call", "cordon deny 3f2a 7",
+                         [](const Options& options) { return verdict_command(options, false); });
+    for (CLI::App* command : {approve, deny}) {
+        command->add_option("CALL", options_.call, "Its number, from `cordon pending`")
+            ->type_name("")
+            ->required();
+    }
+    add(app_, "watch", state, "Ask about each waiting call in turn, on this terminal", "cordon watch",
+        watch_command);
+    CLI::App* trial =
+        add(app_, "try", config | json, "Try ceilings and policy on example calls, with no agent",
+            "cordon try cordon.toml calls.jsonl --set customer=c-17", try_command);
+    trial->add_option("CALLS", options_.input, "One JSON object a line")->type_name("")->required();
+    add_settings(trial);
 }
 
 void CommandLine::add_record_commands() {
@@ -197,8 +229,9 @@ CommandLine::CommandLine() {
         ->type_name("ALIAS,...")
         ->required();
 
+    add_approval_commands();
+    add_settings(app_.get_subcommand("run"));
     add_record_commands();
-
     CLI::App* scope = add(app_, "scope", json, "Assess a declared set of paths to a protected effect",
                           "cordon scope order_create.toml --evidence selftest.json", scope_command);
     scope->add_option("FILE", options_.scope, "The scope file")->type_name("")->required();

@@ -20,6 +20,8 @@ struct Options {
     bool add_tools = false;                   // pin
     std::vector<std::string> ceilings;        // pin
     bool warnings_fail = false;               // check
+    std::vector<std::string> settings;        // run, try
+    std::string call;                         // approve, deny
     std::string scope;                        // scope
     std::vector<std::string> evidence;
 };
@@ -31,10 +33,13 @@ int stop_command(const Options& options);
 int reap_command(const Options& options);
 int policy_command(const Options& options);
 int audit_command(const Options& options, const char* verb);
+int pending_command(const Options& options);
+int verdict_command(const Options& options, bool approved);
+int watch_command(const Options& options);
+int try_command(const Options& options);
 int search_command(const Options& options);
 int prune_command(const Options& options);
 int keygen_command(const Options& options);
-// No run depends on these four. They are in setup/, selftest/ and scope/.
 int init_command(const Options& options);
 int pin_command(const Options& options);
 int selftest_command(const Options& options);

@@ -4,6 +4,7 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
+#include "inspector/config/parameters.hpp"
 #include "inspector/config/side_doors.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
@@ -65,6 +66,7 @@ void empty_file(const Fd& file) {
 
 int run_command(const Options& options) {
     Config config = load_config(options.config);
+    set_parameters(config.plan, options.settings);
     const fs::path state = state_folder(options.state);
     Fd input = open_input(options.input);
     Fd output = options.output.empty() ? Fd() : open_for_writing(options.output, "--output", config, input);

@@ -1,3 +1,3 @@
-parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'servers.cpp', 'side_doors.cpp',
+parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'servers.cpp', 'side_doors.cpp',
                                     'sinks.cpp', 'table.cpp',
                                     'values.cpp')}

@@ -117,6 +117,14 @@ sockaddr_un control_address(int folder) {
     return address;
 }
 
+Fd connect_to_guard(const fs::path& run) {
+    const Fd folder = open_folder(run);
+    Fd socket(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
+    const sockaddr_un address = control_address(folder.get());
+    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+    return socket;
+}
+
 fs::path find_run(const fs::path& state, const std::string& name) {
     if (name == "last") {
         const std::vector<StoredRun> runs = list_runs_by_start(state);

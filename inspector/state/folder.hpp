@@ -33,6 +33,9 @@ struct RunFolder {
 // Reaches control.sock however long the folder's path is.
 [[nodiscard]] sockaddr_un control_address(int folder);
 
+// Empty if the run is not live, or is another user's.
+[[nodiscard]] Fd connect_to_guard(const fs::path& run);
+
 // From an id, a unique prefix, a run folder or "last".
 [[nodiscard]] fs::path find_run(const fs::path& state, const std::string& name);
 [[nodiscard]] std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most = -1);

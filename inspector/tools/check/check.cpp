@@ -22,6 +22,7 @@ constexpr std::array rehearsal_checks{
 constexpr std::array advice{
     warn_of_side_doors,
     describe_flows,
+    describe_trust,
 };
 
 constexpr int strict_exit_code = 1;

@@ -19,5 +19,6 @@ RehearsalCheck warn_of_unreadable_files;
 
 Check warn_of_side_doors;
 Check describe_flows;
+Check describe_trust;
 
 }  // namespace cordon::inspector

@@ -5,4 +5,5 @@ parts += {'inspector_tools_check': files(
   'host.cpp',
   'servers.cpp',
   'side_doors.cpp',
+  'trust.cpp',
 )}

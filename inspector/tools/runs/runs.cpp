@@ -19,15 +19,6 @@ fs::path chosen_run(const Options& options) {
     return find_run(state_folder(options.state), options.run);
 }
 
-Fd connect_to(const fs::path& run) {
-    const Fd folder(::open(run.c_str(), O_PATH | O_CLOEXEC));
-    Fd socket(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
-    const sockaddr_un address = control_address(folder.get());
-    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-        socket.reset();
-    return socket;
-}
-
 // The report, with the ending that a dead inspector could not write.
 json::Value describe_run(const fs::path& folder) {
     const bool live = is_live(folder);  // First: a run that is not live has finished its report.
@@ -90,7 +81,7 @@ int stop_command(const Options& options) {
 
 int policy_command(const Options& options) {
     const fs::path run = chosen_run(options);
-    const Fd socket = connect_to(run);
+    const Fd socket = connect_to_guard(run);
     if (!socket) reject("run {} is not live, or is not yours; see `cordon ps`", run.filename().string());
     // A bad revision is sent all the same: the operator wanted a change, so the run must close, not go on.
     const auto revision = proc::number(options.revision);

@@ -1,0 +1,1 @@
+parts += {'gatewayd_trial': files('trial.cpp')}

@@ -1,0 +1,178 @@
+#include "gatewayd/trial/trial.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <ranges>
+
+#include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
+#include "common/text/suggest.hpp"
+#include "gatewayd/guard/doubts.hpp"
+#include "gatewayd/guard/guard.hpp"
+
+namespace cordon::gatewayd {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ExampleCall final : public Sink {
+public:
+    ExampleCall(const Plan& run_plan, const SinkPlan& sink)
+        : sink_(sink), identity_(sink.alias == "result" ? "stdout" : sink.alias) {
+        for (const Tool& tool : run_plan.tools) {
+            const Server& server = run_plan.servers.at(tool.server);
+            if (&tool.sink == &sink) identity_ = server.endpoint ? server.endpoint->url : server.name;
+        }
+        for (const Model& model : run_plan.models) {
+            if (&model.sink == &sink) identity_ = model.endpoint.url;
+        }
+        for (const HttpSink& http : run_plan.http) {
+            if (&http.sink == &sink) identity_ = http.endpoint.url;
+        }
+    }
+
+    [[nodiscard]] const SinkPlan& plan() const override { return sink_; }
+    [[nodiscard]] std::string_view identity() const override { return identity_; }
+    void dispatch(Ticket ticket) override { ticket.answer({}); }
+    Outcome stop(std::optional<Reason> /*why*/) override { return {}; }
+    [[nodiscard]] Response refusal(const Refusal& /*why*/, bool /*in_stream*/) const override { return {}; }
+
+private:
+    const SinkPlan& sink_;
+    std::string identity_;
+};
+
+struct Example {
+    std::size_t line;
+    const SinkPlan* sink;
+    json::Value given;
+};
+
+Example read_example(const Plan& plan, const std::string& path, std::size_t line, std::string_view text) {
+    const auto given = json::parse(text);
+    if (!given || !given->is_object()) {
+        reject(
+            R"({}:{}: each line is one JSON object in UTF-8, such as {{"sink": "refund", "arguments": {{}}}})",
+            path, line);
+    }
+    const Words keys{"sink", "arguments", "approve", "expect", "rule"};
+    for (const json::Member& member : given->object()) {
+        if (std::ranges::count(keys, member.key) != 0) continue;
+        reject("{}:{}: unknown key \"{}\"; {}", path, line, member.key, suggest(member.key, keys));
+    }
+    const Words decisions{"allow", "deny", "ask"};
+    if (given->find("expect") != nullptr && std::ranges::count(decisions, (*given)["expect"].string()) == 0) {
+        reject(R"({}:{}: "expect" is "allow", "deny" or "ask")", path, line);
+    }
+    if (!(*given)["arguments"].is_object()) reject("{}:{}: \"arguments\" must be an object", path, line);
+    const std::string_view alias = (*given)["sink"].string();
+    Words aliases;
+    for (const SinkPlan* sink : plan.sinks()) {
+        if (sink->alias == alias) return {line, sink, *given};
+        aliases.emplace_back(sink->alias);
+    }
+    reject("{}:{}: unknown sink \"{}\"; {}", path, line, alias, suggest(alias, aliases));
+}
+
+std::vector<Example> read_examples(const Plan& plan, const std::string& path) {
+    const auto text = read_file(AT_FDCWD, path, 16 << 20);
+    if (!text)
+        reject("{}: {}; name a readable file of at most 16 MiB, with one call a line", path, last_error());
+    std::vector<Example> examples;
+    std::size_t line = 0;
+    for (const auto piece : std::views::split(without_bom(*text), '\n')) {
+        ++line;
+        const std::string_view content(piece);
+        const std::size_t first = content.find_first_not_of(" \t\r");
+        if (first != content.npos && content[first] != '#')
+            examples.push_back(read_example(plan, path, line, content));
+    }
+    if (examples.empty()) reject("{} holds no call; write one JSON object a line", path);
+    return examples;
+}
+
+// The guard's audit goes here, and is not kept.
+class ScratchFolder {
+public:
+    ScratchFolder() : path_(fs::temp_directory_path() / "cordon-try-XXXXXX") {
+        if (::mkdtemp(path_.data()) == nullptr) refuse("cannot make {}: {}; set TMPDIR", path_, last_error());
+        fs::current_path(path_);
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() {
+        std::error_code kept;
+        fs::remove_all(path_, kept);
+    }
+
+private:
+    std::string path_;
+};
+
+json::Value play(Guard& guard, const Example& example) {
+    std::optional<Reason> refused;
+    const auto call = guard.open(std::make_unique<ExampleCall>(guard.plan, *example.sink),
+                                 {.body = json::dump(example.given["arguments"])},
+                                 [&refused](const Message& message) { refused = message.refused; });
+    call->start();
+    json::Value found = json::Object{{"line", example.line}, {"sink", example.sink->alias}};
+    found.set("decision", refused ? "deny" : "allow");
+    if (refused) found.set("reason", info(*refused).word);
+    if (!call->rule().empty()) found.set("rule", call->rule());
+    if (call->state() == CallState::waiting) {
+        found.set("decision", "ask");
+        found.set("reason", call->why_asked());
+        std::ignore = call->decide(example.given["approve"].is_true(), ::geteuid());
+    }
+    const auto agrees = [&](const char* expected, const char* got) {
+        return example.given.find(expected) == nullptr ||
+               example.given[expected].string() == found[got].string();
+    };
+    found.set("ok", agrees("expect", "decision") && agrees("rule", "rule"));
+    return found;
+}
+
+std::string as_line(const Example& example, const json::Value& found) {
+    std::string line =
+        fmt::format("line {:<4} {:<16} {:<5}", example.line, example.sink->alias, found["decision"].string());
+    if (found["reason"].is_string()) line += fmt::format("  {}", found["reason"].string());
+    const std::string rule = fmt::format("rule {}", found["rule"].string());
+    if (found["rule"].is_string() && !line.ends_with(rule)) line += fmt::format("  ({})", rule);
+    if (!found["ok"].is_true()) {
+        line += fmt::format("  FAILED: expected {} {}", example.given["expect"].string(),
+                            example.given["rule"].string());
+    }
+    return line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+}
+
+}  // namespace
+
+int trial_main(const std::vector<std::string>& args) {
+    const auto plan =
+        args.size() == 4 ? unpack(read_all(std::stoi(args[1]), 64 << 20).value_or("")) : std::nullopt;
+    if (!plan) refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
+    if (sodium_init() < 0 || !open_loop()) refuse("cannot start; raise the limit on open files");
+    const Policy policy(*plan);
+    const std::vector<Example> examples = read_examples(*plan, args[2]);
+    for (const std::string& doubt : doubt_attributes(*plan, policy, nullptr)) {
+        write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
+    }
+
+    const ScratchFolder scratch;
+    audit::Log log(false, -1);
+    Guard guard(*plan, policy, log);
+    if (!guard.begin()) refuse("cannot write in the temporary folder; free some space, or set TMPDIR");
+    json::Array findings;
+    std::string text;
+    for (const Example& example : examples)
+        text += as_line(example, findings.emplace_back(play(guard, example)));
+    if (args[3] == "json") text = json::dump(findings) + '\n';
+    if (!write_all(STDOUT_FILENO, printable(text)))
+        throw Failure{Ending::output_failed, "cannot write to stdout"};
+    return std::ranges::all_of(findings, [](const json::Value& found) { return found["ok"].is_true(); }) ? 0
+                                                                                                         : 1;
+}
+
+}  // namespace cordon::gatewayd

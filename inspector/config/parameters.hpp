@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/protocol/plan.hpp"
+
+namespace cordon::inspector {
+
+// Gives each of policy.params its value from the words of --set. A Failure never repeats a value.
+void set_parameters(Plan& plan, const std::vector<std::string>& settings);
+
+}  // namespace cordon::inspector

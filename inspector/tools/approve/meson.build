@@ -1,0 +1,1 @@
+parts += {'inspector_tools_approve': files('approve.cpp', 'try.cpp', 'viewer.cpp')}
