@@ -1,6 +1,6 @@
 # No installed file holds the prefix, so an installed tree can be moved.
 data = get_option('datadir')
-foreach folder : ['demo', 'presets', 'scope']
+foreach folder : ['demo', 'desk', 'presets', 'scope']
   install_subdir(folder, install_dir: data / 'cordon', exclude_directories: ['__pycache__', '.mypy_cache'])
 endforeach
 install_subdir('../docs', install_dir: data / 'doc/cordon')

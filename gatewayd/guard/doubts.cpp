@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/text/suggest.hpp"
 
 namespace cordon::gatewayd {

@@ -75,3 +75,21 @@ TEST_CASE("only a whole number in range is an integer") {
 TEST_CASE("folding covers the two other letters that fold to ASCII") {
     CHECK(json::fold_case("TA\u017f\u212aÉ") == "taskÉ");
 }
+
+TEST_CASE("levels that are folded are checked like the rest, and written the same") {
+    const std::string text = R"( {"a": {"b": [1, 2.50, "\u0041"], "c": {}}, "d": []} )";
+    const json::Value upper = json::parse(text, {.levels = 1}).value();
+    CHECK(upper["a"].folded() == R"({"b":[1,2.50,"A"],"c":{}})");
+    CHECK(!upper["a"].is_object());
+    CHECK(json::dump(upper) == json::dump(json::parse(text).value()));
+    CHECK(json::parse(R"([{"a":1,"\u0061":2}])", {.levels = 0}).error().fault == json::Fault::duplicate_key);
+    CHECK(json::parse("[1,2,3]", {.values = 3}).error().fault == json::Fault::too_many_values);
+}
+
+TEST_CASE("half a character becomes U+FFFD only where that is asked for") {
+    const auto mend = [](std::string_view text) { return std::string(json::parse(text, {.mend = true}).value().string()); };
+    CHECK(!json::parse(R"("found it \ud83d")"));
+    CHECK(mend(R"("found it \ud83d")") == "found it \ufffd");
+    CHECK(mend(R"("\ude00\ud83d\ud83d\ude00\\ud83d")") == "\ufffd\ufffd\U0001f600\\ud83d");
+    CHECK(mend("\"caf\xe9\"") == "caf\ufffd");
+}
