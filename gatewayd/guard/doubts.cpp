@@ -53,6 +53,14 @@ std::optional<std::pair<std::size_t, Words>> find_missing(std::vector<const json
     return std::nullopt;
 }
 
+bool has_rule_for(const cedar::PolicySet& rules, cedar::Effect effect, const SinkPlan& sink) {
+    const cedar::Request request = request_for(sink);
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        if (rules.effect(rule) == effect && rules.may_apply(rule, request)) return true;
+    }
+    return false;
+}
+
 class RuleCheck {
 public:
     RuleCheck(const Plan& plan, const Policy& policy, const Catalog* catalog, std::size_t rule)
@@ -126,11 +134,7 @@ std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy) {
         const cedar::Request request = request_for(*sink);
         named.erase("Resource::" + json::dump(request.resource.id));
         named.erase("Action::" + json::dump(request.action.id));
-        bool permitted = false;
-        for (std::size_t rule = 0; rule < rules.size() && !permitted; ++rule) {
-            permitted = rules.effect(rule) == cedar::Effect::permit && rules.may_apply(rule, request);
-        }
-        if (permitted) continue;
+        if (has_rule_for(rules, cedar::Effect::permit, *sink)) continue;
         found.push_back(fmt::format("{} can never be used: no permit covers Resource::\"{}\"", sink->alias,
                                     request.resource.id));
     }
@@ -156,6 +160,14 @@ std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy
             found.push_back(fmt::format("rule {} {}", rules.name(rule), doubt));
     }
     return found;
+}
+
+json::Array asked_by_rule(const Plan& plan, const Policy& policy) {
+    json::Array aliases;
+    for (const SinkPlan* sink : plan.sinks()) {
+        if (has_rule_for(policy.rules(), cedar::Effect::ask, *sink)) aliases.emplace_back(sink->alias);
+    }
+    return aliases;
 }
 
 }  // namespace cordon::gatewayd

@@ -15,4 +15,7 @@ namespace cordon::gatewayd {
 [[nodiscard]] std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy,
                                                         const Catalog* catalog);
 
+// For `check`: the aliases of the sinks to which a rule with @approval can apply.
+[[nodiscard]] json::Array asked_by_rule(const Plan& plan, const Policy& policy);
+
 }  // namespace cordon::gatewayd

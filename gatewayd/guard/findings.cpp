@@ -82,11 +82,12 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
             json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
     }
     std::vector<std::string> doubts = doubt_names(plan, policy);
-    std::ranges::move(doubt_attributes(plan, policy, tools.catalog()), std::back_inserter(doubts));
+    std::ranges::move(doubt_attributes(plan, policy, &tools.catalog()), std::back_inserter(doubts));
     return json::Object{{"servers", servers},
                         {"stderr", last_errors(plan)},
                         {"tools", listed},
                         {"unaliased", tools.catalog().unaliased()},
+                        {"asked", asked_by_rule(plan, policy)},
                         {"doubts", json::Array(doubts.begin(), doubts.end())}};
 }
 

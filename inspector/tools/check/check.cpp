@@ -13,16 +13,12 @@ constexpr std::array preconditions{
 };
 
 constexpr std::array rehearsal_checks{
-    check_launch,
-    check_servers,
-    check_instructions,
-    warn_of_unreadable_files,
+    check_launch, check_servers, describe_trust, check_instructions, warn_of_unreadable_files,
 };
 
 constexpr std::array advice{
     warn_of_side_doors,
     describe_flows,
-    describe_trust,
 };
 
 constexpr int strict_exit_code = 1;

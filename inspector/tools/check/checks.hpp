@@ -14,11 +14,11 @@ Check check_digests;
 
 RehearsalCheck check_launch;
 RehearsalCheck check_servers;
+RehearsalCheck describe_trust;
 RehearsalCheck check_instructions;
 RehearsalCheck warn_of_unreadable_files;
 
 Check warn_of_side_doors;
 Check describe_flows;
-Check describe_trust;
 
 }  // namespace cordon::inspector

@@ -22,7 +22,7 @@ std::vector<std::string> sources_of_distrust(const Plan& plan) {
 
 }  // namespace
 
-void describe_trust(const Config& config, Checklist& list) {
+void describe_trust(const Config& config, const Rehearsal& found, Checklist& list) {
     const Plan& plan = config.plan;
     const std::vector<std::string> sources = sources_of_distrust(plan);
     if (sources.empty()) return list.pass("trust", "every source is declared trusted");
@@ -36,13 +36,16 @@ void describe_trust(const Config& config, Checklist& list) {
         const auto is_this = [sink](const Model& model) { return &model.sink == sink; };
         const bool only_answers = sink->trusted && std::ranges::any_of(plan.models, is_this);
         const bool usable = admits(sink->ceiling, plan.input_label);
-        if (!sink->callable || only_answers || !usable || sink->approval != Approval::never) continue;
+        const bool asked =
+            sink->approval != Approval::never ||
+            std::ranges::count(found.found["asked"].array(), sink->alias, &json::Value::string) != 0;
+        if (!sink->callable || only_answers || !usable || asked) continue;
         const std::string private_data = plan.names(possible & sink->ceiling & ~public_label);
         list.warn(
             "trust in " + sink->alias,
             fmt::format("an untrusted run can call it{} with nobody asked{}; set approval = \"if-untrusted\"",
                         private_data.empty() ? "" : " and send it " + private_data + " data",
-                        plan.policy_files ? ", unless the policy says otherwise" : ""));
+                        plan.policy_files ? ", as far as the policy allows" : ""));
     }
 }
 

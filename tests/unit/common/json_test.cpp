@@ -87,7 +87,9 @@ TEST_CASE("levels that are folded are checked like the rest, and written the sam
 }
 
 TEST_CASE("half a character becomes U+FFFD only where that is asked for") {
-    const auto mend = [](std::string_view text) { return std::string(json::parse(text, {.mend = true}).value().string()); };
+    const auto mend = [](std::string_view text) {
+        return std::string(json::parse(text, {.mend = true}).value().string());
+    };
     CHECK(!json::parse(R"("found it \ud83d")"));
     CHECK(mend(R"("found it \ud83d")") == "found it \ufffd");
     CHECK(mend(R"("\ude00\ud83d\ud83d\ude00\\ud83d")") == "\ufffd\ufffd\U0001f600\\ud83d");

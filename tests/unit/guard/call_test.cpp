@@ -12,7 +12,8 @@ TEST_CASE("a call is dispatched only straight from its checks, and never twice")
             const auto event = static_cast<CallEvent>(happens);
             const auto next = step(state, event);
             const bool is_out = state == CallState::dispatched || state == CallState::streaming;
-            CHECK((next == CallState::dispatched) == (state == CallState::judging && event == CallEvent::dispatch));
+            CHECK((next == CallState::dispatched) ==
+                  (state == CallState::judging && event == CallEvent::dispatch));
             if (event == CallEvent::approve) CHECK(next.has_value() == (state == CallState::waiting));
             if (event == CallEvent::deny) CHECK(next.has_value() == (!is_out && state != CallState::ended));
             if (is_out && next) CHECK(*next > state);
@@ -38,7 +39,8 @@ TEST_CASE("an amount is exact to four places, and rounded up beyond them") {
 
 TEST_CASE("a total takes one spelling of a number, and does not overflow") {
     CHECK(add_amounts({{"a", 1}}, {"a"}, R"({"a":2,"b":[3]})").value() == Totals{{"a", 20'001}});
-    for (const char* refused : {"{}", R"({"a":"2"})", R"({"a":null})", R"({"a":1,"A":900})", R"({"a":[1]})", "a"}) {
+    for (const char* refused :
+         {"{}", R"({"a":"2"})", R"({"a":null})", R"({"a":1,"A":900})", R"({"a":[1]})", "a"}) {
         CHECK_MESSAGE(!add_amounts({}, {"a"}, refused), refused);
     }
     CHECK(!add_amounts({{"a", INT64_MAX}}, {"a"}, R"({"a":1})"));
