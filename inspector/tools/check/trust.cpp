@@ -1,6 +1,8 @@
 // What makes a run untrusted, and what such a run can still do with nobody asked.
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "inspector/tools/check/checks.hpp"
 
 namespace cordon::inspector {
