@@ -16,6 +16,7 @@ const Session::Permit* Session::permit_for(Kind kind) {
         {Kind::frame_call, Size::arguments, true, &Session::on_frame_call},
         {Kind::mcp_call, Size::arguments, true, &Session::on_mcp_call},
         {Kind::model_call, Size::model_request, true, &Session::on_model_call},
+        {Kind::http_call, Size::http_request, true, &Session::on_http_call},
         {Kind::refusal, Size::empty, true, &Session::on_refusal},
         {Kind::text, Size::collected, false, &Session::on_text},
         {Kind::errors, Size::stderr_piece, false, &Session::on_stderr},
@@ -35,6 +36,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       end_(std::move(end)),
       tools_(plan, log, http),
       models_(plan, http),
+      http_sinks_(plan, http),
       outlets_(plan, log),
       stderr_pause_([this] { relay(stderr_id_, {Kind::reply}); }),
       pulse_([this] { pulse(); }),
@@ -120,6 +122,7 @@ Ending Session::check_size(Size rule, std::size_t size) const {
         case Size::piece: return within(size, wire::max_piece, Ending::bad_message);
         case Size::model_request:
             return within(size, limits.frame + wire::max_beta_header + 1, Ending::frame_limit);
+        case Size::http_request: return within(size, limits.frame + wire::max_http_head, Ending::frame_limit);
         case Size::stderr_piece: return within(stderr_bytes_ + size, limits.errors, Ending::stderr_limit);
         case Size::arguments:
             if (size > limits.frame) return Ending::frame_limit;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gatewayd/guard/guard.hpp"
+#include "gatewayd/guard/sinks/http.hpp"
 #include "gatewayd/guard/sinks/models.hpp"
 #include "gatewayd/guard/sinks/outlets.hpp"
 #include "gatewayd/guard/sinks/tools.hpp"
@@ -25,7 +26,15 @@ public:
 
 private:
     // What a message's body is limited by.
-    enum class Size : std::uint8_t { empty, arguments, model_request, collected, stderr_piece, piece };
+    enum class Size : std::uint8_t {
+        empty,
+        arguments,
+        model_request,
+        http_request,
+        collected,
+        stderr_piece,
+        piece
+    };
     using Handler = Ending (Session::*)(const wire::Header&, std::string_view body);
     struct Permit {
         wire::Kind kind;
@@ -48,6 +57,7 @@ private:
     Ending on_frame_call(const wire::Header& header, std::string_view body);
     Ending on_mcp_call(const wire::Header& header, std::string_view body);
     Ending on_model_call(const wire::Header& header, std::string_view body);
+    Ending on_http_call(const wire::Header& header, std::string_view body);
     Ending on_text(const wire::Header& header, std::string_view body);
     Ending on_stderr(const wire::Header& header, std::string_view body);
     Ending on_outflow(const wire::Header& header, std::string_view body);
@@ -74,6 +84,7 @@ private:
     std::function<void(Ending)> end_;
     Tools tools_;
     Models models_;
+    HttpSinks http_sinks_;
     Outlets outlets_;
     Phase phase_ = Phase::before_admission;
     std::map<std::uint32_t, OpenCall> open_;

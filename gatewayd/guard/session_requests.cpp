@@ -46,6 +46,15 @@ Ending Session::on_model_call(const wire::Header& header, std::string_view body)
                                       body.substr(split + 1)));
 }
 
+Ending Session::on_http_call(const wire::Header& header, std::string_view body) {
+    const std::size_t split = body.find("\n\n");
+    if (header.detail >= plan_.http.size() || split > wire::max_http_head) return Ending::bad_message;
+    const std::string_view content = body.substr(split + 2);
+    output_bytes_ += content.size();
+    if (output_bytes_ > plan_.limits.output) return Ending::output_limit;
+    return open(header, http_sinks_.route(header.detail, body.substr(0, split + 1), content));
+}
+
 Ending Session::on_text(const wire::Header& header, std::string_view body) {
     const bool collects = plan_.protocol == Protocol::text && !plan_.stream_result;
     if (!collects || std::exchange(result_begun_, true)) return Ending::bad_message;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
+#include "inspector/config/http.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -137,8 +138,8 @@ void read_oversight(const Table& root, Plan& plan) {
 }  // namespace
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
-    root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "result", "stderr",
-               "policy", "telemetry", "audit", "approvals"});
+    root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",
+               "stderr", "policy", "telemetry", "audit", "approvals"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);
@@ -146,6 +147,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_limits(root.table("limits"), config.plan);
     read_servers(root, config, pins);
     read_sinks(root, config.plan);
+    read_http_sinks(root, config);
     read_oversight(root, config.plan);
     return config;
 }

@@ -1,3 +1,4 @@
-parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'servers.cpp', 'side_doors.cpp',
+parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'servers.cpp', 'side_doors.cpp',
                                     'sinks.cpp', 'table.cpp',
                                     'values.cpp')}
+needs += http_rules

@@ -1,9 +1,11 @@
 parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
   'instructions.cpp',
+  'http.cpp',
   'models.cpp',
   'operator_io.cpp',
   'outlets.cpp',
   'replies.cpp',
   'tools.cpp',
 )}
+switched += files('http.cpp')

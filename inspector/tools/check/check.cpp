@@ -18,6 +18,7 @@ constexpr std::array rehearsal_checks{
 
 constexpr std::array advice{
     warn_of_side_doors,
+    warn_of_http_requests,
     describe_flows,
 };
 

@@ -19,6 +19,7 @@ RehearsalCheck check_instructions;
 RehearsalCheck warn_of_unreadable_files;
 
 Check warn_of_side_doors;
+Check warn_of_http_requests;
 Check describe_flows;
 
 }  // namespace cordon::inspector

@@ -3,6 +3,7 @@ parts += {'inspector_tools_check': files(
   'checklist.cpp',
   'flows.cpp',
   'host.cpp',
+  'http.cpp',
   'servers.cpp',
   'side_doors.cpp',
   'trust.cpp',

@@ -52,6 +52,7 @@ Rehearsal greet_servers(Config config, const fs::path& state) {
     if (config.plan.servers.empty()) return {};
     // Pinning needs neither the agent nor the models' keys, which may not be there yet.
     config.plan.models.clear();
+    config.plan.http.clear();
     config.plan.policy_files.reset();
     config.plan.telemetry.reset();
     if (!config.docker || !config.stdio_servers.empty()) {
@@ -167,6 +168,7 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, cons
     std::vector<std::string> taken{"result", "stderr"};
     for (const Tool& tool : plan.tools) taken.push_back(tool.sink.alias);
     for (const Model& model : plan.models) taken.push_back(model.sink.alias);
+    for (const HttpSink& each : plan.http) taken.push_back(each.sink.alias);
     json::Value left = json::Object{};
     std::map<std::pair<std::string, std::string>, bool> seen;
     // Servers answer in any order, and the aliases must not depend on that.

@@ -1,0 +1,2 @@
+test('net', executable('net_test', 'http_test.cpp', 'redactor_test.cpp', dependencies: [doctest, code['gatewayd']]),
+     suite: 'unit')

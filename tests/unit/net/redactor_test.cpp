@@ -1,0 +1,96 @@
+#include "gatewayd/courier/redactor.hpp"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+using cordon::courier::Redactor;
+
+namespace {
+
+const std::string key = "sk-ant-api03-Zq8/xK2mP9vLw4Rt7YbN1cD5fG0hJ3aS6uE+oI";
+
+std::string redacted(std::string_view text, std::size_t step = 1 << 20,
+                     std::size_t piece = Redactor::piece_in_errors, const std::string& secret = key) {
+    Redactor redactor({secret}, piece);
+    cordon::Buffer out;
+    for (std::size_t at = 0; at < text.size(); at += step) redactor.filter(text.substr(at, step), false, out);
+    redactor.filter({}, true, out);
+    CHECK(redactor.removed() == (out.view() != text));
+    return std::string(out.view());
+}
+
+// Each character in one of the spellings of JSON, of JSON in a JSON string, or of a URL.
+std::string respelled(std::string_view text, std::mt19937& random) {
+    const std::array<std::string, 3> leads{"\\u00", "\\\\u00", "%"};
+    std::string out;
+    for (const char c : text) {
+        const char* hex = random() % 2 == 0 ? "0123456789abcdef" : "0123456789ABCDEF";
+        if (random() % 2 == 0) {
+            out += leads.at(random() % leads.size()) + hex[c >> 4] + hex[c & 15];
+        } else {
+            out += c == '/' ? "\\/" : std::string(1, c);
+        }
+    }
+    return out;
+}
+
+}  // namespace
+
+TEST_CASE("a key goes in every spelling, wherever the stream is cut") {
+    std::mt19937 random(1);
+    for (std::size_t step = 1; step < 80; ++step) {
+        for (const std::size_t piece : {Redactor::piece_in_errors, Redactor::piece_in_content}) {
+            const std::string text = R"({"a":"bad \")" + respelled(key, random) + R"(\" here"})";
+            CHECK(redacted(text, step, piece) == R"({"a":"bad \"[removed]\" here"})");
+        }
+    }
+}
+
+TEST_CASE("parts of a key go") {
+    for (std::size_t at = 0; at + 15 <= key.size(); ++at) CHECK(redacted(key.substr(at, 15)) == "[removed]");
+    for (std::size_t at = 0; at + 31 <= key.size(); ++at)
+        CHECK(redacted(key.substr(at, 31), 5, Redactor::piece_in_content) == "[removed]");
+    CHECK(redacted("key " + key.substr(0, 8) + "****" + key.substr(key.size() - 4) + ",") ==
+          "key [removed],");
+    CHECK(redacted("ends in " + key.substr(key.size() - 8)) == "ends in [removed]");
+    CHECK(redacted("abcdefgh12", 1, 16, "Token abcdefgh12") == "[removed]");
+}
+
+TEST_CASE("other text stays") {
+    const std::string advice = "Keys look like sk-ant-api03-... and are long.";
+    CHECK(redacted(advice, 3, Redactor::piece_in_content) == advice);
+    CHECK(redacted("an ollama server", 3, 8, "ollama") == "an ollama server");
+    const std::string header = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.";
+    CHECK(redacted(header + "e30.other", 9, 16, header + "e30.signature-of-ours") == header + "e30.other");
+
+    std::mt19937 random(2);
+    std::string noise(100'000, '\0');
+    for (char& c : noise) c = static_cast<char>(random());
+    noise += std::string(10'000, 'a');
+    CHECK(redacted(noise, 777) == noise);
+}
+
+TEST_CASE("what is removed does not confirm a guess at the next character") {
+    for (std::size_t known = 16; known < 23; ++known) {
+        const std::string right = key.substr(known - 7, 8);
+        const std::string wrong = key.substr(known - 7, 7) + '0';
+        CHECK((redacted(right) == right) == (redacted(wrong) == wrong));
+        CHECK(redacted(key.substr(0, known + 1)) == redacted(key.substr(0, known) + '0'));
+    }
+}
+
+TEST_CASE("a line's end is never kept back, and a word without end is not kept whole") {
+    Redactor redactor({key}, Redactor::piece_in_content);
+    cordon::Buffer out;
+    redactor.filter(": keep-alive\n\n", false, out);
+    CHECK(out.view() == ": keep-alive\n\n");
+    redactor.filter(std::string(100'000, 'a'), false, out);
+    CHECK(out.size() > 98'000);
+
+    for (const std::size_t step : {1, 100, 1000, 5000}) {
+        const std::string text =
+            redacted(std::string(3000, '0') + key + std::string(3000, '0') + " end", step);
+        CHECK(text.substr(text.find_first_not_of('0')) == "[removed] end");
+    }
+}
