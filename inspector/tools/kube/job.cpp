@@ -32,7 +32,7 @@ umask 077
 [ "$errors" = log ] || exec 2>"$name.stderr"
 # The shell stays as PID 1, which Cordon's watcher could not kill.
 trap 'kill $!; wait $!; exit' TERM
-cordon run /job/cordon.toml --input "$1" --state-dir "$name.run" >"$name.result" &
+cordon run /job/cordon.toml --input "$1" --output "$name.result" --state-dir "$name.run" &
 wait $!
 )";
 
