@@ -21,6 +21,9 @@ private:
         request_.target = target;
         request_.path = target.substr(0, target.find('?'));
     }
+#if BOOST_VERSION >= 109000
+    void on_trailer_field_impl(http::field, Text, Text, Error&) override {}
+#endif
     void on_field_impl(http::field, Text name, Text value, Error&) override {
         if (request_.has_head) return;  // A trailer.
         const auto [entry, fresh] = request_.fields.try_emplace(json::fold_case(name));

@@ -5,20 +5,30 @@ _cordon() {
     ((COMP_CWORD < 2)) || command=${COMP_WORDS[1]}
     [[ ! $command =~ ^(audit)$ ]] || ((COMP_CWORD < 3)) || command+=" ${COMP_WORDS[2]}"
     case $command in
-    '') options='--help --version' words='init pin run check selftest ps stop reap policy audit scope' ;;
+    '') options='--help --version' words='init pin run check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
     'init') options='--help --preset --from-mcp' ;;
-    'pin') options='--help --state-dir --json --add-tools' ;;
-    'run') options='--help --state-dir --input' ;;
-    'check') options='--help --state-dir --json' ;;
+    'pin') options='--help --state-dir --json --add-tools --ceiling' ;;
+    'run') options='--help --state-dir --input --output --report --set' ;;
+    'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;
     'ps') options='--help --state-dir --json' ;;
     'stop') options='--help --state-dir' ;;
     'reap') options='--help --state-dir --json' ;;
     'policy') options='--help --state-dir --json --revision --allow' ;;
-    'audit') options='--help' words='show verify' ;;
-    'audit show') options='--help --state-dir --json' ;;
-    'audit verify') options='--help --state-dir --json --head' ;;
-    'scope') options='--help --json --evidence' ;;
+    'pending') options='--help --state-dir --json' ;;
+    'approve') options='--help --state-dir' ;;
+    'deny') options='--help --state-dir' ;;
+    'watch') options='--help --state-dir' ;;
+    'try') options='--help --json --set' ;;
+    'audit') options='--help' words='show verify html search' ;;
+    'audit show') options='--help --state-dir --json --key' ;;
+    'audit verify') options='--help --state-dir --json --head --key --strict' ;;
+    'audit html') options='--help --state-dir --key' ;;
+    'audit search') options='--help --state-dir --json --since --sink --reason' ;;
+    'prune') options='--help --state-dir --json --older-than --dry-run --unapplied' ;;
+    'keygen') options='--help' ;;
+    'scope') options='--help --json --evidence --key' ;;
+    'kube') options='--help --json --image --claim --count --parallel --name --seccomp' ;;
     esac
     [[ $previous == "${command##* }" || -z $command ]] || words=''
     case "$command $previous" in

@@ -8,19 +8,29 @@ while (( CURRENT > 2 )) && [[ -z $command || $command == (audit) ]]; do
     (( CURRENT-- ))
 done
 case $command in
-    '') specs=(':command:(init pin run check selftest ps stop reap policy audit scope)' '--help[Print this help message and exit]' '--version[Display program version information and exit]') ;;
+    '') specs=(':command:(init pin run check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube)' '--help[Print this help message and exit]' '--version[Display program version information and exit]') ;;
     'init') specs=(':dir:_files -/' '--help[Print this help message and exit]' '--preset=[One of claude-code, codex, local-model, minimal, openai-agents, opencode]:value:(claude-code codex local-model minimal openai-agents opencode)' '--from-mcp=[Import the servers of an MCP clients JSON file]:value:_files') ;;
-    'pin') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--add-tools[Add every listed tool that has no alias yet, with the ceiling public]') ;;
-    'run') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--input=[The input]:value:_files') ;;
-    'check') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'pin') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--add-tools[Add every listed tool that has no alias yet]' '*--ceiling=[For that servers added tools]:value:') ;;
+    'run') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--input=[The input]:value:_files' '--output=[Where the result goes]:value:_files' '--report=[Where a copy of report.json goes]:value:_files' '*--set=[The value of one of policy.params]:value:') ;;
+    'check') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--strict[Exit 1 if there is a warning]') ;;
     'selftest') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--json[Print JSON]') ;;
     'ps') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
     'stop') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/') ;;
     'reap') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
     'policy') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--revision=[A whole number above the last revision]:value:' '--allow=[The aliases that stay allowed]:value:') ;;
-    'audit') specs=(':command:(show verify)' '--help[Print this help message and exit]') ;;
-    'audit show') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
-    'audit verify') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--head=[A head that was kept elsewhere, in place of the reports]:value:') ;;
-    'scope') specs=(:file:_files '--help[Print this help message and exit]' '--json[Print JSON]' '*--evidence=[The JSON of selftest, or your own]:value:_files') ;;
+    'pending') specs=('::run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
+    'approve') specs=(':run:_files -/' :call: '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/') ;;
+    'deny') specs=(':run:_files -/' :call: '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/') ;;
+    'watch') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/') ;;
+    'try') specs=(':config:_files -g "*.toml"' :calls: '--help[Print this help message and exit]' '--json[Print JSON]' '*--set=[The value of one of policy.params]:value:') ;;
+    'audit') specs=(':command:(show verify html search)' '--help[Print this help message and exit]') ;;
+    'audit show') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--key=[The auditors private key, to print the transcript too]:value:_files') ;;
+    'audit verify') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--head=[A head that was kept elsewhere, in place of the reports]:value:' '--key=[The public key that must have signed the runs receipt]:value:_files' '--strict[Exit 1 unless the run is whole and finished]') ;;
+    'audit html') specs=(':run:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--key=[The public key that must have signed the runs receipt]:value:_files') ;;
+    'audit search') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--since=[A duration before now, such as 7d, or a UTC date]:value:' '--sink=[Only this sinks rows]:value:' '--reason=[Only rows with this reason or ending]:value:') ;;
+    'prune') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--older-than=[A duration before now, such as 90d, or a UTC date]:value:' '--dry-run[Only say what would be removed]' '--unapplied[Also remove runs whose changes were never applied]') ;;
+    'keygen') specs=(:file:_files '--help[Print this help message and exit]') ;;
+    'scope') specs=(:file:_files '--help[Print this help message and exit]' '--json[Print JSON]' '*--evidence=[The JSON of selftest, a runs receipt.json, or your own]:value:_files' '--key=[The public key that must have signed the receipts]:value:_files') ;;
+    'kube') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--json[Print JSON]' '--image=[An image with Cordon and the agent]:value:' '--claim=[The claim that holds the files *.input]:value:' '--count=[How many there are]:value:' '--parallel=[Runs at a time]:value:' '--name=[Of the objects]:value:' '--seccomp=[A Localhost profile, in place of Unconfined]:value:_files') ;;
 esac
 _arguments $specs
