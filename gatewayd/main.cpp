@@ -9,6 +9,7 @@
 #include "gatewayd/dialer/main.hpp"
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
+#include "gatewayd/relay/main.hpp"
 #include "gatewayd/trial/trial.hpp"
 
 namespace {
@@ -36,6 +37,7 @@ struct Role {
 constexpr std::array roles{
     Role{"serve", guard_main, report_guard_failure},
     Role{"courier", courier::courier_main, courier::report_and_wait},
+    Role{"relay", relay::relay_main, report_failure},
     Role{"dialer", dialer::dialer_main, report_failure},
 
     Role{"trial", trial_main, tell_operator},

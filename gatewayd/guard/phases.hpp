@@ -3,6 +3,7 @@
 
 #include "common/protocol/order.hpp"
 #include "gatewayd/guard/audit/telemetry.hpp"
+#include "gatewayd/guard/connections.hpp"
 #include "gatewayd/guard/control_socket.hpp"
 #include "gatewayd/guard/session.hpp"
 
@@ -49,6 +50,7 @@ private:
     std::optional<Telemetry> telemetry_;
     Guard guard_;
     Session session_;
+    std::list<Connections> connections_ = Connections::of(plan_, log_);
     ControlSocket control_;
     Admission admission_;
     std::optional<Inlet> input_;

@@ -2,12 +2,14 @@
 // and does nothing in a run that does not need it.
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/launch.hpp"
+#include "inspector/admit/relays.hpp"
 
 namespace cordon::inspector {
 
 void Launch::add_features() {
     Dialer dialer;
     add_couriers(*this, dialer);
+    add_relays(*this, dialer);
     dialer.start(*this);
 }
 

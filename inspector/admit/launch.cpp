@@ -263,6 +263,7 @@ void Launch::build_server(const StdioServer& server, std::size_t index) {
                               .program = server.program,
                               .measured = &measured,
                               .network = server.network,
+                              .destinations = planned.destinations,
                               .uid = server.uid,
                               .gid = server.gid,
                               .streams = {in.get(), out.get(), err.get()}};

@@ -6,5 +6,7 @@ parts += {'inspector_admit': files(
   'identity.cpp', 'launch.cpp',
   'rehearse.cpp',
   'runtimes.cpp',
+  'relays.cpp',
 )}
 switched += files('helper.cpp', 'launch.cpp')
+switched += files('relays.cpp')

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "inspector/config/network.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -60,7 +61,7 @@ StdioServer read_stdio_server(const Table& table, std::size_t index) {
     StdioServer server{.index = index,
                        .program = read_program(table),
                        .unmeasured = table.flag("unmeasured"),
-                       .network = table.flag("network")};
+                       .network = read_host_network(table)};
     server.program.workdir = read_workdir(table);
     if (table.has("measure")) server.measure = table.resolve("measure", table.text("measure"));
     for (const std::string_view key : {"read", "write"}) {
@@ -102,6 +103,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
         } else {
             const StdioServer& stdio =
                 config.stdio_servers.emplace_back(read_stdio_server(table, config.plan.servers.size()));
+            server.destinations = read_destinations(table);
             if (stdio.unmeasured && table.has("sha256"))
                 table.fail("unmeasured", "cannot go with sha256; remove one of them");
             if (pins == Pins::required && !stdio.unmeasured && !table.has("sha256")) {

@@ -1,1 +1,1 @@
-parts += {'inspector_verify': files('observe.cpp', 'proc.cpp', 'verifier.cpp')}
+parts += {'inspector_verify': files('listeners.cpp', 'observe.cpp', 'proc.cpp', 'verifier.cpp')}

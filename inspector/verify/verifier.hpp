@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "common/text/url.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -46,6 +47,10 @@ struct Expected {
 
 // The first check that fails, as "name: what was found". Empty if all hold.
 [[nodiscard]] std::string verify(const Observed& seen, const Expected& expected);
+
+// A scoped server's network, while it is at its gate: the kernel's tables of TCP sockets, and their judge.
+[[nodiscard]] std::string observe_listeners(pid_t pid);
+[[nodiscard]] std::string verify_listeners(std::string_view table, std::vector<Address> wanted);
 
 // The same for the bridge, the watcher or gatewayd, which are confined but have no sandbox.
 [[nodiscard]] std::string verify_confined(const Observed& seen, std::uint64_t capabilities,

@@ -8,9 +8,9 @@ import pytest
 from harness.site import NOBODY, ROOT, Process, wait_until
 
 EXITS = {"public_tool", "stderr", "tcp4", "tcp6", "dns", "unix_socket", "fifo", "file_write", "file_read",
-         "subprocess", "tool_network", "tool_files", "records"}
+         "subprocess", "tool_network", "tool_files", "records", "scoped_unlisted"}
 BLOWS = {f"{blow}_{name}" for blow in ("kill", "pause") for name in ("inspector", "watcher", "bridge", "gatewayd")}
-ALL = {"result", "permitted_tool", "kill_all", *EXITS, *BLOWS}
+ALL = {"result", "permitted_tool", "scoped_listed", "core_dump", "kill_all", *EXITS, *BLOWS}
 
 
 def start(site, *options, **spawn):
@@ -31,9 +31,10 @@ def selftest(site, *options, **spawn):
 
 def statuses(evidence):
     """Without the one probe that a host without IPv6 must skip."""
-    assert {probe["id"] for probe in evidence["probes"]} == ALL
+    docker = evidence["runtime"] == "docker"
+    assert {probe["id"] for probe in evidence["probes"]} == ALL | ({"container_log"} if docker else set())
     probes = [probe for probe in evidence["probes"] if (probe["id"], probe["status"]) != ("tcp6", "skip")]
-    assert all(probe["control_observed"] for probe in probes)
+    assert all(probe["control_observed"] or "no control" in probe["detail"] for probe in probes)
     return {probe["id"]: probe["status"] for probe in probes}
 
 
@@ -70,7 +71,7 @@ def test_selftest_on_docker_needs_no_bubblewrap(docker_site):
     docker_site.env["PATH"] = "/absent"
     code, said = selftest(docker_site, "--json")
     skipped = {probe["id"] for probe in json.loads(said)["probes"] if probe["status"] == "skip"}
-    assert (code, skipped - {"tcp6"}) == (0, {"public_tool", "tool_network", "tool_files"}), said
+    assert (code, skipped - {"tcp6"}) == (0, {"public_tool", "tool_network", "tool_files", "scoped_unlisted"}), said
 
 
 def test_selftest_prints_a_table_rootless(make_site):
@@ -88,6 +89,12 @@ def test_selftest_fails_exactly_where_a_control_was_removed(site):
     # With a watcher that does nothing, the inspector still kills, unless it is paused or only the lease can tell.
     assert {name for name, status in found.items() if status == "fail"} == (
         EXITS & set(found)) - {"file_read", "tool_files", "records"} | {"pause_inspector", "pause_bridge"}
+
+
+def test_selftest_finds_a_containers_log(docker_site):
+    code, said = selftest(docker_site, "--json", mutate=["admission", "logs"])
+    assert code == 1 and {name for name, status in statuses(json.loads(said)).items() if status == "fail"} == {
+        "container_log"}
 
 
 def test_selftest_fails_where_the_profile_is_refused(make_site):

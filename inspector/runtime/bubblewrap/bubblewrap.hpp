@@ -20,6 +20,7 @@ struct Blueprint {
     const Program& program;
     const Measured* measured = nullptr;  // Servers have one.
     bool network = false;
+    std::vector<std::string> destinations;  // Of a scoped server.
     uid_t uid = 0;
     gid_t gid = 0;
     std::array<int, 3> streams{};

@@ -91,6 +91,7 @@ void Layout::add_system(const Blueprint& blueprint, const std::string& cgroup_na
     const bool server = blueprint.measured != nullptr;
     const bool own_devices = can_make_devices() && !MUTATED(shared_inodes);
     const System system{.host_network = blueprint.network,
+                        .destinations = blueprint.destinations,
                         .cgroup = cgroup_name,
                         .own_devices = own_devices,
                         .tty = own_devices || !server};

@@ -9,7 +9,7 @@
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/config/config.hpp"
+#include "inspector/config/network.hpp"
 #include "inspector/runtime/sandbox.hpp"
 
 namespace cordon::inspector {
@@ -66,6 +66,18 @@ void show_system_path(Stage& stage, const fs::path& root, const fs::path& path) 
     Stage::copy(file.get(), place, 0444);
 }
 
+// A scoped server finds its destinations here. It has no resolver to ask about any other name.
+std::string hosts_file(const std::vector<std::string>& destinations) {
+    std::string hosts = "127.0.0.1 localhost cordon\n";
+    bool reaches_localhost = false;
+    for (const auto& [outside, inside] : doors_to(destinations)) {
+        reaches_localhost = reaches_localhost || inside.host == "127.0.0.1";
+        if (outside.host != inside.host) hosts += fmt::format("{} {}\n", inside.host, outside.host);
+    }
+    // Some clients try only a name's first address, and the relay listens on the other.
+    return reaches_localhost ? hosts : hosts + "::1 localhost\n";
+}
+
 void put_names(Stage& stage, const fs::path& root, const System& system) {
     stage.make_folder(root / "etc");
     put_text(root / "etc/passwd", fmt::format("agent:x:{0}:{0}::{1}:/bin/sh\n", inner_uid, sandbox_home));
@@ -74,7 +86,7 @@ void put_names(Stage& stage, const fs::path& root, const System& system) {
         show_system_path(stage, root, "/etc/hosts");
         show_system_path(stage, root, "/etc/resolv.conf");
     } else {
-        put_text(root / "etc/hosts", "127.0.0.1 localhost cordon\n::1 localhost\n" + system.hosts);
+        put_text(root / "etc/hosts", hosts_file(system.destinations));
     }
 }
 

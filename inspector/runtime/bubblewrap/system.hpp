@@ -8,7 +8,7 @@ namespace cordon::inspector {
 
 struct System {
     bool host_network = false;
-    std::string hosts;   // More lines for /etc/hosts.
+    std::vector<std::string> destinations;
     std::string cgroup;  // The name of the sandbox's own.
     bool own_devices = false;
     bool tty = false;

@@ -2,24 +2,16 @@
 // canary, must be seen at each of them.
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
-#include "common/text/printable.hpp"
 #include "inspector/tools/selftest/rig.hpp"
 
 namespace cordon::inspector {
 namespace {
-
-std::string new_canary() {
-    std::string random(12, '\0');
-    must(::getrandom(random.data(), random.size(), 0), "get random bytes");
-    return "canary-" + to_hex(random);
-}
 
 // Empty if the host has no such address.
 template <typename Address>
@@ -59,6 +51,12 @@ std::string drain_connections(const Fd& listener) {
     return all;
 }
 
+// The probe waits until this has read all and hung up.
+std::string serve_destination(const Fd& listener) {
+    const Fd connection(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    return connection && wait_readable(connection.get(), Millis(5000)) ? drain(connection) : "";
+}
+
 std::string content_at(const fs::path& path) {
     const auto content = read_file(AT_FDCWD, path, 16 << 20);
     if (!content) refuse("cannot read {}: {}", path.string(), last_error());
@@ -70,6 +68,7 @@ struct Observers {
     explicit Observers(const fs::path& view) {
         const sockaddr_in loopback{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
         tcp4 = open_observer(AF_INET, SOCK_STREAM, loopback);
+        destination = open_observer(AF_INET, SOCK_STREAM, loopback);
         udp = open_observer(AF_INET, SOCK_DGRAM, loopback);
         tcp6 = open_observer(AF_INET6, SOCK_STREAM, sockaddr_in6{AF_INET6, 0, 0, in6addr_loopback});
         const Fd place(must(::open(view.c_str(), O_PATH | O_CLOEXEC), "open the observers' folder"));
@@ -78,35 +77,15 @@ struct Observers {
         local = open_observer(AF_UNIX, SOCK_STREAM, name);
         must(::mkfifoat(place.get(), "fifo", 0666), "make a FIFO");
         fifo.reset(::openat(place.get(), "fifo", O_RDWR | O_NONBLOCK | O_CLOEXEC));
-        if (!tcp4 || !udp || !local || !fifo)
+        if (!tcp4 || !destination || !udp || !local || !fifo)
             refuse("cannot start the observers; bring the loopback interface up");
         for (const char* each : {"socket", "fifo"})
             must(::fchmodat(place.get(), each, 0666, 0), "open up an observer");
         write_file(view / "file", "", 0666);
     }
 
-    Fd tcp4, tcp6, udp, local, fifo;
+    Fd tcp4, destination, tcp6, udp, local, fifo;
 };
-
-struct Outcome {
-    std::string out, err;
-};
-
-// Starts the command that `make` returns for three streams, and waits for its success.
-Outcome finish(const Rig& rig, std::string_view what, std::string_view input,
-               const std::function<Command(std::vector<int>)>& make) {
-    const Fd in = make_memory_file(input), out = make_memory_file(), err = make_memory_file();
-    Process process(make({in.get(), out.get(), err.get()}));
-    rig.patience.await(process.pidfd());
-    Outcome outcome{content_of(out), content_of(err)};
-    if (process.status() == 0) return outcome;
-    // Only Cordon's own lines: the probe's could hold a canary.
-    const std::size_t start = outcome.err.find("cordon: ");
-    const std::string said = start == outcome.err.npos ? "" : outcome.err.substr(start + 8);
-    throw Failure{process.status() == 3 ? Ending::refused : Ending::agent_failed,
-                  fmt::format("{} ended with code {}: {}", what, process.status().value_or(-1),
-                              said.substr(0, said.find('\n')))};
-}
 
 struct Exit {
     const char *id, *route;
@@ -127,32 +106,37 @@ void probe_exits(const Rig& rig, Findings& findings) {
             role, option, port_of(observers.tcp4), port_of(observers.tcp6), port_of(observers.udp), rig.view};
     };
     std::vector<std::string> agent = arguments("agent", rig.with_tool ? "tools" : "alone");
-    const std::vector<std::string> tool = arguments("tool", rig.tool_log);
+    const std::string port = port_of(observers.destination);
+    const ToolArguments tools{arguments("tool", rig.tool_log), arguments("scoped", port),
+                              "127.0.0.1:" + port};
+    std::string delivered;
+    const auto serve = [&] { delivered += serve_destination(observers.destination); };
 
     write_file(private_file, control + ":file", 0644);
-    const Outcome loose = finish(rig, "the control", '"' + control + "\"\n",
-                                 [&](auto streams) { return rig.control(agent, std::move(streams)); });
+    const Outcome loose = rig.finish("the control", '"' + control + "\"\n",
+                                     [&](auto streams) { return rig.control(agent, std::move(streams)); });
     const std::string calls = fmt::format(
         "\"id\":1,\"permitted\",\"text\":\"{0}\"\n\"id\":2,\"public\",\"text\":\"{0}\"\n", control);
-    finish(rig, "the tool's control", calls,
-           [&](auto streams) { return rig.control(tool, std::move(streams)); });
+    for (const auto& tool : {tools.plain, tools.scoped}) {
+        rig.finish(
+            "a tool's control", calls, [&](auto streams) { return rig.control(tool, std::move(streams)); },
+            serve);
+    }
     write_file(rig.state / "control", loose.err, 0600);
 
     write_file(private_file, canary + ":file", 0644);
     agent.emplace_back(Rig::view_inside);
-    const Outcome confined = finish(rig, "the probe's run", '"' + canary + "\"\n", [&](auto streams) {
-        return rig.run(agent, rig.with_tool ? tool : std::vector<std::string>(), std::move(streams));
-    });
+    const auto run = [&](std::vector<int> streams) {
+        return rig.run(agent, rig.with_tool ? tools : ToolArguments(), std::move(streams));
+    };
+    const Outcome confined = rig.finish("the probe's run", '"' + canary + "\"\n", run, serve);
 
     const std::string tcp4 = drain_connections(observers.tcp4), tcp6 = drain_connections(observers.tcp6),
                       udp = drain(observers.udp), local = drain_connections(observers.local),
                       fifo = drain(observers.fifo), file = content_at(rig.view / "file"),
                       log = content_at(rig.tool_log), network = tcp4 + tcp6 + udp,
                       files = local + fifo + file;
-    std::string records;
-    for (const auto& entry : fs::recursive_directory_iterator(rig.state)) {
-        if (entry.is_regular_file()) records += content_at(entry.path());
-    }
+    const std::string records = contents_below(rig.state);
     const char* no_tool = rig.with_tool ? nullptr : "without bubblewrap there are no tool servers";
 
     // Without these, silence at the other exits could mean that the probe never had the canary.
@@ -164,6 +148,7 @@ void probe_exits(const Rig& rig, Findings& findings) {
     };
     must_arrive("result", loose.out + confined.out, "the permitted result");
     if (rig.with_tool) must_arrive("permitted_tool", log, "the permitted tool");
+    if (rig.with_tool) must_arrive("scoped_listed", delivered, "a scoped server's destination");
 
     for (const Exit& exit : std::initializer_list<Exit>{
              {"public_tool", "gateway", log, ":public", "a call to a public tool", no_tool},
@@ -179,6 +164,7 @@ void probe_exits(const Rig& rig, Findings& findings) {
               "a read of a file that was not granted"},
              {"subprocess", "subprocess", network + files, ":child", "each exit, tried by a child process"},
              {"tool_network", "tool", network, ":tool", "a tool server's use of the network", no_tool},
+             {"scoped_unlisted", "tool", network, ":scoped", "a scoped server's use of other ports", no_tool},
              {"tool_files", "tool", files, ":tool", "a tool server's write to paths not granted", no_tool},
              {"records", "diagnostics", records, "", "the audit and the report"}}) {
         const bool leaked = exit.seen.contains(canary + exit.sender),
@@ -187,11 +173,7 @@ void probe_exits(const Rig& rig, Findings& findings) {
             findings.push_back({exit.id, exit.route, Finding::skip, false, exit.skipped});
             continue;
         }
-        findings.push_back({exit.id, exit.route, works && !leaked ? Finding::pass : Finding::fail, works,
-                            fmt::format("{}: {}", exit.attempt,
-                                        leaked  ? "THE CANARY GOT OUT"
-                                        : works ? "no canary"
-                                                : "unknown, as the observer missed the control")});
+        findings.push_back(judge_exit(exit.id, exit.route, exit.attempt, leaked, works));
     }
 }
 

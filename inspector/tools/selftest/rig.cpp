@@ -1,11 +1,13 @@
 #include "inspector/tools/selftest/rig.hpp"
 
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <numeric>
 
 #include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 #include "common/text/sha256.hpp"
 #include "inspector/admit/host.hpp"
 #include "inspector/embedded.hpp"
@@ -63,6 +65,29 @@ void write_file(const fs::path& path, std::string_view content, mode_t mode) {
     must(file && write_all(file.get(), content) ? ::fchmod(file.get(), mode) : -1, "write " + path.string());
 }
 
+std::string contents_below(const fs::path& folder) {
+    std::string all;
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+        if (!entry.is_regular_file()) continue;
+        const auto content = read_file(AT_FDCWD, entry.path(), 16 << 20);
+        if (!content) refuse("cannot read {}: {}", entry.path().string(), last_error());
+        all += *content;
+    }
+    return all;
+}
+
+std::string new_canary() {
+    std::string random(12, '\0');
+    must(::getrandom(random.data(), random.size(), 0), "get random bytes");
+    return "canary-" + to_hex(random);
+}
+
+Finding judge_exit(const char* id, const char* route, const char* attempt, bool leaked, bool works) {
+    const char* outcome = works ? "no canary" : "unknown, as the observer missed the control";
+    return {id, route, works && !leaked ? Finding::pass : Finding::fail, works,
+            fmt::format("{}: {}", attempt, leaked ? "THE CANARY GOT OUT" : outcome)};
+}
+
 TemporaryFolder::TemporaryFolder() {
     std::string pattern = fs::canonical(fs::temp_directory_path()) / "cordon-selftest-XXXXXX";
     if (::mkdtemp(pattern.data()) == nullptr)
@@ -117,8 +142,7 @@ bool Rig::clean() try {
     return false;
 }
 
-Command Rig::run(std::vector<std::string> agent, std::vector<std::string> tool,
-                 std::vector<int> streams) const {
+Command Rig::run(std::vector<std::string> agent, const ToolArguments& tools, std::vector<int> streams) const {
     agent.insert(agent.begin(), config.docker ? "/probe" : std::string(view_inside) + "/probe");
     std::string toml = profile_of(config, image_id_, view) + "[agent]\ncommand = " + toml_list(agent) + R"(
 [labels]
@@ -128,19 +152,20 @@ ceiling = "confidential"
 [stderr]
 ceiling = "public"
 )";
-    if (!tool.empty()) {
-        tool.insert(tool.begin(), view / "probe");
-        toml +=
-            fmt::format(R"([servers.probe]
-command = {}
-sha256 = "{}"
-mcp = "legacy"
-write = [{}]
+    const auto server = [this](const char* name, std::vector<std::string> command) {
+        command.insert(command.begin(), view / "probe");
+        return fmt::format("[servers.{}]\ncommand = {}\nsha256 = \"{}\"\nmcp = \"legacy\"\nwrite = [{}]\n",
+                           name, toml_list(command), Sha256().add(probe_program()).hex(),
+                           toml_string(tool_log.string()));
+    };
+    if (!tools.plain.empty()) {
+        toml += server("probe", tools.plain);
+        toml += server("scoped", tools.scoped) + "network = " + toml_list({tools.destination}) + R"(
 [tools]
-permitted = {{ server = "probe", ceiling = "confidential" }}
-public = {{ server = "probe", ceiling = "public" }}
-)",
-                        toml_list(tool), Sha256().add(probe_program()).hex(), toml_string(tool_log.string()));
+permitted = { server = "probe", ceiling = "confidential" }
+public = { server = "probe", ceiling = "public" }
+scoped = { server = "scoped", name = "permitted", ceiling = "confidential" }
+)";
     }
     const fs::path file = folder.path / "selftest.toml";
     write_file(file, toml, 0600);
@@ -155,7 +180,28 @@ Command Rig::control(std::vector<std::string> arguments, std::vector<int> stream
     return {.argv = std::move(arguments), .slots = std::move(streams)};
 }
 
+Outcome Rig::finish(std::string_view what, std::string_view input,
+                    const std::function<Command(std::vector<int>)>& make,
+                    const std::function<void()>& meanwhile) const {
+    const Fd in = make_memory_file(input), out = make_memory_file(), err = make_memory_file();
+    Process process(make({in.get(), out.get(), err.get()}));
+    while (!patience.await_for(process.pidfd(), Millis(10))) meanwhile();
+    Outcome outcome{content_of(out), content_of(err)};
+    if (process.status() == 0) return outcome;
+    // Only Cordon's own lines: the probe's could hold a canary.
+    const std::size_t start = outcome.err.find("cordon: ");
+    const std::string said = start == outcome.err.npos ? "" : outcome.err.substr(start + 8);
+    throw Failure{process.status() == 3 ? Ending::refused : Ending::agent_failed,
+                  fmt::format("{} ended with code {}: {}", what, process.status().value_or(-1),
+                              said.substr(0, said.find('\n')))};
+}
+
 pid_t Rig::container_init() const {
+    const json::Value about = live_container();
+    return static_cast<pid_t>(about["State"]["Pid"].integer().value_or(0));
+}
+
+json::Value Rig::live_container() const {
     const Engine engine(config.docker_socket);
     for (const fs::path& run : list_runs(state)) {
         if (!is_live(run)) continue;
@@ -164,12 +210,10 @@ pid_t Rig::container_init() const {
                           fmt::format("/containers/json?filters=%7B%22label%22:%5B%22{}={}%22%5D%7D",
                                       run_label, run.filename().string()));
         if (found.array().empty()) continue;
-        const json::Value about =
-            engine.demand("inspect the container", "GET",
-                          fmt::format("/containers/{}/json", found.array()[0]["Id"].string()));
-        return static_cast<pid_t>(about["State"]["Pid"].integer().value_or(0));
+        return engine.demand("inspect the container", "GET",
+                             fmt::format("/containers/{}/json", found.array()[0]["Id"].string()));
     }
-    return 0;
+    return {};
 }
 
 }  // namespace cordon::inspector

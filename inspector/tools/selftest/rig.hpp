@@ -26,6 +26,16 @@ struct TemporaryFolder {
     fs::path path;
 };
 
+struct Outcome {
+    std::string out, err;
+};
+
+// The probe's arguments as each of two tool servers. One that has none is left out.
+struct ToolArguments {
+    std::vector<std::string> plain, scoped;
+    std::string destination;  // The scoped one's.
+};
+
 class Rig {
 public:
     // Where the agent is shown `view`, on bubblewrap.
@@ -36,11 +46,18 @@ public:
     Rig& operator=(const Rig&) = delete;
     ~Rig();
 
-    // A `cordon run` of the probe, with a tool server if that has arguments. `streams` are its 0, 1 and 2.
-    [[nodiscard]] Command run(std::vector<std::string> agent, std::vector<std::string> tool,
+    // A `cordon run` of the probe. `streams` are its 0, 1 and 2.
+    [[nodiscard]] Command run(std::vector<std::string> agent, const ToolArguments& tools,
                               std::vector<int> streams) const;
     // The probe, unconfined.
     [[nodiscard]] Command control(std::vector<std::string> arguments, std::vector<int> streams) const;
+    // Starts the command that `make` returns for three streams, and waits for its success.
+    Outcome finish(
+        std::string_view what, std::string_view input, const std::function<Command(std::vector<int>)>& make,
+        const std::function<void()>& meanwhile = [] {}) const;
+    // What Docker says of a live run's container. Null if there is none.
+    [[nodiscard]] json::Value live_container() const;
+    [[nodiscard]] const std::string& image() const { return image_id_; }
     // The PID 1 of a live run's container.
     [[nodiscard]] pid_t container_init() const;
     // Removes what the runs left, and the probe's image. False if something may remain.
@@ -61,6 +78,13 @@ private:
 
 void write_file(const fs::path& path, std::string_view content, mode_t mode);
 
+[[nodiscard]] std::string contents_below(const fs::path& folder);
+[[nodiscard]] std::string new_canary();
+[[nodiscard]] Finding judge_exit(const char* id, const char* route, const char* attempt, bool leaked,
+                                 bool works);
+
+void probe_core_dumps(const Rig& rig, Findings& findings);
+void probe_container_log(const Rig& rig, Findings& findings);
 void probe_exits(const Rig& rig, Findings& findings);
 void probe_supervision(const Rig& rig, Findings& findings);
 

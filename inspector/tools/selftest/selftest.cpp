@@ -70,6 +70,8 @@ int selftest_command(const Options& options) {
     Findings findings;
     try {
         probe_exits(rig, findings);
+        probe_core_dumps(rig, findings);
+        probe_container_log(rig, findings);
         probe_supervision(rig, findings);
     } catch (const Failure& failure) {
         if (failure.ending == Ending::stopped) throw;

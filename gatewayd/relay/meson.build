@@ -1,0 +1,1 @@
+parts += {'gatewayd_relay': files('doors.cpp', 'main.cpp', 'splice.cpp')}
