@@ -252,3 +252,16 @@ TEST_CASE_FIXTURE(
     expected.mounts.push_back({.path = "/proc/locks", .required = true});
     CHECK(verify(seen, expected) == "mounts: /proc/locks is not covered");
 }
+
+TEST_CASE("a scoped server's network has exactly the listeners of its destinations") {
+    const std::string table =
+        "  sl  local_address rem_address   st\n"
+        "   0: 0100637F:1538 00000000:0000 0A\n"
+        "   0: 00000000000000000000000001000000:0050 00000000000000000000000000000000:0000 0A\n";
+    const cordon::Address database{"127.99.0.1", 5432};
+    const cordon::Address web{"::1", 80};
+    CHECK(verify_listeners(table, {database, web}) == "");
+    CHECK(verify_listeners(table, {web}) == "listeners: 127.99.0.1:5432 is not expected");
+    CHECK(verify_listeners(table, {database, web, {"::1", 81}}) == "listeners: [::1]:81 is missing");
+    CHECK(verify_listeners("", {web}) == "listeners: they are unreadable");
+}
