@@ -4,6 +4,8 @@
 // If compromised: is that server misbehaving, and could also connect to its destinations without a row.
 #include "gatewayd/relay/main.hpp"
 
+#include <sys/prctl.h>
+
 #include <charconv>
 #include <csignal>
 
@@ -36,6 +38,7 @@ int relay_main(const std::vector<std::string>& args) {
     std::size_t destinations = 0;
     if (args.size() == 2) std::from_chars(args[1].data(), args[1].data() + args[1].size(), destinations);
     if (destinations == 0 || destinations > max_destinations) reject("the relay is started by `cordon`");
+    ::prctl(PR_SET_NAME, "cordon-relay");
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
     Doors doors(destinations);

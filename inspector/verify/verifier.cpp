@@ -77,7 +77,8 @@ std::string verify_filters(const Observed& seen, std::uint64_t wanted, bool may_
 std::string verify_privileges(const Observed& seen, std::uint64_t capabilities, std::uint64_t core_limit) {
     for (const std::string_view ids : {"Uid:", "Gid:"}) {
         const auto all = proc::field(seen.status, ids);
-        if (all.size() != 4) return "user: it cannot be read, so the process may have ended";
+        if (all.size() != 4)
+            return "user: it is unreadable; the process has ended, or hidepid hides it from this account";
         if (std::ranges::count(all, "0") != 0) return "user: it is root, or in root's group";
     }
     for (const std::string_view set : {"CapInh:", "CapPrm:", "CapEff:", "CapAmb:"}) {

@@ -77,7 +77,8 @@ def postgres(site):
     as_tester = ["unshare", "--mount", "sh", "-c", 'mount --bind "$1" /etc/passwd && shift && exec "$@"', "sh", names,
                  "setpriv", f"--reuid={DATABASE_USER}", f"--regid={DATABASE_USER}", "--clear-groups"]
     subprocess.run([*as_tester, programs / "initdb", "--no-sync", "--no-locale", "-A", "scram-sha-256",
-                    "--pwfile", site.write("password", "open sesame"), folder], check=True, capture_output=True, cwd="/")
+                    "--pwfile", site.write("password", "open sesame"), folder],
+                   check=True, capture_output=True, cwd="/")
     server = subprocess.Popen([*as_tester, programs / "postgres", "-D", folder, "-h", "127.0.0.1", "-k", "", "-F"],
                               stderr=subprocess.DEVNULL, cwd="/")
     try:
