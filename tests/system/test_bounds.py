@@ -87,9 +87,9 @@ def test_open_calls_stay_within_the_stated_total(site, listing, together, calls,
 def test_thousands_of_rules_over_megabytes_are_not_taken_for_silence(site):
     quiet_server(site)
     site.policy("permit(principal, action, resource);" + "".join(
-        f'forbid(principal, action, resource) when {{ context has arguments.a && context.arguments.a like "*xx{n}*" }};'
+        f'forbid(principal, action, resource) when {{ context has arguments.a && context.arguments.a like "*k{n}*" }};'
         for n in range(2000)))
-    site.agent("result(allowed=call('take', {'a': 'x' * 1_000_000})['allowed'])")
+    site.agent("result(allowed=call('take', {'a': 'x' * 8_000_000})['allowed'])")
     assert site.start().wait(300).result == {"allowed": True}
 
 
