@@ -81,6 +81,7 @@ void Gateway::welcome(std::string_view body) {
               .result = given["result"].is_true(),
               .stream_result = given["stream"].is_true(),
               .has_instructions = given["instructions"].is_true(),
+              .models = given["models"].array(),
               .mirrors = given["mirrors"].array()};
     for (const json::Value& alias : given["http"].array()) {
         terms_.http.emplace(alias.string(), static_cast<std::uint16_t>(terms_.http.size()));

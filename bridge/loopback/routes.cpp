@@ -1,7 +1,9 @@
 #include "bridge/loopback/routes.hpp"
 
 #include "bridge/loopback/mcp_endpoint.hpp"
+#include "bridge/loopback/model_list.hpp"
 #include "common/protocol/mcp.hpp"
+#include "common/protocol/model_routes.hpp"
 
 namespace cordon::bridge {
 namespace {
@@ -19,9 +21,11 @@ bool is_loopback(std::string_view authority) {
 
 }  // namespace
 
-std::optional<Api> api_of(std::string_view path) {
+std::optional<std::uint16_t> model_route_of(std::string_view path) {
+    if (!path.starts_with("/v1/")) return std::nullopt;
     for (std::size_t i = 0; i < api_paths.size(); ++i) {
-        if (path.starts_with("/v1") && path.substr(3) == api_paths.at(i)) return static_cast<Api>(i);
+        if (path.substr(3) == api_paths.at(i)) return static_cast<std::uint16_t>(i);
+        if (path.substr(3) == count_paths.at(i)) return static_cast<std::uint16_t>(i | count_tokens_bit);
     }
     return std::nullopt;
 }
@@ -43,8 +47,10 @@ std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     // Some clients offer h2c with every request and carry on without it.
     if (request.fields.contains("upgrade") && request.field("upgrade") != "h2c") return Refusal::upgrade;
     if (http_route_of(request, terms)) return std::nullopt;
+    if (is_model_list(request.path))
+        return request.method == "GET" ? std::nullopt : std::optional(Refusal::bad_method);
     const bool mcp = request.path == mcp_path;
-    if (!mcp && !api_of(request.path)) return Refusal::unknown_path;
+    if (!mcp && !model_route_of(request.path)) return Refusal::unknown_path;
     // MCP clients try GET and DELETE as a matter of course; the endpoint answers those itself.
     if (request.method == "POST" || (mcp && (request.method == "GET" || request.method == "DELETE"))) {
         return std::nullopt;

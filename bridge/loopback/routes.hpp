@@ -7,7 +7,8 @@
 
 namespace cordon::bridge {
 
-[[nodiscard]] std::optional<Api> api_of(std::string_view path);
+// The detail of the model_call that a path leads to.
+[[nodiscard]] std::optional<std::uint16_t> model_route_of(std::string_view path);
 
 struct HttpRoute {
     std::uint16_t sink;

@@ -61,6 +61,7 @@ void Session::welcome() {
                                 {"result", plan_.result.has_value()},
                                 {"stream", plan_.stream_result},
                                 {"instructions", !tools_.instructions_for_agent().empty()},
+                                {"models", models_.offered()},
                                 {"aliases", aliases},
                                 {"mirrors", mirrors},
                                 {"http", http}});

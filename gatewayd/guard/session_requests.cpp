@@ -1,4 +1,5 @@
 // What the guard does with each message that session.cpp has let through.
+#include "common/protocol/model_routes.hpp"
 #include "common/sys/mutation.hpp"
 #include "gatewayd/guard/session.hpp"
 
@@ -41,9 +42,13 @@ Ending Session::call_tool(const wire::Header& header, std::string_view body, Sha
 
 Ending Session::on_model_call(const wire::Header& header, std::string_view body) {
     const std::size_t split = body.find('\n');
-    if (header.detail >= api_names.size() || split > wire::max_beta_header) return Ending::bad_message;
-    return open(header, models_.route(static_cast<Api>(header.detail), body.substr(0, split),
-                                      body.substr(split + 1)));
+    const bool counts = (header.detail & count_tokens_bit) != 0;
+    const std::size_t api = header.detail & ~count_tokens_bit;
+    if (api >= api_names.size() || split > wire::max_beta_header) return Ending::bad_message;
+    if (counts && count_paths.at(api).empty()) return Ending::bad_message;
+    const auto purpose = counts ? model::Purpose::token_count : model::Purpose::completion;
+    return open(header,
+                models_.route(static_cast<Api>(api), purpose, body.substr(0, split), body.substr(split + 1)));
 }
 
 Ending Session::on_http_call(const wire::Header& header, std::string_view body) {

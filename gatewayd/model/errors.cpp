@@ -1,4 +1,4 @@
-// Errors in our own words. A provider's text only selects a row here; none of it is copied.
+// The errors that Cordon words itself: its own, and a provider's refusal of the key.
 #include <algorithm>
 #include <string>
 
@@ -7,83 +7,48 @@
 namespace cordon::model {
 namespace {
 
-struct ErrorKind {
-    std::string_view text;
-    std::string_view type;  // Anthropic's word, on which its clients decide whether to retry.
-    std::string_view code;  // OpenAI's.
-    std::array<std::string_view, 8> signs;
-};
-
-// The first match wins: providers file the early rows under the types of later ones.
-// Agents search the text for phrases, so rewording a row can stop them compacting or retrying.
-constexpr std::array<ErrorKind, 8> error_kinds{{
-    {"prompt is too long: the input exceeds the context window (context_length_exceeded)",
-     "invalid_request_error",
-     "context_length_exceeded",
-     {"context_length_exceeded", "prompt is too long", "maximum context length", "exceeds the context window",
-      "exceed context limit", "exceed_context_size_error", "maximum model length"}},
-    {"the provider account's credit balance is too low or its quota is spent (insufficient_quota)",
-     "billing_error",
-     "insufficient_quota",
-     {"insufficient_quota", "billing_error", "credit balance is too low"}},
-    {"the provider's rate limit was reached (rate_limit_exceeded)",
-     "rate_limit_error",
-     "rate_limit_exceeded",
-     {"rate_limit", "rate limit", "too many requests"}},
-    {"the provider is overloaded (overloaded_error)",
-     "overloaded_error",
-     "server_is_overloaded",
-     {"overloaded", "slow_down"}},
-    {"invalid API key: the provider refused the key in the model's `key_file` or `key_env`",
-     "authentication_error",
-     "invalid_api_key",
-     {"invalid_api_key", "authentication_error", "invalid api key", "incorrect api key", "unauthorized"}},
-    {"the provider does not let this key use that model or feature",
-     "permission_error",
-     "permission_denied",
-     {"permission_error", "permission_denied"}},
-    {"the provider does not know that model or path (model_not_found)",
-     "not_found_error",
-     "model_not_found",
-     {"model_not_found", "not_found_error", "notfounderror"}},
-    {"request too large for the provider", "request_too_large", "request_too_large", {"request_too_large"}},
-}};
-
-// The places where providers and local servers name an error, in lower case.
-std::string error_signs(const json::Value& body) {
-    constexpr std::size_t enough = 512;
-    std::string signs;
-    for (const json::Value* error : {&body["error"], &body["response"]["error"], &body}) {
-        for (const json::Value* part : {error, &(*error)["code"], &(*error)["type"], &(*error)["message"]}) {
-            signs.append(json::fold_case(part->string().substr(0, enough))).push_back('\n');
-        }
+bool names_a_bad_key(const json::Value& error) {
+    constexpr std::array<std::string_view, 4> words{"authentication_error", "invalid_api_key", "auth_error",
+                                                    "unauthenticated"};
+    for (const char* member : {"type", "code", "status"}) {
+        const std::string word = json::fold_case(error[member].string().substr(0, 32));
+        if (std::ranges::count(words, word) != 0) return true;
     }
-    return signs;
+    // Some give it status 400, and only words.
+    constexpr std::array<std::string_view, 3> openings{"incorrect api key", "invalid api key",
+                                                       "api key not valid"};
+    const json::Value& message = error.is_string() ? error : error["message"];
+    const std::string text = json::fold_case(message.string().substr(0, 32));
+    return std::ranges::any_of(openings,
+                               [&text](std::string_view opening) { return text.starts_with(opening); });
+}
+
+json::Value parsed_error(Api api, std::string_view code, std::string_view message) {
+    return json::parse(api_error(api, 500, code, message)).value_or(json::Value());
 }
 
 }  // namespace
 
-std::string_view known_error(const json::Value& error_body) {
-    const std::string signs = error_signs(error_body);
-    const auto shown = [&](std::string_view sign) { return !sign.empty() && signs.contains(sign); };
-    for (const ErrorKind& kind : error_kinds) {
-        if (std::ranges::any_of(kind.signs, shown)) return kind.text;
-    }
-    return {};
+bool is_authentication_error(const json::Value& body) {
+    // Gemini puts its error in a list.
+    const json::Value& whole = body.array().empty() ? body : body.array().front();
+    return names_a_bad_key(whole) || names_a_bad_key(whole["error"]) ||
+           names_a_bad_key(whole["response"]["error"]);
 }
 
-json::Value error_body(Api api, std::string_view reason) {
-    const auto* const kind = std::ranges::find(error_kinds, reason, &ErrorKind::text);
-    const bool known = kind != error_kinds.end();
+json::Value authentication_error(Api api) {
     json::Value body =
-        json::parse(api_error(api, 500, known ? kind->code : "server_error", reason)).value_or(json::Value());
-    if (json::Value* const error = body.find("error"); known && error != nullptr)
-        error->set("type", kind->type);
+        parsed_error(api, "invalid_api_key",
+                     "invalid API key: the provider refused the key in the model's `key_file` or `key_env`");
+    if (json::Value* const error = body.find("error")) error->set("type", "authentication_error");
     return body;
 }
 
-Event error_event(Api api, std::string_view reason) {
-    json::Value body = error_body(api, reason);
+json::Value error_body(Api api, std::string_view message) {
+    return parsed_error(api, "server_error", message);
+}
+
+Event error_event(Api api, json::Value body) {
     if (api != Api::openai_responses) {
         return {.name = api == Api::anthropic_messages ? "error" : "", .data = json::dump(body)};
     }

@@ -72,17 +72,19 @@ StreamWatch::Verdict StreamWatch::see(const Event& event) {
 
     // Responses events repeat the request's tools one level deeper than the request had them.
     const auto parsed = json::parse(event.data, json::max_depth + 1);
-    if (!parsed) return Verdict::error;
+    if (!parsed || !parsed->is_object()) return Verdict::malformed;
     const json::Value& data = *parsed;
 
     const json::Value& inner = data[api_ == Api::anthropic_messages ? "message" : "response"];
     count(data["usage"]);
     count(inner["usage"]);
+    const std::string_view type = data["type"].is_string() ? data["type"].string() : event.name;
     if (named_error || is_error_reply(data) || (inner.is_object() && is_error_reply(inner))) {
-        return Verdict::error;
+        if (is_authentication_error(data)) return Verdict::bad_key;
+        // There `error` is followed by `response.failed`, which is the one that Codex reads.
+        return api_ == Api::openai_responses && type == "error" ? Verdict::failing : Verdict::failed;
     }
 
-    const std::string_view type = data["type"].is_string() ? data["type"].string() : event.name;
     const bool last = api_ == Api::openai_responses
                           ? type == "response.completed" || type == "response.incomplete"
                           : api_ == Api::anthropic_messages && type == "message_stop";

@@ -1,5 +1,4 @@
 // Reads a provider's replies for token counts, endings and errors.
-// An upstream error body is never forwarded, because it can hold the key.
 #pragma once
 
 #include <array>
@@ -26,8 +25,11 @@ class StreamWatch {
 public:
     enum class Verdict {
         pass,
-        last,   // The API's own terminal event.
-        error,  // A provider's error, or data that is no JSON object: it must not be forwarded.
+        last,       // The API's own terminal event.
+        failing,    // A provider's error, with the terminal event still to come.
+        failed,     // One that ends the stream.
+        bad_key,    // The same, in words that must not be forwarded.
+        malformed,  // Data that is no JSON object.
     };
 
     explicit StreamWatch(Api api) : api_(api) {}
@@ -47,14 +49,15 @@ private:
 // Whether a body that came with status 200 is an error all the same.
 [[nodiscard]] bool is_error_reply(const json::Value& whole_reply);
 
-// Our own text for the errors that agents act on, in words that they recognise; empty for any other.
 // Takes an error body, or the parsed data of an error event.
-[[nodiscard]] std::string_view known_error(const json::Value& error_body);
+[[nodiscard]] bool is_authentication_error(const json::Value& body);
+// Fixed words in its place: providers quote the key in these, in forms that no search is sure to find.
+[[nodiscard]] json::Value authentication_error(Api api);
 
-// The API's own error body. `reason` is fixed text; one from known_error brings its type and code along.
-[[nodiscard]] json::Value error_body(Api api, std::string_view reason);
+// The API's own error body. `message` is fixed text.
+[[nodiscard]] json::Value error_body(Api api, std::string_view message);
 
-// The same inside a stream, so that a cut stream never looks complete.
-[[nodiscard]] Event error_event(Api api, std::string_view reason);
+// Such a body inside a stream, so that a cut stream never looks complete.
+[[nodiscard]] Event error_event(Api api, json::Value body);
 
 }  // namespace cordon::model

@@ -95,7 +95,7 @@ void read_limits(const Table& table, Plan& plan) {
     limits.greeting =
         table.duration("greeting", std::clamp(limits.call_timeout, Millis(5000), limits.greeting));
     limits.model_idle = table.duration("model_idle", limits.model_idle);
-    limits.model_total = table.duration("model_total", limits.model_total);
+    limits.model_total = table.duration("model_total", limits.duration);
     limits.memory = table.bytes("memory", limits.memory, 8 * mib, 16 * tib);
     limits.tmp = table.bytes("tmp", limits.tmp, 4096, tib);
     limits.processes = table.count("processes", limits.processes, 4, 1'000'000);

@@ -1,4 +1,4 @@
-parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'servers.cpp', 'side_doors.cpp',
+parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'models.cpp', 'servers.cpp', 'side_doors.cpp',
                                     'network.cpp',
                                     'sinks.cpp', 'table.cpp',
                                     'values.cpp')}

@@ -55,49 +55,6 @@ void read_tools(const Table& tools, Plan& plan) {
     }
 }
 
-Endpoint read_model_endpoint(const Table& table, Api api) {
-    Endpoint endpoint = read_endpoint(table, "url");
-    if (endpoint.url.contains('?'))
-        table.fail("url", "must be the API's base, such as https://host/v1, without a query");
-    while (endpoint.url.ends_with('/')) endpoint.url.pop_back();
-    // Anthropic's own base URL leaves the version out.
-    const bool anthropic = api == Api::anthropic_messages;
-    if (anthropic && !endpoint.url.ends_with("/v1")) endpoint.url += "/v1";
-    if (const Secret key = read_secret_source(table, "key_file", "key_env"); key.given()) {
-        endpoint.headers.push_back(
-            {anthropic ? "x-api-key" : "Authorization", anthropic ? "" : "Bearer ", key});
-    }
-    return endpoint;
-}
-
-void read_models(const Table& models, const Table& tools, Plan& plan) {
-    std::set<std::pair<Api, std::string>> taken;
-    for (const std::string& alias : models.keys()) {
-        if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
-        SinkPlan sink = read_callable(models, alias,
-                                      {"api", "url", "key_file", "key_env", "allow", "features", "fields",
-                                       "headers", "ca_file", "proxy"},
-                                      plan);
-        const Table table = models.table(alias);
-        table.require("api", "\"openai-chat\"");
-        table.require("allow", "[\"model-name\"]");
-        // Each feature lets the provider read something that the run did not send.
-        sink.trusted = table.texts("features").empty();
-        const auto api = static_cast<Api>(table.choice("api", Words(api_names.begin(), api_names.end())));
-        const Model& model =
-            plan.models.emplace_back(std::move(sink), api, read_model_endpoint(table, api),
-                                     table.texts("allow"), table.texts("features"), table.texts("fields"));
-        for (const std::string& feature : model.features) {
-            std::ignore = table.lookup("features", feature, Words(feature_names.begin(), feature_names.end()),
-                                       "feature");
-        }
-        for (const std::string& name : std::set(model.allow.begin(), model.allow.end())) {
-            if (!taken.emplace(api, name).second)
-                table.fail("allow", "another model of this API allows \"" + name + "\" too; keep one");
-        }
-    }
-}
-
 void read_approvals(const Table& table, Plan& plan) {
     table.only({"ceiling", "timeout"});
     table.require("ceiling", "\"confidential\"");

@@ -56,6 +56,7 @@ class Raw(Step):
     body: bytes
     status: int = 200
     headers: tuple = (("Content-Type", "application/json"),)
+    early: bytes | None = None  # Goes before the pause, and the whole of `body` after it.
 
 
 @dataclass
@@ -277,7 +278,9 @@ class _Handler(BaseHTTPRequestHandler):
         return self.send_whole(step, 200, json.dumps(whole).encode())
 
     def send_whole(self, step, status, body, headers=Raw.headers):
-        middle = len(body) // 2
+        early = getattr(step, "early", None)
+        middle = len(body) // 2 if early is None else len(early)
+        body = (early or b"") + body
         length = middle if step.cut == "clean" else len(body)
         self.send_head(status, [*headers, ("Content-Length", str(length))])
         if self.command != "HEAD":
@@ -360,6 +363,8 @@ class Provider:
             self.requests.append(request)
             serial = len(self.requests)
             self._arrival.notify_all()
+        if request.path.partition("?")[0] in ("/v1/messages/count_tokens", "/v1/responses/input_tokens"):
+            return Raw(b'{"input_tokens":%d}' % (len(request.body) // 4)), serial
         if request.method != "POST" or request.api is None:
             return Fail(404, "No such path", "not_found_error"), serial
         step = self.script

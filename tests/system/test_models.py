@@ -255,7 +255,7 @@ def test_a_cut_or_failed_reply_never_looks_complete_and_the_next_works(site, pro
         for api in APIS:
             run, replies = send_all(site, [ask(api, text, stream=True) for text in streamed]
                                     + [ask(api, text) for text in whole])
-            for reply, words in zip(replies, ["upstream_error", "upstream_error", "overloaded"]):
+            for reply, words in zip(replies, ["upstream_error", "upstream_error", "Overloaded"]):
                 check_cut(reply, api, words)
             for reply in replies[3:7]:
                 check_denied(reply, api, "upstream_error", 502)

@@ -2,6 +2,7 @@ parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
   'instructions.cpp',
   'http.cpp',
+  'model_call.cpp',
   'models.cpp',
   'operator_io.cpp',
   'outlets.cpp',

@@ -56,7 +56,7 @@ TEST_CASE("a Responses stream ends when completed or incomplete") {
     CHECK(watch.see({"response.completed",
                      R"({"response":{"usage":{"input_tokens":3,"output_tokens":4}}})"}) == Verdict::last);
     CHECK(counts_are(watch.usage(), 3, 4));
-    CHECK(watch.see({"", "[DONE]"}) == Verdict::error);
+    CHECK(watch.see({"", "[DONE]"}) == Verdict::malformed);
 }
 
 TEST_CASE("a Messages stream reports running totals") {
@@ -71,57 +71,47 @@ TEST_CASE("a Messages stream reports running totals") {
     CHECK(counts_are(watch.usage(), 14, 5));
 }
 
-TEST_CASE("every form of error is held back, in every API") {
+TEST_CASE("every form of error is known for one, in every API") {
     for (const Api api : every_api) {
         for (const std::string data :
-             {R"({"error":{"message":"key"}})", R"({"error":"key"})", R"({"type":"error","message":"key"})",
-              R"({"object":"error"})", R"({"type":"response.failed"})", R"({"status":"failed"})",
-              R"({"choices":[{"finish_reason":"error"}]})", R"({"choices":[{"error":{}}]})", R"("key")"}) {
+             {R"({"error":{"message":"no"}})", R"({"error":"no"})", R"({"object":"error"})",
+              R"({"type":"response.failed"})", R"({"status":"failed"})",
+              R"({"choices":[{"finish_reason":"error"}]})", R"({"choices":[{"error":{}}]})"}) {
             CAPTURE(data);
             CHECK(is_error_reply(reply_from(data)));
-            CHECK(StreamWatch(api).see({"", data}) == Verdict::error);
+            CHECK(StreamWatch(api).see({"", data}) == Verdict::failed);
         }
-        CHECK(StreamWatch(api).see({"error", "{}"}) == Verdict::error);
-        CHECK(StreamWatch(api).see({"error", "[DONE]"}) == Verdict::error);
-        CHECK(StreamWatch(api).see({"", "Bad Gateway"}) == Verdict::error);
+        const Verdict named = api == Api::openai_responses ? Verdict::failing : Verdict::failed;
+        CHECK(StreamWatch(api).see({"error", "{}"}) == named);
+        CHECK(StreamWatch(api).see({"", R"({"type":"error"})"}) == named);
+        for (const char* data : {"[DONE]", "Bad Gateway", R"("text")"})
+            CHECK(StreamWatch(api).see({"error", data}) == Verdict::malformed);
     }
     CHECK(StreamWatch(Api::openai_responses)
-              .see({"", R"({"type":"response.completed","response":{"error":{}}})"}) == Verdict::error);
+              .see({"", R"({"type":"response.completed","response":{"error":{}}})"}) == Verdict::failed);
     CHECK(!is_error_reply(reply_from(R"({"error":null,"status":"incomplete","output":[{"error":"x"}]})")));
 }
 
 TEST_CASE("our own error event is an error to each API") {
     for (const Api api : every_api) {
-        const Event event = error_event(api, "upstream_timeout");
-        CHECK(StreamWatch(api).see(event) == Verdict::error);
+        const Event event = error_event(api, error_body(api, "upstream_timeout"));
+        CHECK(StreamWatch(api).see(event) == Verdict::failed);
         CHECK(reply_from(event.data)["error"]["message"].string() == "upstream_timeout");
+        // One Cordon may be another's provider.
+        CHECK(StreamWatch(api).see(error_event(api, authentication_error(api))) == Verdict::bad_key);
     }
-    CHECK(error_event(Api::openai_chat, "x").name.empty());
-    CHECK(error_event(Api::openai_responses, "x").name == "response.failed");
-    CHECK(error_event(Api::anthropic_messages, "x").name == "error");
 }
 
-TEST_CASE("known errors keep their meaning and lose their text") {
-    const std::pair<std::string_view, std::string_view> cases[]{
-        {R"({"error":{"code":"context_length_exceeded","message":"KEY"}})", "context_length_exceeded"},
-        {R"({"error":{"type":"invalid_request_error","message":"Prompt is too long: KEY"}})",
-         "context_length_exceeded"},
-        {R"({"object":"error","message":"The maximum context length is KEY"})", "context_length_exceeded"},
-        {R"({"response":{"error":{"code":"rate_limit_exceeded","message":"KEY"}}})", "rate_limit_exceeded"},
-        {R"({"error":{"type":"insufficient_quota","message":"See rate limits, KEY"}})", "insufficient_quota"},
-        {R"({"error":{"type":"overloaded_error","message":"KEY"}})", "server_is_overloaded"},
-        {R"({"error":"Incorrect API key provided: KEY"})", "invalid_api_key"},
-    };
-    for (const auto& [body, code] : cases) {
-        const std::string_view text = known_error(reply_from(body));
-        CHECK(!text.contains("KEY"));
-        const auto event = reply_from(error_event(Api::openai_responses, text).data);
-        CHECK(event["response"]["error"]["code"].string() == code);
-        // One Cordon may be another's provider.
-        CHECK(known_error(error_body(Api::anthropic_messages, text)) == text);
-    }
-    CHECK(known_error(reply_from(R"({"error":{"message":"KEY"}})")).empty());
-    CHECK(known_error(json::Value()).empty());
+TEST_CASE("only a refusal of the key counts as an authentication error") {
+    for (const char* body :
+         {R"({"error":{"code":"invalid_api_key"}})", R"({"error":{"type":"authentication_error"}})",
+          R"({"error":"Incorrect API key provided: KEY"})", R"({"type":"error","code":"invalid_api_key"})",
+          R"([{"error":{"code":400,"message":"API key not valid. Please pass a valid API key."}}])"})
+        CHECK(is_authentication_error(reply_from(body)));
+    for (const char* body :
+         {R"({"error":{"code":"invalid_prompt","message":"It mentions an invalid API key"}})",
+          R"({"error":{"type":"permission_error"}})", "[]", "null"})
+        CHECK(!is_authentication_error(reply_from(body)));
 }
 
 TEST_CASE("retry headers are numbers within bounds, or absent") {

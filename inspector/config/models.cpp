@@ -1,0 +1,85 @@
+// [models.*]
+#include <set>
+
+#include "common/json/json.hpp"
+#include "inspector/config/sections.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+void read_model_endpoint(const Table& table, Model& model) {
+    model.endpoint = read_endpoint(table, "url");
+    std::string& url = model.endpoint.url;
+    if (const std::size_t mark = url.find('?'); mark != std::string::npos) {
+        model.query = url.substr(mark + 1);
+        url.resize(mark);
+    }
+    while (url.ends_with('/')) url.pop_back();
+    // Anthropic's own base URL leaves the version out.
+    const bool anthropic = model.api == Api::anthropic_messages;
+    if (anthropic && !url.ends_with("/v1")) url += "/v1";
+    const Secret key = read_secret_source(table, "key_file", "key_env");
+    if (!key.given()) return;
+    model.endpoint.headers.push_back(anthropic ? SecretHeader{"x-api-key", "", key}
+                                               : SecretHeader{"Authorization", "Bearer ", key});
+}
+
+// A path goes through lists without naming them, but people write "messages[].name" too.
+std::vector<std::string> read_field_paths(const Table& table) {
+    std::vector<std::string> paths = table.texts("fields");
+    for (std::string& path : paths) {
+        while (path.contains("[]")) path.erase(path.find("[]"), 2);
+        if (path.empty() || path.starts_with('.') || path.ends_with('.') || path.contains(".."))
+            table.fail("fields", "each is a key, or keys joined by dots, such as \"messages.name\"");
+    }
+    return paths;
+}
+
+std::string read_fixed_fields(const Table& table) {
+    if (!table.has("fixed")) return "";
+    const Table fixed = table.table("fixed");
+    for (const std::string_view key : {"model", "stream"}) {
+        if (fixed.has(key)) fixed.fail(key, "is the agent's to choose; remove it");
+    }
+    const auto value = json::parse(fixed.json_text(), json::max_depth / 2);
+    if (!value) table.fail("fixed", "must be JSON values, at most 32 levels deep");
+    return json::dump(*value);
+}
+
+Model read_model(const Table& models, const std::string& alias, const Plan& plan) {
+    const Words keys{"api",    "url",   "key_file", "key_env", "allow", "features",
+                     "fields", "fixed", "headers",  "ca_file", "proxy"};
+    Model model{.sink = read_callable(models, alias, keys, plan)};
+    const Table table = models.table(alias);
+    table.require("api", "\"openai-chat\"");
+    table.require("allow", "[\"model-name\"]");
+    model.api = static_cast<Api>(table.choice("api", Words(api_names.begin(), api_names.end())));
+    read_model_endpoint(table, model);
+    model.allow = table.texts("allow");
+    model.features = table.texts("features");
+    for (const std::string& feature : model.features)
+        std::ignore =
+            table.lookup("features", feature, Words(feature_names.begin(), feature_names.end()), "feature");
+    // Each feature lets the provider read something that the run did not send.
+    model.sink.trusted = model.features.empty();
+    model.extra_fields = read_field_paths(table);
+    model.fixed = read_fixed_fields(table);
+    return model;
+}
+
+}  // namespace
+
+void read_models(const Table& models, const Table& tools, Plan& plan) {
+    std::set<std::pair<Api, std::string>> taken;
+    for (const std::string& alias : models.keys()) {
+        if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
+        const Model& model = plan.models.emplace_back(read_model(models, alias, plan));
+        for (const std::string& name : std::set(model.allow.begin(), model.allow.end())) {
+            if (!taken.emplace(model.api, name).second)
+                models.table(alias).fail("allow",
+                                         "another model of this API allows \"" + name + "\" too; keep one");
+        }
+    }
+}
+
+}  // namespace cordon::inspector
