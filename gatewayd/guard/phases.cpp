@@ -30,6 +30,7 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
       guard_(plan, policy, log),
       session_(plan, guard_, log, http, [this](Ending why) { end(why); }),
       control_(guard_, operator_uid),
+      server_stderr_(guard_, session_.outlets(), [this] { leave_when_saved(); }),
       inspector_(slot::orders, [this](int) { hear_inspector(); }),
       watcher_(slot::watcher, [this](int) { hear_watcher(); }),
       overdue_([this] { leave(); }),
@@ -148,6 +149,7 @@ void Run::take_input(std::string_view bytes, int error) {
                        "cannot write audit.db; free some space, or choose another --state-dir");
     }
     session_.admit(bytes);
+    server_stderr_.start();
     send_byte(admission_.gate.get(), signal_byte::admit);
 }
 
@@ -202,7 +204,7 @@ void Run::save(const Order& order) {
 }
 
 void Run::leave_when_saved() {
-    if (phase_ == Phase::saving && servers_running_ == 0 && !collecting_) leave();
+    if (phase_ == Phase::saving && servers_running_ == 0 && !collecting_ && server_stderr_.drained()) leave();
 }
 
 void Run::end_sessions() {

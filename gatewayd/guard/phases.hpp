@@ -6,6 +6,7 @@
 #include "gatewayd/guard/connections.hpp"
 #include "gatewayd/guard/control_socket.hpp"
 #include "gatewayd/guard/session.hpp"
+#include "gatewayd/guard/sinks/server_stderr.hpp"
 
 namespace cordon::gatewayd {
 
@@ -52,6 +53,7 @@ private:
     Session session_;
     std::list<Connections> connections_ = Connections::of(plan_, log_);
     ControlSocket control_;
+    ServerStderr server_stderr_;
     Admission admission_;
     std::optional<Inlet> input_;
     Poll inspector_, watcher_;

@@ -79,8 +79,8 @@ StdioServer read_stdio_server(const Table& table, std::size_t index) {
 }  // namespace
 
 void read_servers(const Table& root, Config& config, Pins pins) {
-    const Words local{"command", "measure", "sha256", "unmeasured", "read",
-                      "write",   "network", "user",   "env",        "workdir"};
+    const Words local{"command", "measure", "sha256", "unmeasured", "read",  "write",
+                      "network", "user",    "env",    "workdir",    "stderr"};
     const Words remote{"url", "headers", "ca_file", "proxy"};
     Words known{"mcp", "instructions"};
     known.insert(known.end(), local.begin(), local.end());
@@ -111,6 +111,9 @@ void read_servers(const Table& root, Config& config, Pins pins) {
             }
             if (pins == Pins::required) server.sha256 = read_digest(table, "sha256");
         }
+        server.show_stderr = table.choice("stderr", {"drop", "show"}) == 1;
+        if (server.show_stderr && !root.has("stderr"))
+            table.fail("stderr", "needs a [stderr] table, with the ceiling of what may be shown");
         if (pins == Pins::required) server.instructions = read_digest(table, "instructions");
         config.plan.servers.push_back(std::move(server));
     }

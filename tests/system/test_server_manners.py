@@ -108,3 +108,47 @@ def test_servers_that_start_together_share_their_time(site):
         site.server(name, command=["/bin/sh", "-c", f"flock data/lock sleep 1; exec {PYTHON} -S server.py {name}"])
         site.tool(name, "echo", server=name)
     assert [reply["allowed"] for reply in site.replies(*[(name, {}) for name in "abcdef"])] == [True] * 6
+
+
+SAY = "import os; os.write(2, %r); answer = 1"
+
+
+def test_stderr_is_shown_only_if_asked_for_from_the_first_line_to_the_last(site):
+    site.config["stderr"] = {"ceiling": "confidential"}
+    serve = f"echo starting >&2; {PYTHON} -S server.py main; printf saved >&2"
+    site.server("main", command=["/bin/sh", "-c", serve], stderr="show")
+    site.tool("run")
+    site.tool("quiet", "run", server="quiet")
+    site.replies(("run", {"code": SAY % b"one\ntw"}), ("quiet", {"code": SAY % site.canary.encode()}),
+                 ("run", {"code": SAY % b"o\n"}))
+    run = site.runs[0]
+    assert [line for line in run.stderr.splitlines() if line.startswith("[")] == [
+        "[main] starting", "[main] one", "[main] two", "[main] saved"]
+    assert site.canary not in run.stderr and "stderr" in {row["sink"] for row in run.audit("intent")}
+
+    del site.config["stderr"]
+    assert "needs a [stderr] table" in site.run().stderr
+
+
+@pytest.mark.parametrize("whose", ["the run's", "the server's own"])
+def test_stderr_carries_every_label_that_the_server_may_have_seen(site, whose):
+    site.config["labels"]["input"] = "confidential" if whose == "the run's" else "public"
+    site.config["stderr"] = {"ceiling": "public"}
+    site.server(stderr="show")
+    site.tool("run")
+    site.tool("never-called", "echo", label="public" if whose == "the run's" else "pii")
+    site.replies(*[("run", {"code": SAY % f"{site.canary}\n".encode()})] * 2)
+    run = site.runs[0]
+    assert site.canary.encode() not in run.leftovers()
+    assert [(row["sink"], row["reason"]) for row in run.audit("denial")] == [("stderr", "sink_ceiling")]
+
+
+def test_a_flood_on_stderr_is_cut_at_the_limit_and_the_server_goes_on(site):
+    site.config["stderr"] = {"ceiling": "confidential"}
+    site.config["limits"]["stderr"] = "100KiB"
+    site.server(stderr="show")
+    site.tool("run")
+    [reply] = site.replies(("run", {"code": "import sys; sys.stderr.write('x' * 3_000_000); answer = 1"}))
+    run = site.runs[0]
+    assert reply["allowed"] and 0 < run.stderr.count("x") < 100 << 10
+    assert ["limits.stderr" in row["detail"] for row in run.audit("denial")] == [True]

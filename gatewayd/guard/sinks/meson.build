@@ -7,6 +7,7 @@ parts += {'gatewayd_guard_sinks': files(
   'operator_io.cpp',
   'outlets.cpp',
   'replies.cpp',
+  'server_stderr.cpp',
   'tools.cpp',
 )}
 switched += files('http.cpp')
