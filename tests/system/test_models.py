@@ -34,7 +34,8 @@ def events(reply):
 def check_denied(reply, api, reason, status=403):
     assert reply["status"] == status, reply
     error = body(reply)["error"]
-    assert error["message"].startswith(f"Cordon denied this call: {reason}.")
+    failed = reason in ("upstream_error", "upstream_timeout", "response_too_large")
+    assert error["message"].startswith(("This call failed" if failed else "Cordon denied this call") + f": {reason}.")
     assert (body(reply).get("type"), error.get("code")) == (("error", None) if api == MESSAGES else (None, reason))
 
 
@@ -71,7 +72,9 @@ def test_each_api_answers_whole_and_streamed_with_rebuilt_headers(either_site, p
     assert call_rows(run, "kind", "sink", "tokens_in", "tokens_out") == [
         (kind, api, *((21, 5) if kind == "outcome" else (None, None))) for api, stream in cases
         for kind in (["intent", "stream", "outcome"] if stream else ["intent", "outcome"])]
-    assert [row["bytes"] for row in run.audit("intent")][:-1] == [len(each.body) for each in provider.requests]
+    assert [row["bytes"] for row in run.audit("intent")][:-1] == [
+        len(each.body) + sum(len(name + value) for name, value in each.headers.items() if name.startswith("anthropic-"))
+        for each in provider.requests]
     assert key_of(site).encode() not in run.leftovers() and b"left-" not in run.leftovers()
 
 
@@ -278,7 +281,7 @@ def memory_holds(process, text):
     return False
 
 
-def test_the_key_stays_in_gatewayd_even_when_the_provider_echoes_it(site, provider):
+def test_the_key_stays_in_the_couriers_even_when_the_provider_echoes_it(site, provider):
     key = key_of(site)
     site.env["MODEL_KEY"] = key
     add_model(site, provider, MESSAGES, key_env="MODEL_KEY")
@@ -297,10 +300,8 @@ def test_the_key_stays_in_gatewayd_even_when_the_provider_echoes_it(site, provid
     requests = [ask(api, text, stream=stream) for api in APIS for text in steps for stream in (False, True)]
     run = site.start(requests)
     told = run.child.stdout.readline()
-    four = run.four()
-    holders = [each.pid for each in run.known if memory_holds(each, key)]
-    assert four["gatewayd"].pid in holders
-    assert [each.read("comm") for each in run.known if each.pid in holders] == ["cordon-gatewayd\n"]
+    run.four()
+    assert {each.read("comm") for each in run.known if memory_holds(each, key)} == {"cordon-courier\n"}
     site.cordon("stop", run.folder)
 
     assert [request.key for request in provider.requests] == [key] * len(requests)

@@ -105,7 +105,10 @@ void ModelCall::progress() {
 void ModelCall::relay_whole() {
     const json::Value body = json::parse(transfer_->body.view(), {.mend = true}).value_or(json::Value());
     if (!body.is_object()) return fail("its answer is not a JSON object");
-    if (model::is_error_reply(body)) return relay_error();
+    if (model::is_error_reply(body)) {
+        trouble_ = "HTTP 200 with an error";
+        return relay_error();
+    }
     const Response response{200, json_head, json::dump(body)};
     received_ = response.body.size();
     final_usage_ = model::usage_of(api_, body);
@@ -185,7 +188,8 @@ void ModelCall::fail(std::string trouble) {
 }
 
 Response ModelCall::refusal(const Refusal& why, bool in_stream) const {
-    const Refusal told{why.reason, trouble_.empty() ? why.note : "(" + trouble_ + ")"};
+    const bool knows_cause = why.reason == Reason::upstream_error && !trouble_.empty();
+    const Refusal told{why.reason, knows_cause ? "(" + trouble_ + ")" : why.note};
     if (!in_stream) return model_refusal(api_, told);
     const std::string message = explain(told.reason) + (told.note.empty() ? "" : " " + told.note);
     Response last;
@@ -198,8 +202,12 @@ Outcome ModelCall::stop(std::optional<Reason> why) {
     total_.stop();
     Outcome outcome;
     const long status = transfer_->status();
-    if (why && status != 0) add_note(outcome.detail, "HTTP " + std::to_string(status));
-    if (why && !transfer_->failure().empty()) add_note(outcome.detail, transfer_->failure());
+    if (status != 0 && status != 200) add_note(outcome.detail, "HTTP " + std::to_string(status));
+    if (why && !transfer_->failure().empty()) {
+        add_note(outcome.detail, transfer_->failure());
+    } else if (status == 200 && !trouble_.empty()) {
+        add_note(outcome.detail, trouble_);
+    }
     if (transfer_->secret_removed()) add_note(outcome.detail, "secret removed");
     transfer_.reset();
     // A request that the provider turned down costs nothing. One that was cut off does.
