@@ -108,8 +108,9 @@ def test_fixed_fields_nested_fields_and_a_query_are_sent_and_the_audit_counts_re
         fixed={"provider": {"zdr": True, "only": ["azure"]}, "temperature": 0.25})
     sent = {"messages": [{"role": "user", "content": "Hello", "note": 1, "hook": site.canary}],
             "provider": {"only": [site.canary], "sort": "price"}, "models": [site.canary]}
-    run, (_, *searching) = send_all(site, [ask(CHAT, model="gpt-5." + site.canary[::-1][:8], **sent),
-                                       ask(CHAT, model="gpt-4:online"), ask(CHAT, model="gpt-5-search-api")])
+    names = ["gpt-4:online", "gpt-5-search-api"]
+    run, (_, *searching) = send_all(
+        site, [ask(CHAT, model="gpt-5.1", **sent), *[ask(CHAT, model=name) for name in names]])
     [request] = provider.requests
     assert request.path == "/v1/chat/completions?api-version=2025-04-01" and not provider.saw(site.canary)
     assert request.json["provider"] == {"only": ["azure"], "sort": "price", "zdr": True}
