@@ -10,6 +10,7 @@
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
 #include "gatewayd/relay/main.hpp"
+#include "gatewayd/screen/main.hpp"
 #include "gatewayd/trial/trial.hpp"
 
 namespace {
@@ -42,6 +43,7 @@ constexpr std::array roles{
 
     Role{"trial", trial_main, tell_operator},
     Role{"reader", reader_main, tell_operator},
+    Role{"screen", screen::screen_main, report_failure},
 };
 
 }  // namespace

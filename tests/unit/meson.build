@@ -4,6 +4,6 @@ doctest = declare_dependency(
                             override_options: ['optimization=0'], cpp_args: '-U_FORTIFY_SOURCE'),
   dependencies: dependency('doctest'), compile_args: ['-O0', '-U_FORTIFY_SOURCE'])
 
-foreach folder : ['cedar', 'common', 'guard', 'inspector', 'model', 'net', 'watcher']
+foreach folder : ['cedar', 'common', 'guard', 'inspector', 'model', 'net', 'screen', 'watcher']
   subdir(folder)
 endforeach
