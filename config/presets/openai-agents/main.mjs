@@ -24,7 +24,8 @@ const shell = tool({
     }),
 });
 
-const cordon = new MCPServerStreamableHttp({ name: "cordon", url: process.env.CORDON_MCP_URL });
+// A call may wait for a person's approval, so Cordon's time limits decide, not the SDK's.
+const cordon = new MCPServerStreamableHttp({ name: "cordon", url: process.env.CORDON_MCP_URL, timeout: 3_600_000 });
 await cordon.connect();
 try {
   const agent = new Agent({

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "common/sys/core_pattern.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
-#include "inspector/runtime/cgroup.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/import.hpp"
 #include "inspector/tools/init/presets.hpp"
+#include "inspector/tools/init/weaker.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -19,22 +18,14 @@ namespace {
 
 using PresetFiles = std::map<std::string, std::string>;
 
-// Cordon never falls back by itself, so what this host needs is written where the operator will see it.
 std::vector<std::string> fit_to_host(std::string& toml, const Table& sandbox) {
     std::vector<std::string> notes;
-    const auto add = [&](std::string_view key, std::string_view value, std::string_view why) {
-        if (sandbox.has(key) || sandbox.text("runtime") == "docker") return;
+    for (const WeakerOption& option : weaker_options()) {
+        if (sandbox.has(option.key) || sandbox.text("runtime") == "docker") continue;
         if (!toml.contains("\n[sandbox]")) toml += "\n[sandbox]\n";
-        toml.insert(toml.find('\n', toml.find("\n[sandbox]") + 1) + 1,
-                    fmt::format("# {}\n{} = \"{}\"\n", why, key, value));
-        notes.push_back(fmt::format("Set {} = \"{}\". {}", key, value, why));
-    };
-    const Fd pattern(::open("/proc/sys/kernel/core_pattern", O_RDONLY | O_CLOEXEC));
-    if (read_core_handler(pattern.get()) == CoreHandler::pipe)
-        add("piped_core_handler", "pin-limit",
-            "This host pipes crashes to a program; a pinned core limit stops that.");
-    if (find_cgroup_parents(false).empty())
-        add("cgroup", "if-available", "This user can make no cgroup here, so limits.memory is not enforced.");
+        toml.insert(toml.find('\n', toml.find("\n[sandbox]") + 1) + 1, option.toml());
+        notes.push_back(fmt::format("Set {} = \"{}\". {}", option.key, option.value, option.why));
+    }
     return notes;
 }
 
