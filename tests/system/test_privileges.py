@@ -156,7 +156,7 @@ def test_a_servers_secret_reaches_it_and_stays_out_of_the_four(site):
 @pytest.mark.parametrize("name, own", [
     ("watcher", set()),
     ("bridge", {"uv", "simdjson"}),
-    ("gatewayd", {"uv", "simdjson", "sqlite3", "sodium", "fmt", "ssl", "crypto"}),
+    ("gatewayd", {"vterm", "uv", "simdjson", "sqlite3", "sodium", "fmt", "ssl", "crypto"}),
     ("inspector", {"tomlplusplus", "simdjson", "sodium", "fmt"}),
 ])
 def test_each_links_only_what_it_uses(name, own):
