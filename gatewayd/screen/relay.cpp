@@ -51,11 +51,10 @@ void Relay::run(const Confined& /*proof*/) {
         ::poll(watched.data(), watched.size(), settings_ ? size_check_ms : -1);
         if (watched[0].revents != 0 && !hear_guard()) break;
         if (settings_) report_size();
-        if (watched[1].revents != 0) hear_keys();
+        if (settings_ && watched[1].revents != 0) hear_keys();
         if (next_notice_ && now() >= *next_notice_) show_notice();
     }
-    set_waiting(false);
-    if (settings_) restore_terminal(STDOUT_FILENO, *settings_);
+    give_back_terminal();
 }
 
 bool Relay::hear_guard() {
@@ -67,8 +66,10 @@ bool Relay::hear_guard() {
         if (message->kind == Kind::output) {
             const bool drawn = take_terminal() && draw(sieve_.pass(message->body));
             tell_guard(drawn ? Kind::drawn : Kind::lost);
-        } else {
+        } else if (message->kind == Kind::waiting) {
             set_waiting(terminal::value_in<std::uint32_t>(message->body).value_or(0) != 0);
+        } else {
+            give_back_terminal();
         }
         from_guard_.consume(message->length());
     }
@@ -82,6 +83,12 @@ bool Relay::take_terminal() {
     settings_ = raw;
     ::cfmakeraw(&raw);
     return ::tcsetattr(STDOUT_FILENO, TCSANOW, &raw) == 0;
+}
+
+void Relay::give_back_terminal() {
+    set_waiting(false);
+    if (settings_) restore_terminal(STDOUT_FILENO, *settings_);
+    settings_.reset();
 }
 
 void Relay::hear_keys() {

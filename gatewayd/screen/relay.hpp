@@ -21,6 +21,7 @@ private:
     [[nodiscard]] bool hear_guard();
     void hear_keys();
     [[nodiscard]] bool take_terminal();
+    void give_back_terminal();
     void report_size();
     void count_quit_keys(std::string_view keys);
     void set_waiting(bool waiting);
