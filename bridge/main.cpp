@@ -2,11 +2,13 @@
 // Holds:          payload in transit, the agent's streams and listener, one socket, heartbeat pipes.
 // If compromised: has the agent's powers and no more, until the deadline.
 // Arguments:      "pipes", or "attach" for Docker's multiplexed stream.
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "bridge/heartbeat.hpp"
 #include "bridge/loopback/listener.hpp"
 #include "bridge/stdio/agent.hpp"
+#include "bridge/terminal/terminal.hpp"
 
 namespace {
 
@@ -14,6 +16,7 @@ using namespace cordon;
 
 constexpr std::array policy{
     allow(SCMP_SYS(shutdown)).arg(1, SHUT_WR),
+    allow(SCMP_SYS(ioctl)).on(bridge_slot::agent_in).arg(1, TIOCSWINSZ),  // The agent's own terminal.
 };
 
 }  // namespace
@@ -31,11 +34,16 @@ int main(int argc, char** argv) {
 
     Heartbeat heartbeat;
     Gateway gateway;
-    Agent agent(gateway, argv[1] == std::string_view("attach"));
+    std::optional<Agent> agent;
+    std::optional<Terminal> terminal;
     Listener listener(gateway);
     // Nothing of the agent's is read before admission, which the input announces.
     gateway.on_input = [&](std::string_view input) {
-        agent.start(input);
+        if (gateway.terms().protocol == Protocol::terminal) {
+            terminal.emplace(gateway).start();
+        } else {
+            agent.emplace(gateway, argv[1] == std::string_view("attach")).start(input);
+        }
         listener.start();
     };
     run_loop(*proof);

@@ -3,7 +3,7 @@ switched = files('main.cpp')
 needs = [json, loop, boost]
 parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
 switched += files('heartbeat.cpp')
-foreach folder : ['stdio', 'loopback']
+foreach folder : ['stdio', 'loopback', 'terminal']
   subdir(folder)
 endforeach
 

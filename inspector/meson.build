@@ -6,7 +6,7 @@ needs = [base, json, suggest, boost, fmt, sodium,
 parts += {'inspector': files('process.cpp')}
 foreach folder : ['commands', 'config', 'state', 'admit', 'verify', 'supervise', 'runtime', 'runtime/bubblewrap',
                   'runtime/docker', 'tools', 'tools/approve', 'tools/check', 'tools/init', 'tools/pin', 'tools/runs', 'tools/scope',
-                  'tools/selftest']
+                  'tools/selftest', 'tools/start']
   subdir(folder)
 endforeach
 subdir('host')

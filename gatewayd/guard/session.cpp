@@ -40,7 +40,11 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       outlets_(plan, log),
       stderr_pause_([this] { relay(stderr_id_, {Kind::reply}); }),
       pulse_([this] { pulse(); }),
-      bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {}
+      bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {
+    if (plan.protocol != Protocol::terminal || plan.rehearsal) return;
+    ScreenLink& screen = screen_.emplace(plan.terminal.value(), end_);
+    guard.on_waiting = [&screen](std::size_t calls) { screen.show_waiting(calls); };
+}
 
 // No server's words are in it: the agent gets those when it asks, at the price of the run's trust.
 void Session::welcome() {
@@ -81,6 +85,7 @@ void Session::close() {
     for (const auto& [id, entry] : std::exchange(open_, {})) {
         if (const auto call = entry.call.lock()) call->abort(Reason::interrupted);
     }
+    if (screen_) screen_->close();
     outlets_.finish();
     pulse_.stop();
     set_pace({});

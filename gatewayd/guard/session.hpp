@@ -8,6 +8,7 @@
 #include "gatewayd/guard/sinks/http.hpp"
 #include "gatewayd/guard/sinks/models.hpp"
 #include "gatewayd/guard/sinks/outlets.hpp"
+#include "gatewayd/guard/sinks/terminal.hpp"
 #include "gatewayd/guard/sinks/tools.hpp"
 
 namespace cordon::gatewayd {
@@ -86,6 +87,7 @@ private:
     Models models_;
     HttpSinks http_sinks_;
     Outlets outlets_;
+    std::optional<ScreenLink> screen_;
     Phase phase_ = Phase::before_admission;
     std::map<std::uint32_t, OpenCall> open_;
     bool congested_ = false;  // The bridge is behind, so every stream is held.

@@ -81,6 +81,8 @@ Ending Session::on_outflow(const wire::Header& header, std::string_view /*body*/
     if (header.detail == std::to_underlying(wire::Outflow::result) && plan_.stream_result) {
         return open(header, Addressed{outlets_.result_stream()}, result_caller(header.id));
     }
+    if (header.detail == std::to_underlying(wire::Outflow::terminal) && screen_)
+        return open(header, Addressed{screen_->sink()}, result_caller(header.id));
     return Ending::bad_message;
 }
 
@@ -97,6 +99,8 @@ Caller Session::result_caller(std::uint32_t id) {
     return [this, id](const Message& message) {
         if (phase_ == Phase::closed) return;
         if (message.refused == Reason::upstream_error) return end_(Ending::output_failed);
+        if (message.refused && message.refused != Reason::audit_failed && screen_)
+            return end_(Ending::terminal_denied);
         if (message.refused && plan_.protocol != Protocol::frames) {
             return end_(message.refused == Reason::audit_failed ? Ending::audit_failed
                                                                 : Ending::result_denied);

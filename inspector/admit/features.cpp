@@ -3,6 +3,7 @@
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/launch.hpp"
 #include "inspector/admit/relays.hpp"
+#include "inspector/admit/screen.hpp"
 
 namespace cordon::inspector {
 
@@ -11,6 +12,7 @@ void Launch::add_features() {
     add_couriers(*this, dialer);
     add_relays(*this, dialer);
     dialer.start(*this);
+    add_screen(*this);
 }
 
 }  // namespace cordon::inspector

@@ -152,7 +152,8 @@ void Launch::await_helpers() {
 void Launch::start_gatewayd() {
     namespace slot = gatewayd_slot;
     Slots slots = std::move(plumbing.guard);
-    if (!config.plan.rehearsal) slots.give(STDOUT_FILENO, open_status_terminal());
+    if (!config.plan.rehearsal && config.plan.protocol != Protocol::terminal)
+        slots.give(STDOUT_FILENO, open_status_terminal());
     slots.lend(STDERR_FILENO, STDERR_FILENO);
     slots.give(slot::plan, make_memory_file(pack(without_keys(config.plan))));
     slots.give(slot::run_folder,

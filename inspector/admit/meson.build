@@ -5,6 +5,7 @@ parts += {'inspector_admit': files(
   'host.cpp',
   'identity.cpp', 'launch.cpp',
   'rehearse.cpp',
+  'screen.cpp',
   'runtimes.cpp',
   'relays.cpp',
 )}

@@ -8,6 +8,7 @@
 #include "inspector/config/table.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/kube/kube.hpp"
+#include "inspector/tools/start/start.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -47,10 +48,12 @@ private:
     void add_kube();
     void add_approval_commands();
     void add_settings(CLI::App* command);
+    void add_interactive();
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
                   "cordon"};
     Options options_;
+    StartOptions start_;
     KubeOptions kube_;
     std::function<int(const Options&)> chosen_;
 };
@@ -175,6 +178,26 @@ void CommandLine::add_kube() {
         ->type_name("FILE");
 }
 
+void CommandLine::add_interactive() {
+    CLI::App* start = add(app_, "start", state, "Work with an installed agent on a copy of a project",
+                          "cordon start claude-code . -- --model sonnet",
+                          [this](const Options& options) { return start_command(options, start_); });
+    start->add_option("PRESET", options_.preset, "claude-code, codex or opencode")->type_name("")->required();
+    start->add_option("DIR", options_.folder, "The project (default: .); the agent's arguments follow --")
+        ->type_name("");
+    start->add_flag("--print", start_.print, "Print the configuration, and run nothing");
+    start->add_option("--resume", start_.resume, "Continue that run's conversation and changes")
+        ->type_name("RUN");
+    start->add_option("--exclude", start_.exclude, "Hide these files, as in .gitignore; may be repeated")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+    add(app_, "shell", config | state, "Open a shell in place of the agent, in its sandbox",
+        "cordon shell cordon.toml", shell_command)
+        ->add_option("--set", options_.settings, "A value for one of policy.params; may be repeated")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+}
+
 CommandLine::CommandLine() {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(1);
@@ -209,6 +232,7 @@ CommandLine::CommandLine() {
     run->add_option("--output", options_.output, "Where the result goes (default: stdout)")
         ->type_name("FILE");
     run->add_option("--report", options_.report, "Where a copy of report.json goes")->type_name("FILE");
+    add_interactive();
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command)
         ->add_flag("--strict", options_.warnings_fail, "Exit 1 if there is a warning");
@@ -265,6 +289,12 @@ int CommandLine::run(int argc, char** argv) {
         commands.insert(commands.end(),
                         {"audit show", "audit verify", "audit search", "audit html", "--version"});
         reject("unknown command \"{}\"; {}", argv[1], suggest(argv[1], commands));
+    }
+    // The parser would take the first of the agent's arguments for DIR.
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (argv[1] == std::string_view("start") && dashes != argv + argc) {
+        start_.arguments.assign(dashes + 1, argv + argc);
+        argc = static_cast<int>(dashes - argv);
     }
     try {
         app_.parse(argc, argv);

@@ -1,9 +1,10 @@
-// cordon run
+#include "inspector/commands/run.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
+#include "inspector/admit/screen.hpp"
 #include "inspector/config/parameters.hpp"
 #include "inspector/config/side_doors.hpp"
 #include "inspector/console.hpp"
@@ -28,6 +29,13 @@ Fd open_input(const std::string& path) {
     if (::isatty(input.get()) == 1)
         reject("the input is a terminal; name a file with --input, or pipe the input in");
     return input;
+}
+
+Fd terminal_input(const Options& options) {
+    if (!options.input.empty() || !options.output.empty())
+        reject("protocol = \"terminal\" reads the keyboard and has no result; remove --input and --output");
+    require_terminal("protocol = \"terminal\"");
+    return open_null();
 }
 
 fs::path path_of(int fd) {
@@ -65,10 +73,15 @@ void empty_file(const Fd& file) {
 }  // namespace
 
 int run_command(const Options& options) {
-    Config config = load_config(options.config);
+    return run_configuration(load_config(options.config), options);
+}
+
+int run_configuration(Config config, const Options& options) {
     set_parameters(config.plan, options.settings);
     const fs::path state = state_folder(options.state);
-    Fd input = open_input(options.input);
+    const bool interactive = config.plan.protocol == Protocol::terminal;
+    Fd input = interactive ? terminal_input(options) : open_input(options.input);
+    const auto terminal = interactive ? std::optional(OperatorTerminal()) : std::nullopt;
     Fd output = options.output.empty() ? Fd() : open_for_writing(options.output, "--output", config, input);
     Fd result = copy_of(output ? output.get() : STDOUT_FILENO);
     if (is_same_file(result.get(), options.report))
@@ -100,6 +113,7 @@ int run_command(const Options& options) {
         complain(error.what());  // The inspector holds no payload.
     }
     why = conclude(run, why);
+    if (terminal && run.admitted) terminal->restore();
 
     if (why == Ending::bad_configuration && !proof) {
         std::error_code kept;

@@ -4,6 +4,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/config/http.hpp"
 #include "inspector/config/sections.hpp"
+#include "inspector/config/terminal.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 void read_agent(const Table& table, Config& config) {
     table.only({"command", "protocol", "env", "workdir"});
     config.agent = read_program(table);
-    config.plan.protocol = static_cast<Protocol>(table.choice("protocol", {"frames", "text"}));
+    config.plan.protocol = static_cast<Protocol>(table.choice("protocol", {"frames", "text", "terminal"}));
     config.agent.workdir = table.text("workdir", sandbox_home);
     if (!config.agent.workdir.is_absolute())
         table.fail("workdir", "must be an absolute path inside the sandbox");
@@ -139,7 +140,7 @@ void read_oversight(const Table& root, Plan& plan) {
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",
-               "stderr", "policy", "telemetry", "audit", "approvals"});
+               "stderr", "terminal", "policy", "telemetry", "audit", "approvals"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);
@@ -148,6 +149,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_servers(root, config, pins);
     read_sinks(root, config.plan);
     read_http_sinks(root, config);
+    read_terminal(root, config);
     read_oversight(root, config.plan);
     return config;
 }

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "common/sys/landlock.hpp"
+#include "common/sys/terminal.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/supervise/supervise.hpp"
 
@@ -28,12 +29,17 @@ void forget_environment() {
 Confined confine_inspector(const Launch& run) {
     forget_environment();
     const Fd null = open_null();
-    for (const int fd : {STDIN_FILENO, STDOUT_FILENO})
-        must(::dup2(null.get(), fd), "let go of stdin and stdout");
+    const bool restores_terminal = run.config.plan.protocol == Protocol::terminal;
+    must(::dup2(null.get(), STDIN_FILENO), "let go of stdin");
+    if (!restores_terminal) must(::dup2(null.get(), STDOUT_FILENO), "let go of stdout");
 
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
     filter.add(inspector_rules);
+    if (restores_terminal) {
+        filter.add(allow(SCMP_SYS(write)).on(STDOUT_FILENO));
+        filter.add(terminal_settings_rules(STDOUT_FILENO));
+    }
     for (const int fd : {run.notices.get(), run.watcher_notices.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(read)).on(fd));
     for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})

@@ -32,9 +32,11 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     std::vector<std::string> notes;
     if (why == Ending::agent_failed) {
         notes.push_back(fmt::format("exit status {}", report["agent_status"].digits()));
-        notes.emplace_back(run.config.plan.errors
-                               ? "its errors are above, if [stderr] admitted them"
-                               : "to read its errors, give it a [stderr] ceiling that fits the data");
+        if (run.config.plan.protocol != Protocol::terminal) {
+            notes.emplace_back(run.config.plan.errors
+                                   ? "its errors are above, if [stderr] admitted them"
+                                   : "to read its errors, give it a [stderr] ceiling that fits the data");
+        }
     }
     if ((why == Ending::completed && tally.denied != 0) || (why == Ending::agent_failed && tally.failed != 0))
         notes.emplace_back("`cordon audit show` says why");

@@ -8,6 +8,7 @@ parts += {'gatewayd_guard_sinks': files(
   'outlets.cpp',
   'replies.cpp',
   'server_stderr.cpp',
+  'terminal.cpp',
   'tools.cpp',
 )}
 switched += files('http.cpp')

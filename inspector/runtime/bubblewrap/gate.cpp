@@ -62,8 +62,15 @@ bool place_stderr() {
     return ::dup2(own.get(), 2) == 2 && ::close(real_stderr) == 0;
 }
 
+// The first terminal that a session's leader opens becomes its controlling one.
+bool take_terminal(const char* name) {
+    const Fd own(::setsid() < 0 ? -1 : ::open(name, O_RDWR));
+    return ::dup2(own.get(), 0) == 0 && ::dup2(own.get(), 1) == 1 && ::dup2(own.get(), 2) == 2;
+}
+
 struct Start {
     const char* file = "";
+    const char* terminal = nullptr;
     char **argv, **envp;
     Text unreadable{};
 };
@@ -80,6 +87,7 @@ Start obey(char* next, std::size_t size) {
     for (int arguments = 0, variables = 0, paths = 0; next < end; next += std::strlen(next) + 1) {
         char* text = next + 1;
         if (*next == program) start.file = text;
+        if (*next == terminal) start.terminal = text;
         if (*next == argument) start.argv[arguments++] = text;
         if (*next == variable) start.envp[variables++] = text;
         if (*next == variable && std::strncmp(text, "PATH=", 5) == 0) search = text + 5;
@@ -131,6 +139,7 @@ int main() {
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)
         return 126;
+    if (start.terminal != nullptr && !take_terminal(start.terminal)) return 126;
     ::execve(start.file, start.argv, start.envp);
     std::perror("cordon: the program is there, but it or its interpreter cannot start");
     return 127;

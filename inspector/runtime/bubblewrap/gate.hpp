@@ -8,6 +8,7 @@
 namespace cordon::gate {
 
 inline constexpr const char* path = "/.cordon/gate";
+inline constexpr const char* terminal_path = "/dev/pts/0";
 
 enum Slot : int { channel = 3, orders, real_stderr, first_free };
 
@@ -22,6 +23,8 @@ enum Tag : char {
     scratch = 's',  // Writable too, but the sandbox's own, so access is not in doubt.
     process_limit = 'n',
     thorough = 'c',  // For a rehearsal, which has time to look at libraries and at each granted file.
+    terminal =
+        't',  // The path of the terminal that replaces its streams. It exists by the time of admission.
     // Only sockets that the sandbox made itself can be reached.
     own_named_sockets = 'u',
     own_abstract_sockets = 'b',

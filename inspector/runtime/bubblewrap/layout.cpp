@@ -69,6 +69,8 @@ Layout::Layout(const Site& site, const Blueprint& blueprint, const std::string& 
     }
     add({"--", gate::path});
     order(gate::process_limit, std::to_string(site.config.plan.limits.processes));
+    if (blueprint.measured == nullptr && site.config.plan.protocol == Protocol::terminal)
+        order(gate::terminal, gate::terminal_path);
     add_program(blueprint);
 }
 

@@ -1,0 +1,1 @@
+parts += {'bridge_terminal': files('terminal.cpp')}

@@ -1,0 +1,79 @@
+#include "inspector/admit/screen.hpp"
+
+#include <fcntl.h>
+
+#include "common/protocol/terminal.hpp"
+#include "common/sys/terminal.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/admit/launch.hpp"
+#include "inspector/runtime/bubblewrap/gate.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// Made in the sandbox's own devpts, whose inodes nothing else has. It is the first there, which the gate
+// opens.
+Fd make_agent_terminal(const Launch& run) {
+    const std::string root = fmt::format("/proc/{}/root", run.agent->pid());
+    Fd master(must(::open((root + "/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
+                   "make the agent's terminal"));
+    must(::unlockpt(master.get()), "unlock the agent's terminal");
+    if (::geteuid() == 0) {
+        must(::lchown((root + gate::terminal_path).c_str(), run.agent_uid, run.agent_uid),
+             "hand over the agent's terminal");
+    }
+    // It starts as the operator's is now. In a rehearsal there may be none.
+    termios settings{};
+    winsize size{};
+    if (::tcgetattr(STDOUT_FILENO, &settings) == 0 && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
+        must(::tcsetattr(master.get(), TCSANOW, &settings), "set up the agent's terminal");
+        must(::ioctl(master.get(), TIOCSWINSZ, &size), "size the agent's terminal");
+    }
+    return master;
+}
+
+void start_screen(Launch& run) {
+    Pipe link = make_socket_pair();
+    run.plumbing.guard.give(gatewayd_slot::screen, std::move(link.read));
+    Command command{.argv = {sibling("cordon-gatewayd"), "screen"}, .env = child_environment()};
+    command.slots.lend(STDIN_FILENO, STDIN_FILENO);
+    command.slots.lend(STDOUT_FILENO, STDOUT_FILENO);
+    command.slots.give(terminal::guard_slot, std::move(link.write));
+    run.start_helper({.name = "the screen", .command = std::move(command), .lingers = true});
+}
+
+}  // namespace
+
+void require_terminal(std::string_view what) {
+    if (::isatty(STDIN_FILENO) != 1 || ::isatty(STDOUT_FILENO) != 1) {
+        reject(
+            "{} needs a terminal as stdin and stdout; in a script, use `cordon run` with protocol = \"text\"",
+            what);
+    }
+    // The screen is outside the shell's job control, and would take the keys that are meant for the shell.
+    const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
+    if (foreground > 0 && foreground != ::getpgrp()) reject("{} cannot run in the background", what);
+}
+
+OperatorTerminal::OperatorTerminal() {
+    must(::tcgetattr(STDOUT_FILENO, &settings_), "read the terminal's settings");
+}
+
+void OperatorTerminal::restore() const {
+    restore_terminal(STDOUT_FILENO, settings_);
+    // A clean line for the summary, wherever the agent left the cursor.
+    write_all(STDOUT_FILENO, "\r\n\x1b[J");
+}
+
+void add_screen(Launch& run) {
+    if (run.config.plan.protocol != Protocol::terminal) return;
+    if (!run.config.plan.rehearsal) {
+        start_screen(run);
+        run.plumbing.result = open_null();  // The guard has no use for stdout.
+    }
+    // The master takes the place of stdin's pipe. The end of stdout's still says that the sandbox is over.
+    run.plumbing.with_agent.emplace_back(
+        [&run] { run.plumbing.bridge_streams[0] = make_agent_terminal(run); });
+}
+
+}  // namespace cordon::inspector

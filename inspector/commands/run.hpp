@@ -1,0 +1,11 @@
+#pragma once
+
+#include "inspector/commands/commands.hpp"
+#include "inspector/config/config.hpp"
+
+namespace cordon::inspector {
+
+// `cordon run`, from where its configuration has been read.
+int run_configuration(Config config, const Options& options);
+
+}  // namespace cordon::inspector

@@ -1,0 +1,17 @@
+// cordon start and cordon shell. Both end in an ordinary run.
+#pragma once
+
+#include "inspector/commands/commands.hpp"
+
+namespace cordon::inspector {
+
+struct StartOptions {
+    std::string resume;
+    bool print = false;
+    std::vector<std::string> exclude, arguments;
+};
+
+int start_command(const Options& options, const StartOptions& asked);
+int shell_command(const Options& options);
+
+}  // namespace cordon::inspector
