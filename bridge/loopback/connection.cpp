@@ -175,7 +175,11 @@ std::string Connection::head_of(int status, std::string_view headers,
                                 std::optional<std::size_t> length) const {
     std::string head = "HTTP/1.1 " + std::to_string(status) + (status < 400 ? " OK\r\n" : " Error\r\n");
     head += headers;
-    head += length ? "Content-Length: " + std::to_string(*length) + "\r\n" : "Transfer-Encoding: chunked\r\n";
+    // The answer to a HEAD tells the size of what a GET would give, which only a sink knows.
+    if (reader_->request.method != "HEAD") {
+        head +=
+            length ? "Content-Length: " + std::to_string(*length) + "\r\n" : "Transfer-Encoding: chunked\r\n";
+    }
     if (status == 403) head += "x-should-retry: false\r\n";
     if (!reader_->request.keep_alive) head += "Connection: close\r\n";
     return head + "\r\n";

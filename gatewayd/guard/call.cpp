@@ -65,9 +65,7 @@ std::expected<std::string, Refusal> Call::check_request(const Request& request) 
     rule_.clear();
     if (auto refusal = check_gate_and_ceiling()) return std::unexpected(std::move(*refusal));
     const History& history = guard_.history(plan_);
-    // A request that only reads has no body, and so no amount.
-    const bool reads = request.target.starts_with("GET ") || request.target.starts_with("HEAD ");
-    auto totals = reads ? history.totals : add_amounts(history.totals, plan_.sums, request.body);
+    auto totals = add_amounts(history.totals, plan_.sums, request.body);
     if (!totals) return std::unexpected(Refusal{Reason::policy, std::move(totals.error())});
     totals_ = std::move(*totals);
 

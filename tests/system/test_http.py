@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from harness.approvals import decide, pending
 from harness.http_sink import CLIENT, download, sink
 from harness.remote import Authority, Listener
 
@@ -111,6 +112,22 @@ def test_a_response_above_the_response_ceiling_is_withheld(site, api):
     assert reason_of(reply) == (403, "response_ceiling") and site.canary not in json.dumps(reply)
 
 
+def test_an_approver_sees_the_whole_request_and_the_live_gate_can_withdraw_the_sink(site, api):
+    site.config["approvals"] = {"ceiling": "confidential"}
+    sink(site, api.url, approval="always")
+    site.agent(CLIENT + """
+result(replies=[fetch("POST", "/tickets?to=%61", body) for body in ("a=1", b"\\xff", '{"a": 1}')])""")
+    run = site.start()
+    for verb, body in (("approve", {"text": "a=1"}), ("deny", {"base64": "/w=="}), (None, {"body": {"a": 1}})):
+        [call] = pending(site)
+        assert call["arguments"] == {"method": "POST", "path": "/tickets", "query": {"to": "a"}, **body}
+        assert not verb or decide(site, call, verb) == 0
+    assert site.cordon("policy", run.folder.name, "--revision", "1", "--allow", "").returncode == 0
+    approved, *refused = run.wait().result["replies"]
+    assert approved["status"] == 200 and [each.body for each in api.requests] == [b"a=1"]
+    assert [reason_of(each) for each in refused] == [(403, "approval_denied"), (403, "revoked")]
+
+
 def test_a_redirect_is_followed_only_as_an_allowed_request(site, serve, api):
     files, elsewhere = serve(Listener()), serve(Listener())
     places = {"own": "/api/customers/end", "other": files.url + "/api/f", "unlisted": "/api/admin", "above": "/admin",
@@ -165,13 +182,13 @@ def test_links_are_pointed_at_the_loopback_but_a_download_is_left_alone(site, ap
     assert export["body"] == text
 
 
-def test_sums_count_the_bodies_and_leave_reading_free(site, api):
+def test_sums_count_the_bodies_and_a_request_without_the_amount_is_denied(site, api):
     sink(site, api.url, sum=["amount"])
     site.policy("""permit(principal, action, resource);
         forbid(principal, action, resource == Resource::"crm") when { context.totals.amount > 100 };""")
     replies = fetch(site, *[("POST", "/tickets", body) for body in ('{"amount": 60}', '{"amount": 60}', "amount=60")],
                     ("GET", "/customers/1"))
-    assert [reply["status"] for reply in replies] == [200, 403, 403, 200]
+    assert [reply["status"] for reply in replies] == [200, 403, 403, 403]
 
 
 def test_odd_and_broken_answers(site, api):
@@ -192,6 +209,7 @@ def test_odd_and_broken_answers(site, api):
     replies = fetch(site, *[("HEAD" if name == "head" else "GET", "/" + name) for name in answers])
     assert [(each["status"], each["body"]) for each in replies[:5]] == [
         (200, "to the end"), (404, "no"), (204, ""), (200, ""), (200, None)]
+    assert replies[3]["headers"]["content-length"] == "5"
     assert [reason_of(each) for each in replies[5:]] == [(502, "upstream_error")] * 3
     assert [(row["decision"], row["detail"]) for row in site.runs[0].audit("outcome")[4:8]] == [
         ("error", word) for word in ("HTTP 200, connection_closed", "bad_http", "bad_http", "connection_closed")]
@@ -247,7 +265,7 @@ def test_two_names_for_one_variable_are_refused(site, api):
 
 @pytest.mark.parametrize("ceiling, status", [("public", "ok"), ("confidential", "warn")])
 def test_check_says_that_a_get_carries_data(site, api, ceiling, status):
-    sink(site, "https://registry.npmjs.org", "npm", proxy=api.url, ceiling=ceiling)
+    sink(site, "https://mirror.example", "npm", proxy=api.url, ceiling=ceiling)
     checks = json.loads(site.cordon("check", site.save(), "--json").stdout)["checks"]
     assert [each["status"] for each in checks if "a GET carries data" in each["detail"]] == [status]
     assert not api.connections

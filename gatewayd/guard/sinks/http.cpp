@@ -175,6 +175,7 @@ private:
             if (!value.empty()) head.headers.append(name).append(": ").append(value).append("\r\n");
         };
         for (const std::string_view name : reply_headers) add(name, transfer_->header(name));
+        if (!wants_content_) add("content-length", transfer_->header("content-length"));
         std::string link = transfer_->header("link");
         add("link", to_.links.rewrite(link, true));
 
