@@ -130,7 +130,7 @@ void Run::take_input(std::string_view bytes, int error) {
     }
     if (error != 0) return give_up(Ending::bad_input, "the input cannot be read; pass a file with --input");
     std::string line;
-    if (plan_.protocol != Protocol::text) {
+    if (plan_.protocol == Protocol::frames) {
         bytes = without_bom(bytes);
         const auto value = json::parse(bytes);
         if (!value) {
