@@ -5,6 +5,8 @@
 
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "common/text/failure.hpp"
 #include "gatewayd/guard/findings.hpp"
 #include "gatewayd/guard/phases.hpp"
@@ -24,6 +26,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
     if (sodium_init() < 0) refuse("libsodium did not start");
     const uid_t operator_uid = ::geteuid();
     ::umask(077);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is a full disk, not a death.
     must(::fchdir(gatewayd_slot::run_folder), "enter the run's folder");
 
     // Open, confine, then meet untrusted bytes. These two read only the operator's own files.

@@ -82,7 +82,8 @@ int run_configuration(Config config, const Options& options) {
     const bool interactive = config.plan.protocol == Protocol::terminal;
     Fd input = interactive ? terminal_input(options) : open_input(options.input);
     const auto terminal = interactive ? std::optional(OperatorTerminal()) : std::nullopt;
-    Fd output = options.output.empty() ? Fd() : open_for_writing(options.output, "--output", config, input);
+    const bool to_stdout = options.output.empty() || options.output == "-";
+    Fd output = to_stdout ? Fd() : open_for_writing(options.output, "--output", config, input);
     Fd result = copy_of(output ? output.get() : STDOUT_FILENO);
     if (is_same_file(result.get(), options.report))
         reject("{}: --report would overwrite the result; name another file", options.report);

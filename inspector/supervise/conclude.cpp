@@ -83,10 +83,15 @@ Ending end_processes(Launch& run, Ending cause, bool& gone) {
     return why;
 }
 
-// Step 5. The guard may have met a cause first, or a loss later. It cannot turn a failure into a success.
+// Step 5. The guard may have met a cause first, or a loss later. It cannot make a failed agent a success.
 Ending agree_with_audit(const Launch& run, const Tally& tally, Ending why) {
+    // A courier's word on its key explains whatever the guard made of its death.
+    if (why == Ending::bad_configuration) return why;
     if (tally.closed == 1) {
-        const Ending written = cause_in(static_cast<int>(tally.ending & 0xff), why);
+        const int row = static_cast<int>(tally.ending & 0xff);
+        const bool success =
+            row == static_cast<int>(Ending::completed) && run.report["agent_status"].integer() == 0;
+        const Ending written = success ? Ending::completed : cause_in(row, why);
         return tally.audit_failed != 0 ? prevailing(written, Ending::audit_failed) : written;
     }
     if (why == Ending::gateway_lost && run.payload_ran_out_of_memory()) return Ending::gateway_memory;

@@ -46,6 +46,18 @@ def test_1000_runs_in_a_row_leave_nothing(site):
     assert marked(number) == [] and Path("/proc/self/mountinfo").read_text() == mounts
 
 
+def test_start_up_does_not_slow_with_the_history(make_site):
+    def seconds(earlier_runs):
+        site = use_native(make_site(), "frames", "echo", 1)
+        for number in range(earlier_runs):
+            (site.state / f"{number:012x}").mkdir(parents=True)
+        config, data = site.save(), site.write("input", "{}")
+        return best_of_three(lambda: site.cordon("run", config, "--input", data).check_returncode())
+
+    fresh, old = seconds(0), seconds(50_000)
+    print(f"a run: {fresh:.3f} s; after 50,000 others: {old:.3f} s, {old / fresh:.2f} times as long")
+
+
 def test_a_million_calls_keep_memory_flat(site):
     run = use_native(site, "frames", "echo", 1_000_000).start()
     time.sleep(5)

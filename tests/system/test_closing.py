@@ -181,6 +181,15 @@ def test_a_state_disk_that_fills_is_a_failure_with_its_cause(site):
         subprocess.check_call(["umount", "--lazy", site.state])
 
 
+def test_a_file_size_limit_is_a_failure_with_its_cause(site):
+    site.tool("echo", ceiling="public")
+    site.agent("for _ in range(1000): call('echo')\nresult()")
+    site.prefix = ["prlimit", f"--fsize={1 << 20}"]
+    run = site.start()
+    site.prefix = []
+    assert (run.wait().code, run.ending) == (5, "audit_failed") and "ulimit -f" in run.stderr
+
+
 def test_a_state_folder_that_is_deleted_is_a_failure_with_its_cause(site):
     site.tool("wait")
     site.agent("""call("wait", {"file": "go"}); result()""")
