@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "bridge/applier/main.hpp"
+#include "bridge/collector/main.hpp"
 #include "bridge/heartbeat.hpp"
 #include "bridge/loopback/listener.hpp"
 #include "bridge/stdio/agent.hpp"
@@ -23,6 +25,10 @@ constexpr std::array policy{
 
 int main(int argc, char** argv) {
     using namespace cordon::bridge;
+    const std::string_view role = argc > 1 ? argv[1] : "";
+    if (role == "collect") return collector::collect(std::vector<std::string>(argv + 2, argv + argc));
+    if (role == "apply") return applier::apply(std::vector<std::string>(argv + 2, argv + argc));
+
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
     filter.add(loop_rules);

@@ -1,9 +1,9 @@
 parts = {}
 switched = files('main.cpp')
-needs = [json, loop, boost]
+needs = [trees, json, loop, boost]
 parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
 switched += files('heartbeat.cpp')
-foreach folder : ['stdio', 'loopback', 'terminal']
+foreach folder : ['stdio', 'loopback', 'terminal', 'git', 'collector', 'applier']
   subdir(folder)
 endforeach
 

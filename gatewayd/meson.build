@@ -1,6 +1,6 @@
 parts = {}
 switched = files('main.cpp')
-needs = [json, suggest, loop, fmt, sodium, sqlite]
+needs = [trees, json, suggest, loop, fmt, sodium, sqlite]
 foreach folder : ['guard', 'guard/audit', 'guard/cedar', 'guard/sinks', 'mcp', 'model', 'courier', 'dialer', 'http', 'reader', 'trial', 'relay', 'screen']
   subdir(folder)
 endforeach

@@ -199,6 +199,14 @@ void Run::save(const Order& order) {
     // Early enough that the last row is written before the supervisors' deadline.
     const Millis term = closing_term(plan_.workspace || plan_.home) - closing_grace;
     overdue_.start(std::max(stopped_at_ + term - now(), Millis(0)));
+    collecting_ = plan_.workspace || plan_.home;
+    if (collecting_) {
+        collection_.emplace(guard_, [this](Ending outcome) {
+            ending_ = prevailing(ending_, outcome);
+            collecting_ = false;
+            leave_when_saved();
+        });
+    }
     end_sessions();
     leave_when_saved();
 }

@@ -6,6 +6,7 @@
 #include "gatewayd/guard/connections.hpp"
 #include "gatewayd/guard/control_socket.hpp"
 #include "gatewayd/guard/session.hpp"
+#include "gatewayd/guard/sinks/collection.hpp"
 #include "gatewayd/guard/sinks/server_stderr.hpp"
 
 namespace cordon::gatewayd {
@@ -61,6 +62,7 @@ private:
     Ending ending_ = Ending::running;
     Millis stopped_at_{}, exit_by_{};
     std::ptrdiff_t servers_running_;
+    std::optional<Collection> collection_;
     bool collecting_ = false, sessions_ended_ = false;
 };
 

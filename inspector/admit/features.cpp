@@ -1,5 +1,6 @@
 // What a run may have beyond the four processes and its sandboxes. Each feature has a file in this folder,
 // and does nothing in a run that does not need it.
+#include "inspector/admit/collector.hpp"
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/launch.hpp"
 #include "inspector/admit/relays.hpp"
@@ -8,6 +9,7 @@
 namespace cordon::inspector {
 
 void Launch::add_features() {
+    add_collector(*this);
     Dialer dialer;
     add_couriers(*this, dialer);
     add_relays(*this, dialer);

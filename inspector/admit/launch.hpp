@@ -40,6 +40,7 @@ public:
         Slots guard, bridge;  // The guard starts right after `add_features`, the bridge after every step.
         // A feature may set both, to replace the pipes of a bubblewrap agent.
         std::array<Fd, 3> agent_streams, bridge_streams;
+        std::vector<Prepared> agent_mounts;
         // When the servers' sandboxes are inspected and still at their gates; then when the agent's is.
         std::vector<std::move_only_function<void()>> with_servers, with_agent;
 

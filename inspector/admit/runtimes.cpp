@@ -23,7 +23,8 @@ std::unique_ptr<Sandbox> make_bubblewrap(Launch& run, Pipe gate) {
                               .program = run.config.agent,
                               .uid = uid,
                               .gid = uid,
-                              .streams = {in.get(), out.get(), err.get()}};
+                              .streams = {in.get(), out.get(), err.get()},
+                              .prepared = plumbing.agent_mounts};
     return std::make_unique<Bubblewrap>(run.site, blueprint, cgroup_prefix(run.folder.id) + "agent",
                                         std::move(gate));
 }

@@ -232,6 +232,20 @@ CommandLine::CommandLine() {
     run->add_option("--output", options_.output, "Where the result goes (default: stdout)")
         ->type_name("FILE");
     run->add_option("--report", options_.report, "Where a copy of report.json goes")->type_name("FILE");
+    run->add_option("--workspace", options_.workspace, "The folder that the agent gets a private copy of")
+        ->type_name("DIR");
+    run->add_option("--resume", options_.resume, "Start from that run's HOME and unapplied changes")
+        ->type_name("RUN");
+    add(app_, "diff", run_name | state, "Print a run's changes as a git patch", "cordon diff last",
+        diff_command);
+    add(app_, "apply", run_name | state, "Apply a run's changes to its project, all or nothing",
+        "cordon apply last --allow package.json", apply_command)
+        ->add_option("--allow", options_.allowed_paths,
+                     "Files that run later and may change, as in .gitignore; may be repeated")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+    add(app_, "discard", run_name | state, "Delete a run's stored changes", "cordon discard last",
+        discard_command);
     add_interactive();
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command)

@@ -24,6 +24,8 @@ struct Options {
     std::string call;                         // approve, deny
     std::string scope;                        // scope
     std::vector<std::string> evidence;
+    std::string workspace, resume;           // run
+    std::vector<std::string> allowed_paths;  // apply
 };
 
 int run_command(const Options& options);
@@ -40,6 +42,9 @@ int try_command(const Options& options);
 int search_command(const Options& options);
 int prune_command(const Options& options);
 int keygen_command(const Options& options);
+int diff_command(const Options& options);
+int apply_command(const Options& options);
+int discard_command(const Options& options);
 int init_command(const Options& options);
 int pin_command(const Options& options);
 int selftest_command(const Options& options);

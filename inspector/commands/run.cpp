@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/text/failure.hpp"
+#include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/config/parameters.hpp"
 #include "inspector/config/side_doors.hpp"
@@ -79,6 +80,8 @@ int run_command(const Options& options) {
 int run_configuration(Config config, const Options& options) {
     set_parameters(config.plan, options.settings);
     const fs::path state = state_folder(options.state);
+    if (!options.workspace.empty()) use_workspace(config, options.workspace);
+    if (!options.resume.empty()) resume_from(config, state, options.resume);
     const bool interactive = config.plan.protocol == Protocol::terminal;
     Fd input = interactive ? terminal_input(options) : open_input(options.input);
     const auto terminal = interactive ? std::optional(OperatorTerminal()) : std::nullopt;

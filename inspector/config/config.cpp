@@ -140,7 +140,7 @@ void read_oversight(const Table& root, Plan& plan) {
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",
-               "stderr", "terminal", "policy", "telemetry", "audit", "approvals"});
+               "stderr", "terminal", "policy", "telemetry", "audit", "approvals", "workspace", "home"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);
@@ -150,6 +150,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_sinks(root, config.plan);
     read_http_sinks(root, config);
     read_terminal(root, config);
+    read_workspace(root, config);
     read_oversight(root, config.plan);
     return config;
 }

@@ -5,6 +5,7 @@
 
 #include "common/protocol/plan.hpp"
 #include "inspector/config/table.hpp"
+#include "inspector/config/workspace.hpp"
 
 namespace cordon::inspector {
 
@@ -54,6 +55,8 @@ struct Config {
     bool cgroup_required = true;
     bool pin_core_limit = false;
     std::vector<StdioServer> stdio_servers;
+    Workspace workspace;
+    Resumed resumed;
 };
 
 // `pin` reads configurations that have no digests yet.

@@ -54,6 +54,9 @@ void check_exposure(const Config& config, const fs::path& state, const Streams& 
         for (const fs::path& file : key_files) check_grants(grants, file, "a key file", whom);
     };
     check(config.agent.grants, "the agent");
+    check_not_shown(config.workspace, state, "the state folder");
+    check_not_shown(config.workspace, run_around(config.workspace.path, state), "a run's folder");
+    for (const fs::path& file : key_files) check_not_shown(config.workspace, file, "a key file");
     for (const StdioServer& server : config.stdio_servers) {
         const std::string whom = "server " + config.plan.servers[server.index].name;
         std::vector<Grant> grants = server.program.grants;

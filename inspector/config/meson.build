@@ -1,5 +1,9 @@
-parts += {'inspector_config': files('config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'models.cpp', 'servers.cpp', 'side_doors.cpp',
+parts += {'inspector_config': files(
+  'config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'models.cpp', 'servers.cpp', 'side_doors.cpp',
                                     'network.cpp',
                                     'sinks.cpp', 'table.cpp', 'terminal.cpp',
-                                    'values.cpp')}
+                                    'values.cpp',
+  'workspace.cpp',
+  'workspace_secrets.cpp',
+)}
 needs += http_rules

@@ -1,4 +1,5 @@
 // What is said of a run that has ended: report.json, and one line.
+#include "inspector/admit/collector.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
 
@@ -80,6 +81,7 @@ Ending complete_report(Launch& run, Ending why) {
     report.set("failed", tally.failed);
     report.set("labels", label_names(run.config.plan, tally.labels));
     report.set("untrusted", tally.untrusted != 0);
+    report_collection(run, tally);
     report.set("audit_head", to_hex({reinterpret_cast<const char*>(tally.head.data()), tally.head.size()}));
     report.set("audit_rows", tally.rows);
     report.set("audit_closed", tally.closed == 1);
@@ -106,7 +108,7 @@ std::string summary(const Launch& run, Ending why, bool colour) {
     line += fmt::format(", {:.2f} s",
                         static_cast<double>(run.report["duration_ms"].integer().value_or(0)) / 1000);
     for (const std::string& note : notes_on(run, why)) line += "; " + note;
-    return line + '\n';
+    return line + '\n' + summarize_collection(run);
 }
 
 }  // namespace cordon::inspector

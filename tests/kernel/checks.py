@@ -56,6 +56,14 @@ def test_main_job(guest, user, parent):
     assert (report["allowed"], report["denied"], report["audit_closed"]) == (2, 1, True)
 
 
+@pytest.mark.parametrize("user", USERS)
+def test_a_workspace_renames_folders_resumes_and_applies(guest, user):
+    run = guest(f"workspace-{user}")
+    assert run.json("code") == 0, run.text("stderr")
+    assert set(run.text("tree").splitlines()) == {
+        f"./.env:{CANARY}", "./dir/new:first", "./moved/deep/file:old", "./moved/deep/file:talk"}, run.text("applied")
+
+
 def test_the_hosts_root_group_is_never_configured(guest):
     run = guest("no-controllers")
     run.refused("no cgroup")

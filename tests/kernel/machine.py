@@ -22,6 +22,9 @@ def configurations():
                       "publish": {"server": "main", "name": "keep", "ceiling": "public"}}}
     return {"plain": plain, "tool": tool,
             "optional": {**plain, "sandbox": {**plain["sandbox"], "cgroup": "if-available"}},
+            "workspace": {**plain, "sandbox": {**plain["sandbox"], "cgroup": "if-available"},
+                          "workspace": {"path": "./data/project", "exclude": [".env"], "ceiling": "confidential"},
+                          "home": {"ceiling": "confidential"}},
             "pinned": {**tool, "sandbox": {**plain["sandbox"], "piped_core_handler": "pin-limit"}}}
 
 

@@ -130,6 +130,11 @@ void Log::count(Counted how) {
     write_tally();
 }
 
+void Log::publish(Tally::Kept Tally::* part, const Tally::Kept& kept) {
+    tally_.*part = kept;
+    write_tally();
+}
+
 void Log::publish(std::uint64_t labels, bool untrusted) {
     tally_.labels = labels;
     tally_.untrusted = untrusted ? 1 : 0;

@@ -26,6 +26,7 @@ public:
     void count(Counted how);
     // What the run holds now. `labels` is a LabelSet.
     void publish(std::uint64_t labels, bool untrusted);
+    void publish(Tally::Kept Tally::* part, const Tally::Kept& kept);
     // Says that a part of the run's record was lost. `error` is an errno; ENOENT for a deleted file.
     void fail(int error);
     [[nodiscard]] const Tally& tally() const { return tally_; }

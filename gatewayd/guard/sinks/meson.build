@@ -1,5 +1,6 @@
 parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
+  'collection.cpp',
   'instructions.cpp',
   'http.cpp',
   'model_call.cpp',

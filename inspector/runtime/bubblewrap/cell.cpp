@@ -14,7 +14,6 @@
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
-namespace {
 
 void map_own_ids(uid_t uid, gid_t gid) {
     for (const auto& [file, text] : {std::pair{"/proc/self/setgroups", std::string("deny")},
@@ -24,8 +23,6 @@ void map_own_ids(uid_t uid, gid_t gid) {
         must(map && write_all(map.get(), text) ? 0 : -1, "set up a user namespace");
     }
 }
-
-}  // namespace
 
 Cell::Cell(uid_t run_as, gid_t group, const Cgroup& limits)
     : root_(::geteuid() == 0),

@@ -11,6 +11,9 @@
 
 namespace cordon::inspector {
 
+// In a new user namespace: keeps the ids that the process had outside.
+void map_own_ids(uid_t uid, gid_t gid);
+
 struct Cell {
     Cell(uid_t run_as, gid_t group, const Cgroup& limits);
 

@@ -17,6 +17,7 @@ constexpr std::array rehearsal_checks{
 };
 
 constexpr std::array advice{
+    check_workspace,
     warn_of_side_doors,
     warn_of_http_requests,
     describe_flows,

@@ -18,6 +18,7 @@ RehearsalCheck describe_trust;
 RehearsalCheck check_instructions;
 RehearsalCheck warn_of_unreadable_files;
 
+Check check_workspace;
 Check warn_of_side_doors;
 Check warn_of_http_requests;
 Check describe_flows;

@@ -7,4 +7,5 @@ parts += {'inspector_tools_check': files(
   'servers.cpp',
   'side_doors.cpp',
   'trust.cpp',
+  'workspace.cpp',
 )}

@@ -1,4 +1,5 @@
 // cordon prune
+#include "inspector/admit/stored.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/state/folder.hpp"
@@ -15,7 +16,7 @@ std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
     const bool being_born =
         fs::is_empty(run.folder, unreadable) && run.started > std::chrono::system_clock::now() - birth;
     if (being_born || is_live(run.folder)) return "it is live";
-    if (!options.unapplied && fs::exists(run.folder / released_name / "changes.patch", unreadable))
+    if (!options.unapplied && has_unapplied_changes(run.folder))
         return "its changes were never applied; apply or discard them, or pass --unapplied";
     return {};
 }

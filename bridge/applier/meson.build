@@ -1,0 +1,2 @@
+parts += {'bridge_applier': files('apply.cpp', 'main.cpp', 'protection.cpp', 'transaction.cpp', 'unpack.cpp')}
+switched += files('apply.cpp')

@@ -1,0 +1,2 @@
+parts += {'bridge_collector': files('changes.cpp', 'home.cpp', 'main.cpp', 'rules.cpp', 'survey.cpp')}
+switched += files('main.cpp')

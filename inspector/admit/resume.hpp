@@ -1,0 +1,16 @@
+// --resume: a run that starts from an earlier one's HOME and unapplied changes.
+#pragma once
+
+#include "inspector/config/config.hpp"
+#include "inspector/runtime/bubblewrap/workspace.hpp"
+
+namespace cordon::inspector {
+
+// Takes over the earlier run's labels and its loss of trust, and notes what there is to restore.
+// Call it when the workspace is settled, and before this run has a folder, which `last` would name.
+void resume_from(Config& config, const fs::path& state, const std::string& run);
+
+// Only once the sandbox is built: bubblewrap would follow a restored link when it makes a mount point.
+void restore(const Resumed& resumed, const PrivateMounts& mounts, const Waiter& waiter);
+
+}  // namespace cordon::inspector

@@ -1,0 +1,167 @@
+#include "inspector/config/workspace.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "common/files/patch.hpp"
+#include "common/files/patterns.hpp"
+#include "common/files/tree.hpp"
+#include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
+#include "inspector/config/sections.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// The gate must run none of the agent's code, so what the loader reads stays the host's.
+bool would_hide_the_sandbox(const fs::path& path) {
+    const Words system{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys", "/dev", "/.cordon"};
+    const auto holds_it = [&path](std::string_view folder) { return is_within(path, folder); };
+    if (is_within(path, "/usr/src") || is_within(path, "/usr/local/src")) return false;
+    return std::ranges::any_of(system, holds_it) || path == "/etc" || path == "/tmp" || path == "/var/tmp" ||
+           path.string().starts_with("/etc/ld.so") || is_within(sandbox_home, path);
+}
+
+// git's way to point elsewhere: the rest of a file's line that starts with `key`, from the file's folder.
+fs::path follow_pointer(const fs::path& file, std::string_view key) {
+    std::error_code broken;
+    if (!fs::is_regular_file(file, broken)) return {};
+    const std::string text = read_file(AT_FDCWD, file, 1 << 20).value_or("");
+    for (std::string_view line : split_at(text, '\n')) {
+        if (line.ends_with('\r')) line.remove_suffix(1);
+        if (line.starts_with(key)) return fs::canonical(file.parent_path() / line.substr(key.size()), broken);
+    }
+    return {};
+}
+
+void find_repository(Workspace& workspace) {
+    workspace.repository.clear();
+    workspace.worktree.clear();
+    const fs::path own = follow_pointer(workspace.path / ".git", "gitdir: ");
+    if (own.empty() || is_within(own, workspace.path)) return;
+    // A project from a stranger could name any repository on this host, so that one must point back.
+    const bool linked = follow_pointer(own / "gitdir", "") == workspace.path / ".git";
+    const bool submodule = follow_pointer(own / "config", "\tworktree = ") == workspace.path;
+    if (!linked && !submodule) return;
+    const fs::path common = linked ? follow_pointer(own / "commondir", "") : own;
+    if (!is_within(own, common) || would_hide_the_sandbox(common)) return;
+    workspace.repository = common;
+    workspace.worktree = own;
+}
+
+// A mount inside the workspace would leave its mount point among the changes, and could show what
+// `exclude` hides. A view of the project's own files at their own path is there already.
+void drop_views_inside(Config& config) {
+    const fs::path& project = config.workspace.path;
+    std::erase_if(config.agent.grants, [&project](const Grant& view) {
+        if (view.source == view.target && is_within(view.target, project)) return true;
+        if (is_within(view.target, project) || is_within(project, view.target)) {
+            reject("{}: {} overlaps the workspace {}; show it at another path", view.origin,
+                   view.target.string(), project.string());
+        }
+        return false;
+    });
+}
+
+void place_workspace(Config& config, const fs::path& folder) {
+    Workspace& workspace = config.workspace;
+    const auto fail = [&](std::string_view problem) {
+        reject("{}: the workspace {} {}", workspace.origin, folder.string(), problem);
+    };
+    std::error_code error;
+    workspace.path = fs::canonical(folder, error);
+    if (error) fail("cannot be used (" + error.message() + "); name the project's folder");
+    const std::string path = workspace.path;
+    if (!fs::is_directory(workspace.path, error)) fail("is not a folder; name the project's folder");
+    if (would_hide_the_sandbox(path))
+        fail("would hide a part of the sandbox itself; name a project's folder");
+    if (std::ranges::any_of(split_at(path, '/'), patch::is_reserved))
+        fail("is inside git's own folder; name the project's folder");
+    if (printable(path) != path) fail("has a name that is not plain UTF-8; rename it");
+    find_repository(workspace);
+    drop_views_inside(config);
+    if (workspace.agent_starts_here) config.agent.workdir = workspace.path;
+}
+
+std::vector<std::string> read_exclude(const Table& table) {
+    std::vector<std::string> patterns = table.texts("exclude");
+    if (patterns.size() > 1000) table.fail("exclude", "at most 1000 patterns are allowed");
+    for (const std::string& pattern : patterns) {
+        // To git each of these matches nothing, which would show a file that was meant to be hidden.
+        const auto names = split_at(pattern, '/');
+        if (pattern.empty() || pattern.starts_with('#') || pattern.starts_with("~/") ||
+            std::ranges::count(names, ".") != 0 || std::ranges::count(names, "..") != 0) {
+            table.fail("exclude", "\"" + pattern +
+                                      R"(" can match nothing; write it as in .gitignore: ".env", "/keys/")");
+        }
+    }
+    return patterns;
+}
+
+}  // namespace
+
+void read_workspace(const Table& root, Config& config) {
+    config.workspace.agent_starts_here = !root.table("agent").has("workdir");
+    for (const char* section : {"workspace", "home"}) {
+        if (config.docker && root.has(section))
+            root.fail(section, R"(Docker has no workspace and no saved HOME; use runtime = "bubblewrap")");
+    }
+    if (root.has("home")) {
+        root.table("home").only({"ceiling"});
+        config.plan.home = read_sink(root.table("home"), "home", config.plan);
+    }
+    if (!root.has("workspace")) return;
+    const Table table = root.table("workspace");
+    table.only({"path", "exclude", "ceiling", "trusted", "size", "method"});
+    config.plan.workspace = read_sink(table, "workspace", config.plan);
+    Workspace& workspace = config.workspace;
+    workspace.exclude = read_exclude(table);
+    workspace.size = table.bytes("size", workspace.size, 1 << 20, std::uint64_t{1} << 40);
+    workspace.method = static_cast<Workspace::Method>(table.choice("method", {"auto", "overlay", "copy"}));
+    workspace.origin = table.origin("path");
+    if (!table.flag("trusted")) config.plan.untrusted_sources.emplace_back("workspace");
+    if (table.has("path")) place_workspace(config, table.resolve("path", table.text("path")));
+}
+
+void use_workspace(Config& config, const fs::path& folder) {
+    if (config.docker) reject(R"(--workspace: Docker has no workspace; use runtime = "bubblewrap")");
+    Plan& plan = config.plan;
+    if (!plan.workspace) {
+        plan.workspace = SinkPlan{.alias = "workspace", .name = "workspace", .ceiling = plan.input_label};
+        const Label& input = plan.labels.at(std::countr_zero(plan.input_label));
+        for (std::size_t i = 0; i < plan.labels.size(); ++i) {
+            if (plan.labels[i].rank < input.rank) plan.workspace->ceiling |= LabelSet{1} << i;
+        }
+        plan.untrusted_sources.emplace_back("workspace");
+    }
+    config.workspace.origin = "--workspace";
+    place_workspace(config, folder);
+}
+
+bool shows(const Workspace& workspace, const fs::path& path) {
+    fs::path inside;
+    if (is_within(path, workspace.path)) {
+        if (path == workspace.path) return true;
+        inside = path.lexically_relative(workspace.path);
+    } else if (is_within(path, workspace.repository)) {
+        inside = ".git" / path.lexically_relative(workspace.repository);
+    } else {
+        return false;
+    }
+    std::error_code absent;
+    return !Patterns(workspace.exclude).covers(inside.string(), fs::is_directory(path, absent));
+}
+
+void check_not_shown(const Workspace& workspace, const fs::path& kept, std::string_view what) {
+    std::error_code unreadable;  // Whoever opens it reports that.
+    const fs::path real = fs::weakly_canonical(kept, unreadable);
+    if (kept.empty() || !shows(workspace, real)) return;
+    reject(
+        "{}: the workspace {} would show {} ({}) to the agent; name a narrower folder, or add it to "
+        "workspace.exclude",
+        workspace.origin, workspace.path.string(), what, real.string());
+}
+
+}  // namespace cordon::inspector

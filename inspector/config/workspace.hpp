@@ -1,0 +1,44 @@
+// [workspace]: the project of which the agent gets a private copy.
+#pragma once
+
+#include "inspector/config/table.hpp"
+
+namespace cordon::inspector {
+
+struct Config;
+
+struct Workspace {
+    enum class Method : std::uint8_t { automatic, overlay, copy };
+
+    fs::path path;  // Canonical. Empty if the run has no workspace.
+    // For a linked worktree or a submodule: the git folder outside `path`, and the part that is its own.
+    fs::path repository, worktree;
+    std::vector<std::string> exclude;
+    std::uint64_t size = std::uint64_t{2} << 30;
+    Method method = Method::automatic;
+    bool agent_starts_here = true;
+    std::string origin = "--workspace";
+};
+
+// What --resume takes from an earlier run.
+struct Resumed {
+    fs::path run;
+    bool changes = false, home = false;
+};
+
+// Reads [workspace] and [home], after [labels] and [sandbox].
+void read_workspace(const Table& root, Config& config);
+
+// For --workspace. Without a [workspace] section, the changes get the input's label as their ceiling.
+void use_workspace(Config& config, const fs::path& folder);
+
+// Whether the agent is shown this canonical path as a part of its workspace.
+[[nodiscard]] bool shows(const Workspace& workspace, const fs::path& path);
+
+// Rejects a workspace that would show the agent `kept`, if that is not empty.
+void check_not_shown(const Workspace& workspace, const fs::path& kept, std::string_view what);
+
+// One line that names the files that look like secrets and are not excluded. Empty if there is none.
+[[nodiscard]] std::string warn_of_secrets(const Workspace& workspace);
+
+}  // namespace cordon::inspector

@@ -1,0 +1,123 @@
+"""[home] and --resume."""
+import os
+import shutil
+
+import pytest
+
+from harness.site import FIXTURES
+from harness.workspace import Project, snapshot
+
+RESUME = ("--resume", "last")
+CALL = """exec 3<>/dev/tcp/127.0.0.1/8400
+body='{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{}}}'
+printf 'POST /mcp HTTP/1.1\\r\\nHost: 127.0.0.1\\r\\nContent-Type: application/json\\r\\n' >&3
+printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#body} "$body" >&3
+read -r _ <&3"""
+
+
+def with_home(site):
+    site.config["home"] = {"ceiling": "confidential"}
+    return Project(site)
+
+
+@pytest.fixture
+def project(site):
+    return with_home(site)
+
+
+def test_home_and_unapplied_changes_carry_over(any_site):
+    project = with_home(any_site).write({"file": "0\n", "dir/old": ""})
+    listing = "find ~ -mindepth 1 ! -type l -printf '%P %m %T@\\n' | sort; readlink ~/link"
+    first = project.run(f"""
+        echo 1 >>file; mv dir moved; touch package.json
+        mkdir -p ~/.agent/empty ~/.agent/.git; echo talk >~/.agent/log; chmod 600 ~/.agent/log; ln -s /etc ~/link
+        touch -d 2020-01-01 ~/.agent/log; chmod 500 ~/.agent
+        {listing}
+    """)
+    assert f"--resume {first.folder.name}" in first.stderr
+    second = project.run(f"{listing}; echo 2 >>file; mv moved again; echo more >>~/.agent/log", *RESUME)
+    assert second.stdout == first.stdout and second.report["resumed"] == first.folder.name
+    assert project.run("cat ~/.agent/log", *RESUME).stdout == "talk\nmore\n"
+    assert project.run("ls -A ~; cat file").stdout == "0\n"
+    project.apply(second, "--allow", "package.json")
+    assert snapshot(project.path) == {b"file": ("file", b"0\n1\n2\n"), b"again/old": ("file", b""),
+                                      b"package.json": ("file", b"")}
+    # Applied changes are not applied again, whichever run they came by.
+    for earlier in (second, project.site.runs[2]):
+        after = project.run("cat file", "--resume", earlier.folder.name)
+        assert after.stdout == "0\n1\n2\n" and "no file changed" in after.stderr
+
+
+def test_home_alone_needs_no_workspace(project):
+    del project.site.config["workspace"]
+    project.run("echo kept >~/file")
+    del project.site.config["home"]
+    assert project.run("cat ~/file", *RESUME).stdout == "kept\n"
+    assert "kept nothing to resume from" in project.run("true", *RESUME, code=2).stderr
+
+
+def test_the_earlier_runs_labels_hold_the_canary_back(project):
+    site = project.site
+    site.tool("echo", label="trade_secret")
+    site.config["labels"]["response_ceiling"] = "trade_secret"
+    for sink in ("home", "workspace"):
+        site.config[sink]["ceiling"] = "trade_secret"
+    first = project.run(f"echo {site.canary} >~/memory\n{CALL}", code=4)
+    assert "trade_secret" in first.report["labels"]
+    second = project.run("cat ~/memory", "--resume", first.folder, code=4)
+    assert second.ending == "result_denied" and site.canary not in second.stdout
+    assert second.report["labels"] == first.report["labels"]
+    assert site.canary in project.run("cat ~/memory", "--resume", first.folder, mutate=["resume_labels"]).stdout
+
+
+def test_the_loss_of_trust_carries_over(project):
+    site = project.site
+    site.config["labels"]["input_trusted"] = True
+    tainted = project.run("true")
+    site.config["workspace"]["trusted"] = True
+    clean = project.run("true")
+    assert (tainted.report["untrusted"], clean.report["untrusted"]) == (True, False)
+    assert project.run("true", "--resume", clean.folder).report["untrusted"] is False
+    assert project.run("true", "--resume", tainted.folder).report["untrusted"] is True
+    assert project.run("true", "--resume", tainted.folder, mutate=["resume_labels"]).report["untrusted"] is False
+
+
+def test_what_cannot_be_resumed_says_why(project):
+    site = project.site
+    site.config["labels"].update(input="ours", custom={"ours": 0})
+    run = project.write({"file": "old"}).run(f"echo new >file; touch {site.canary}")
+    earlier = ("--resume", run.folder)
+    assert "has unapplied changes to" in project.run("true", *earlier, "--workspace", "data", code=2).stderr
+    project.write({"file": "mine", site.canary: "mine"})
+    refusal = project.run("true", *earlier, code=2).stderr
+    assert "have changed on the host too" in refusal and site.canary not in refusal
+    site.cordon("discard", run.folder)
+    assert project.run("cat file", *earlier).stdout == "mine"
+    site.config["labels"] = {"input": "confidential"}
+    assert 'the label "ours"' in project.run("true", *earlier, code=2).stderr
+    site.config["home"]["ceiling"] = "public"
+    project.run("true", code=4)
+    assert "was not saved" in project.run("true", *RESUME, code=2).stderr
+
+
+def test_a_link_in_home_does_not_steer_the_next_sandboxs_mounts(any_site):
+    project, outside = with_home(any_site), any_site.folder / "data"
+    project.run(f"ln -s '/oldroot{outside}' ~/tools")
+    any_site.config["sandbox"]["read_only"]["/home/agent/tools/bin"] = "./agent"
+    project.run("test -f ~/tools/bin/main.py", *RESUME)
+    project.run("test -f ~/tools/bin/main.py", *RESUME)
+    assert not os.listdir(outside)
+
+
+def test_odd_files_in_home_do_not_cost_the_conversation(project):
+    run = project.run("cd; echo talk >log; truncate -s 1T sparse; mkfifo fifo; touch locked; chmod 0 locked", code=4)
+    assert run.ending == "changes_incomplete" and "HOME is saved without 2 files" in run.stderr
+    assert project.run("ls ~", *RESUME).stdout == "log\n"
+
+
+def test_format_1_of_home_is_restored_and_a_cut_one_is_not(project):
+    run = project.run("true")
+    stored = shutil.copy(FIXTURES / "released-1/home.archive", run.folder / "released")
+    assert project.run("cat ~/latest; stat -c '%a %Y' ~/.agent/log", *RESUME).stdout == "talk\n600 1577836800\n"
+    os.truncate(stored, os.path.getsize(stored) - 1)
+    assert "damaged" in project.run("true", "--resume", run.folder, code=2).stderr
