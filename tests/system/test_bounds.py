@@ -58,7 +58,7 @@ MANY_CALLS = """
 def quiet_server(site, listing="quick", together=1):
     site.write("quiet.py", QUIET_SERVER)
     site.config["servers"] = {"main": {"command": ["/usr/bin/python3", "-S", "quiet.py", listing, str(together)],
-                                       "read": ["./quiet.py", "./data"], "unmeasured": True}}
+                                       "read": ["./quiet.py"], "write": ["./data"], "unmeasured": True}}
     site.tool("take")
     site.config["limits"].update(duration="5m", call_timeout="5m", greeting="5m")
 
