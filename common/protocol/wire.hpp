@@ -52,7 +52,7 @@ inline constexpr std::size_t stream_window = 1 << 20;
 
 // The open calls' requests together may be this large. The bridge leaves further ones unread meanwhile.
 constexpr std::size_t request_budget(std::size_t frame) {
-    return std::max<std::size_t>(64 << 20, 4 * frame);
+    return std::max<std::size_t>(40 << 20, 4 * frame);
 }
 
 // Why the loopback turned a request away before it could become a call.
