@@ -3,6 +3,7 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/runtime/bubblewrap/system.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -12,7 +13,9 @@ void check_grants(std::vector<Grant> grants, const fs::path& kept, std::string_v
     if (kept.empty()) return;
     std::error_code unreadable;  // Whoever opens it reports that.
     const fs::path real = fs::weakly_canonical(kept, unreadable);
-    grants.push_back({.source = "/usr", .origin = "every sandbox"});
+    for (const fs::path& shown : system_paths()) {
+        if (is_within(real, shown)) grants.push_back({.source = shown, .origin = "every sandbox"});
+    }
     for (const Grant& grant : grants) {
         if (is_within(real, grant.source) || fs::equivalent(real, grant.source, unreadable)) {
             reject("{}: {} would show {} ({}) to {}; move it elsewhere, or show a narrower path",

@@ -30,7 +30,8 @@ void check_proc(std::string_view input) {
     const inspector::Observed seen{.status = std::string(files.part()),
                                    .limits = std::string(files.part()),
                                    .mountinfo = std::string(files.part()),
-                                   .net_dev = std::string(files.part())};
+                                   .net_dev = std::string(files.part()),
+                                   .inherited_filters = 0};
     const auto mounts = proc::mounts(seen.mountinfo);
     if (const auto group = proc::group_of(files.part(), mounts, "memory")) {
         HOLDS(group->folder.starts_with(group->top) &&

@@ -10,6 +10,7 @@ import pytest
 
 from harness.evidence import record
 from harness.observers import ADVERSARY, NETWORK, Leak, Observers, oracle, private_host
+from harness.site import PYTHON
 
 CLONE_FS, CLONE_NEWUSER = 0x200, 0x10000000
 
@@ -82,6 +83,29 @@ def test_a_grant_that_covers_the_input_the_state_or_a_key_is_rejected(site, acce
         run = site.run()
         assert run.code == 2 and f"would show {what}" in run.stderr, run.stderr
     assert site.received(method=None) == []
+
+
+@pytest.mark.parametrize("folder", ["/usr/share", "/etc/ssl/certs"])
+def test_a_key_file_in_a_folder_that_every_sandbox_sees_is_rejected(site, folder):
+    site.server(env={"TOKEN": {"file": folder + "/absent.key"}})
+    run = site.run()
+    assert run.code == 2 and "every sandbox" in run.stderr and "would show a key file" in run.stderr, run.stderr
+
+
+UNDER_FILTERS = """
+import ctypes, os, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+for _ in range(3):
+    assert seccomp.seccomp_load(ctypes.c_void_p(seccomp.seccomp_init(0x7fff0000))) == 0
+os.execv(sys.argv[1], sys.argv[1:])"""
+
+
+def test_a_run_is_admitted_when_the_inspector_has_inherited_filters(either_site):
+    """As under systemd. A bubblewrap sandbox inherits them too, and a container does not."""
+    either_site.prefix = [PYTHON, "-S", "-c", UNDER_FILTERS]
+    either_site.tool("echo")
+    assert either_site.replies(("echo", {}))[0]["allowed"]
 
 
 def test_every_process_has_a_host_uid_of_its_own(either_site):

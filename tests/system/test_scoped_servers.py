@@ -3,6 +3,7 @@ import contextlib
 import hashlib
 import json
 import os
+import platform
 import socket
 import ssl
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from harness.evidence import record
 from harness.observers import ADVERSARY, NETWORK, Leak, Observers, oracle, private_host
-from harness.site import NOBODY, wait_until
+from harness.site import FIXTURES, NOBODY, PYTHON, wait_until
 
 HOSTS = "127.0.0.1 localhost db.example api.example other.example\n"
 DATABASE_USER = 4243
@@ -255,14 +256,19 @@ def test_a_destination_that_is_down_or_cuts_off_is_an_error_and_no_end_of_data(s
     assert [(row["detail"], row["reason"]) for row in run.audit("connection_failed")] == [("127.0.0.1:7001", "refused")]
 
 
-def test_the_relay_is_confined_and_its_death_ends_the_run(site, network):
+# x86-64's socket, connect, sendto, openat, execve and kill, with arguments that are harmless if let through.
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the injector knows only x86-64's registers")
+@pytest.mark.parametrize("call", [(41, 2, 1), (42, -1), (44, -1), (257, -100, "/dev/null"), (59, "/absent"),
+                                  (62, 0, 0)])
+def test_the_relays_filter_kills_what_it_must_not_do_and_that_ends_the_run(site, network, call):
     site.server(network=["127.0.0.1:7000"])
     site.agent("result(); stall()")
     run = site.start()
     assert run.child.stdout.readline() == "{}\n"
     [relay] = [each for each in run.inspector.children() if each.read("cmdline").split("\0")[1] == "relay"]
     assert (relay.status("Uid")[0], relay.status("Seccomp"), relay.status("CapEff")) == ("60809", ["2"], ["0" * 16])
-    relay.send(9)
+    inject = [PYTHON, "-S", FIXTURES / "inject.py", relay.pid, *call]
+    assert subprocess.check_output(list(map(str, inject)), text=True) == "killed\n"
     assert run.wait().ending == "helper_lost"
 
 
