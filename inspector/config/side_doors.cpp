@@ -25,9 +25,11 @@ fs::path overlap(const fs::path& first, const fs::path& second) {
 }
 
 fs::path shared_data(const Config& config, const StdioServer& server) {
+    std::vector<fs::path> views{config.workspace.path, config.workspace.repository};
+    for (const Grant& view : config.agent.grants) views.push_back(view.source);
     for (const Grant& grant : server.program.grants) {
-        for (const Grant& view : config.agent.grants) {
-            fs::path shared = overlap(view.source, grant.source);
+        for (const fs::path& view : views) {
+            fs::path shared = overlap(view, grant.source);
             if (!shared.empty() && (grant.writable || !holds_only_programs(shared))) return shared;
         }
     }

@@ -131,6 +131,13 @@ def test_run_and_check_warn_of_a_server_that_can_send_the_agents_files(site):
     assert f"cordon: warning: server main: {warning}\n" in site.run().stderr
 
 
+def test_the_workspace_counts_as_the_agents_files(site):
+    site.write("project/notes/a.txt", "text")
+    site.config["workspace"] = {"path": "./project", "ceiling": "confidential"}
+    site.server(read=["./project/notes"])
+    assert f"warning: server main: it shares {site.folder}/project/notes" in site.run().stderr
+
+
 def test_check_flags_the_whole_network_and_not_a_shared_interpreter(site):
     (site.folder / "python/lib").mkdir(parents=True)
     shutil.copy("/bin/true", site.write("python/bin/python3", ""))
