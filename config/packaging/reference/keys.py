@@ -13,6 +13,7 @@ TYPES: dict[str, Schema] = {
     "text": TEXT,
     "texts": {"type": "array", "items": TEXT},
     "text table": {"type": "object", "additionalProperties": TEXT},
+    "table": {"type": "object"},
     "flag": {"type": "boolean"},
     "flag or texts": {"type": ["boolean", "array"], "items": TEXT},
     "ceiling": {"type": ["string", "array"], "items": TEXT},
