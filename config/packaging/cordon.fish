@@ -5,7 +5,7 @@ function __cordon_is
     contains -- "$command" audit; and set -a command $words[3]
     test "$command" = "$argv"
 end
-complete -c cordon -n '__cordon_is ' -f -a 'init pin run check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube'
+complete -c cordon -n '__cordon_is ' -f -a 'init pin run start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube'
 complete -c cordon -n '__cordon_is ' -l help -d 'Print this help message and exit'
 complete -c cordon -n '__cordon_is ' -l version -d 'Display program version information and exit'
 complete -c cordon -n '__cordon_is init' -l help -d 'Print this help message and exit'
@@ -22,6 +22,14 @@ complete -c cordon -n '__cordon_is run' -l input -r -d 'The input'
 complete -c cordon -n '__cordon_is run' -l output -r -d 'Where the result goes'
 complete -c cordon -n '__cordon_is run' -l report -r -d 'Where a copy of report.json goes'
 complete -c cordon -n '__cordon_is run' -l set -r -d 'The value of one of policy.params'
+complete -c cordon -n '__cordon_is start' -l help -d 'Print this help message and exit'
+complete -c cordon -n '__cordon_is start' -l state-dir -r -d 'Where runs are kept'
+complete -c cordon -n '__cordon_is start' -l print -d 'Print the configuration, and run nothing'
+complete -c cordon -n '__cordon_is start' -l resume -r -d 'Continue that runs conversation and changes'
+complete -c cordon -n '__cordon_is start' -l exclude -r -d 'Hide these files, as in .gitignore'
+complete -c cordon -n '__cordon_is shell' -l help -d 'Print this help message and exit'
+complete -c cordon -n '__cordon_is shell' -l state-dir -r -d 'Where runs are kept'
+complete -c cordon -n '__cordon_is shell' -l set -r -d 'A value for one of policy.params'
 complete -c cordon -n '__cordon_is check' -l help -d 'Print this help message and exit'
 complete -c cordon -n '__cordon_is check' -l state-dir -r -d 'Where runs are kept'
 complete -c cordon -n '__cordon_is check' -l json -d 'Print JSON'

@@ -8,10 +8,12 @@ while (( CURRENT > 2 )) && [[ -z $command || $command == (audit) ]]; do
     (( CURRENT-- ))
 done
 case $command in
-    '') specs=(':command:(init pin run check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube)' '--help[Print this help message and exit]' '--version[Display program version information and exit]') ;;
+    '') specs=(':command:(init pin run start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube)' '--help[Print this help message and exit]' '--version[Display program version information and exit]') ;;
     'init') specs=(':dir:_files -/' '--help[Print this help message and exit]' '--preset=[One of claude-code, codex, local-model, minimal, openai-agents, opencode]:value:(claude-code codex local-model minimal openai-agents opencode)' '--from-mcp=[Import the servers of an MCP clients JSON file]:value:_files') ;;
     'pin') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--add-tools[Add every listed tool that has no alias yet]' '*--ceiling=[For that servers added tools]:value:') ;;
     'run') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--input=[The input]:value:_files' '--output=[Where the result goes]:value:_files' '--report=[Where a copy of report.json goes]:value:_files' '*--set=[The value of one of policy.params]:value:') ;;
+    'start') specs=(:preset: '::dir:_files -/' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--print[Print the configuration, and run nothing]' '--resume=[Continue that runs conversation and changes]:value:_files -/' '*--exclude=[Hide these files, as in .gitignore]:value:') ;;
+    'shell') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '*--set=[A value for one of policy.params]:value:') ;;
     'check') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]' '--strict[Exit 1 if there is a warning]') ;;
     'selftest') specs=(':config:_files -g "*.toml"' '--help[Print this help message and exit]' '--json[Print JSON]') ;;
     'ps') specs=('--help[Print this help message and exit]' '--state-dir=[Where runs are kept]:value:_files -/' '--json[Print JSON]') ;;
