@@ -83,7 +83,7 @@ void check_mcp_endpoint(std::string_view input) {
         return HOLDS(answer.body.empty() && !answer.tool && asked.find("id") == nullptr);
     std::string whole = answer.body;
     if (answer.tool) whole += R"("content":[]}})";
-    if (answer.lists_tools) whole += "[]}}";
+    if (answer.part) whole += "[]}}";
     const auto reply = json::parse(whole);
     HOLDS(reply && (*reply)["jsonrpc"].string() == "2.0");
     HOLDS((*reply)["error"].is_object() == answer.refusal.has_value() &&

@@ -29,7 +29,7 @@ def collector(site):
 @pytest.mark.parametrize("tool, line, reason", [
     ("echo", "", None),
     ("fail", "", "upstream_error"),
-    ("raw", "Traceback: CANARY", "upstream_error"),
+    ("raw", 'Traceback: CANARY\n{"jsonrpc":"2.0","id":$ID,"result":7}', "upstream_error"),
     ("raw", '{"jsonrpc":"2.0","id":$ID,"result":{"CANARY":1,"CANARY":2}}', "upstream_error"),
     ("die", "", "upstream_error"),
 ])
@@ -42,7 +42,7 @@ def test_the_canary_reaches_the_tool_and_no_record(site, collector, tool, line, 
     reply, _ = site.replies((tool, {site.canary: site.canary, "line": line.replace("CANARY", site.canary)}),
                             ("sleep", {"seconds": 0.3}))
     run = site.runs[-1]
-    assert reply.get("reason") == reason and (site.canary in json.dumps(reply)) == (reason is None)
+    assert reply.get("reason") == reason and (site.canary in json.dumps(reply)) == (tool in ("echo", "fail"))
     assert site.received()[0]["params"]["arguments"][site.canary] == site.canary
     assert b"cordon.intent" in b"".join(collector)
     shown = site.cordon("audit", "show", run.folder).stdout + site.cordon("ps", "--json").stdout

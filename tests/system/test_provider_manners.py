@@ -147,3 +147,15 @@ def test_counting_tokens_is_a_call_to_the_same_sink(site, provider):
     assert replies[2]["status"] == 403 and "sink_ceiling" in replies[2]["body"]
     assert details(run, "intent") == [f"allow:{MESSAGES} token_count removed:1", f"allow:{RESPONSES} token_count"]
     assert not any("tokens_in" in row for row in run.audit("outcome"))
+
+
+def test_a_stream_that_waits_for_a_slow_agent_is_not_taken_for_silent(site, provider):
+    site.config["limits"]["model_idle"] = "2s"
+    stream = b'data: {"text":"%s"}\n\n' % (b"x" * 100_000) * 120 + b"data: [DONE]\n\n"
+    provider.script = [Raw(stream, 200, EVENT_STREAM)]
+    http_agent(site, """
+        response = begin(connect(request(*given)))
+        time.sleep(4)
+        result(size=len(response.read()))
+    """)
+    assert site.run(ask(CHAT, stream=True)).result["size"] == len(stream)

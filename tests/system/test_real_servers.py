@@ -1,5 +1,6 @@
 """Cordon's MCP client against the official servers and the official conformance suite."""
 import json
+import os
 import subprocess
 
 import pytest
@@ -55,6 +56,21 @@ def test_server_everything(site, launch, transport):
     assert weather["structured"] == json.loads(weather["response"]) and "completed" in slow["response"]
     assert [reply["reason"] for reply in closed] == ["tool_closed"] * 3
     assert [row["sink"] for row in site.runs[0].audit("definition") if row.get("reason") == "missing"] == needy
+
+
+def test_six_real_servers_greet_on_one_processor_and_their_instructions_arrive(site):
+    site.prefix = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    site.config["servers"] = {name: local(EVERYTHING, "stdio") for name in "abcdef"}
+    for name in "abcdef":
+        site.tool(name, "echo", server=name)
+    site.config["limits"]["duration"] = "5m"
+    site.agent("""
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+        result(told=mcp("initialize", hello)["result"]["instructions"],
+               replies=[call(name, {"message": name})["response"] for name in "abcdef"])""")
+    result = site.start().wait(timeout=300).result
+    assert result["replies"] == [f"Echo: {name}" for name in "abcdef"]
+    assert result["told"].count((EVERYTHING.parent / "docs/instructions.md").read_text()) == 6
 
 
 def test_server_filesystem_keeps_its_folders_and_outlives_an_oversized_result(site):
