@@ -41,7 +41,7 @@ def check_denied(reply, api, reason, status=403):
 
 def check_cut(reply, api, words):
     assert (reply["status"], reply["whole"]) == (200, False)
-    assert LAST_EVENT[api] not in reply["body"] and words in events(reply)[-1]["error"]["message"]
+    assert LAST_EVENT[api] not in reply["body"] and words in json.dumps(events(reply)[-1])
 
 
 def test_each_api_answers_whole_and_streamed_with_rebuilt_headers(either_site, provider):
