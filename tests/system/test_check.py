@@ -57,8 +57,8 @@ def test_check_shows_flows_and_warns_of_what_cannot_work(make_site):
 
 
 def test_strict_makes_a_warning_fail(site):
-    site.tool("echo")
-    assert site.cordon("check", site.save(), "--strict").returncode == 0
+    clean = site.cordon("check", site.save(), "--strict")
+    assert clean.returncode == 0, clean.stdout
     site.tool("publish", "echo", ceiling="public")
     assert site.cordon("check", site.save()).returncode == 0
     done = site.cordon("check", site.save(), "--strict", "--json")

@@ -182,7 +182,7 @@ TEST_CASE("unlisted types are refused whatever the features") {
 TEST_CASE("unlisted members are removed at every level") {
     const Outcome outcome =
         filtered(chat,
-                 "{'type':{},'plugins':[],'messages':[{'role':'user','images':['x'],'content':"
+                 "{'type':{},'webhooks':[],'messages':[{'role':'user','images':['x'],'content':"
                  "[{'type':'text','text':'hi','uuid':'1','image_url':'https://canary'}]}]}");
     CHECK(outcome.sent == compact("{'messages':[{'role':'user','content':[{'type':'text','text':'hi'}]}]}"));
     CHECK(outcome.removed == 5);
