@@ -158,21 +158,21 @@ bool ModelCall::relay_comment() {
 }
 
 bool ModelCall::relay_event(const model::Event& given) {
-    using Verdict = model::StreamWatch::Verdict;
+    using Seen = model::StreamWatch::Verdict;
     model::Event event{json::mended(given.name), json::mended(given.data)};
-    const Verdict verdict = watch_.see(event);
-    if (verdict == Verdict::malformed) {
+    const Seen verdict = watch_.see(event);
+    if (verdict == Seen::malformed) {
         fail("an event is not a JSON object");
         return false;
     }
-    if (verdict == Verdict::bad_key) event = model::error_event(api_, model::authentication_error(api_));
+    if (verdict == Seen::bad_key) event = model::error_event(api_, model::authentication_error(api_));
     std::string chunk;
     model::write_event(chunk, event);
     received_ += chunk.size();
 
-    if (verdict == Verdict::failing) stage_ = Stage::failing;
-    if (verdict == Verdict::pass || verdict == Verdict::failing) return ticket_->pass(chunk);
-    if (verdict == Verdict::last) {
+    if (verdict == Seen::failing) stage_ = Stage::failing;
+    if (verdict == Seen::pass || verdict == Seen::failing) return ticket_->pass(chunk);
+    if (verdict == Seen::last) {
         final_usage_ = watch_.usage();
         ticket_->close(chunk);
     } else {
