@@ -62,7 +62,7 @@ Event describe(const StoredRow& row) {
     if (kind == "connection")
         return {decision == "allow" ? "" : "bad", "Connection", "",
                 fmt::format("The server asked for a connection: {} {}", decision, row.text(Column::reason))};
-    if (kind == "exit") return {"mark", "Server ended", "", "The server's process ended."};
+    if (kind == "server_exit") return {"mark", "Server ended", "", "The server's process ended."};
     if (kind == "end") return describe_ending(row);
     return {decision == "deny" ? "bad" : "", std::string(kind), "",
             fmt::format("{} {}", decision, row.text(Column::reason))};

@@ -81,6 +81,7 @@ private:
         ++verdict_.rows;
         if (row.hash == anchor_) anchored_rows_ = verdict_.rows;
         if (row.kind() == "end") end_ = row;
+        if (row.kind() == "untrusted") untrusted_ = true;
         if (row.kind() == "transcript") {
             has_transcript_ = true;
             transcript_matches_ = transcript_matches_ && transcript_.matches(row);
@@ -172,7 +173,17 @@ private:
         };
         const bool counted =
             counts.is_object() ? std::ranges::all_of(counts.object(), is_reported) : counts_.fit(report_);
-        return counted ? "" : "the report's counts of calls are not the audit's";
+        if (!counted) return "the report's counts of calls are not the audit's";
+        return labels_agree() ? "" : "the report's labels or trust are not the audit's";
+    }
+
+    // Not every report has them.
+    [[nodiscard]] bool labels_agree() const {
+        std::string labels;
+        for (const json::Value& label : report_["labels"].array())
+            labels.append(labels.empty() ? "" : ",").append(label.string());
+        if (report_["labels"].is_array() && labels != end_->text(Column::labels)) return false;
+        return !untrusted_ || report_["untrusted"].is_null() || report_["untrusted"].is_true();
     }
 
     // Before the ending's row had counts, the guard and the inspector could name one failure differently.
@@ -183,6 +194,8 @@ private:
         // A later failure replaces the ending, and keeps it here.
         if (report_["first_cause"].is_string() && reported != success)
             reported = report_["first_cause"].string();
+        if (reported == info(Ending::audit_failed).word)
+            return true;  // The loss can come as the row is written.
         return exactly ? reported == recorded : (reported == success) == (recorded == success);
     }
 
@@ -224,6 +237,7 @@ private:
     std::optional<std::int64_t> anchored_rows_;
     std::optional<StoredRow> end_;
     CallCounts counts_;
+    bool untrusted_ = false;
     TranscriptCheck transcript_;
     bool has_transcript_ = false;
     bool transcript_matches_ = true;

@@ -133,10 +133,11 @@ fs::path find_run(const fs::path& state, const std::string& name) {
     }
     std::error_code unreadable;
     const fs::path folder = name;
-    if (!name.empty() &&
-        (fs::exists(folder / "report.json", unreadable) || fs::exists(folder / "audit.db", unreadable))) {
+    const bool holds_run =
+        fs::exists(folder / "report.json", unreadable) || fs::exists(folder / "audit.db", unreadable);
+    // Whoever opens a folder that is closed to this account will say so.
+    if (!name.empty() && (holds_run || (name.contains('/') && unreadable == std::errc::permission_denied)))
         return fs::absolute(folder);
-    }
     std::vector<fs::path> found = list_runs(state);
     std::erase_if(found, [&name](const fs::path& run) {
         return name.empty() || !run.filename().string().starts_with(name);
