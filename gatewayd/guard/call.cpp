@@ -57,6 +57,8 @@ std::optional<Refusal> Call::check_gate_and_ceiling() const {
     if (!guard_.gate.allows(plan_.alias)) return Refusal{Reason::revoked};
     const LabelSet labels = guard_.labels.held() | request_.labels;
     if (!admits(plan_.ceiling, labels) && !MUTATED(sink_ceiling)) return Refusal{Reason::sink_ceiling};
+    // With the sink's own label, or the call would be made and its response could not be kept.
+    if (!guard_.transcript.admits(labels | plan_.label)) return Refusal{Reason::sink_ceiling, "transcript"};
     return std::nullopt;
 }
 
@@ -125,6 +127,7 @@ void Call::reconsider() {
 }
 
 void Call::dispatch() {
+    if (!transcribe_request()) return deny({Reason::audit_failed});
     const std::string sent = request_.digest();
     const std::string detail = sink_->detail();
     const bool recorded = record(
@@ -142,7 +145,8 @@ void Call::dispatch() {
 void Call::deny(const Refusal& why) {
     if (!enter(CallEvent::deny)) return;
     const std::string refused = request_.digest();
-    // It is denied whether or not this can be written.
+    // It is denied whether or not these can be written.
+    std::ignore = transcribe_request();
     std::ignore = record({.kind = "denial",
                           .decision = "deny",
                           .reason = info(why.reason).word,
@@ -178,7 +182,7 @@ bool Call::extend(std::string_view piece) {
         fail(asking.error().reason);
     } else if (!asking->empty() && !approved_) {
         fail(Reason::approval_denied);
-    } else {
+    } else if (transcribe("request", piece)) {
         digest(piece);
     }
     return is_out();

@@ -77,6 +77,9 @@ private:
     void delivered(std::string_view receipt);
     void fail(Reason why);
 
+    [[nodiscard]] bool transcribe_request();
+    [[nodiscard]] bool transcribe(std::string_view part, std::string_view bytes);
+    [[nodiscard]] bool transcribe(const Response& response);
     void digest(std::string_view bytes);
     [[nodiscard]] bool settle(std::optional<Reason> why);
     [[nodiscard]] bool record(audit::Row row);
@@ -96,6 +99,7 @@ private:
     std::string rule_, why_asked_;
     bool approved_ = false;
     bool wants_piece_ = false;
+    bool transcribed_ = false;
 
     Millis due_{};
     std::optional<Millis> time_allowed_;  // What is left of the sink's timeout.

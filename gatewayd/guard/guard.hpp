@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "common/protocol/ending.hpp"
+#include "gatewayd/guard/audit/transcript.hpp"
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/labels.hpp"
 #include "gatewayd/guard/live_gate.hpp"
@@ -52,6 +53,7 @@ public:
     audit::Log& log;
     LiveGate gate;
     Labels labels;
+    audit::TranscriptWriter transcript{plan, log};
     // Calls that were dispatched and then given up. Their sinks may still be at work.
     std::int64_t abandoned = 0;
 

@@ -9,7 +9,7 @@ parts += {'gatewayd_guard': files(
   'phases.cpp', 'policy.cpp',
   'privileges.cpp',
   'response.cpp',
-  'session.cpp', 'session_requests.cpp',
+  'session.cpp', 'session_requests.cpp', 'transcribe.cpp',
   'sink.cpp',
   'totals.cpp',
 )}

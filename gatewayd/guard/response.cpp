@@ -39,13 +39,13 @@ void Call::answer(const Response& response, std::optional<Reason> failure) {
     if (state_ != CallState::dispatched) return;
     digest(response.headers);
     digest(response.body);
-    if (!admit_response(response.body.size())) return;
+    if (!admit_response(response.body.size()) || !transcribe(response)) return;
     if (!settle(failure)) return refuse({Reason::audit_failed}, false);
     caller_({wire::Kind::reply, response.status, response.headers, response.body, failure});
 }
 
 bool Call::open_stream(const Response& head) {
-    if (state_ != CallState::dispatched || !admit_response(0)) return false;
+    if (state_ != CallState::dispatched || !admit_response(0) || !transcribe(head)) return false;
     if (!record({.kind = "stream", .decision = "allow"})) fail(Reason::audit_failed);
     if (!enter(CallEvent::open_stream)) return false;
     caller_({wire::Kind::stream_head, head.status, head.headers});
@@ -54,13 +54,16 @@ bool Call::open_stream(const Response& head) {
 
 bool Call::pass(std::string_view chunk) {
     if (state_ != CallState::streaming || !admit_response(bytes_ + chunk.size())) return false;
-    if (plan_.callable) digest(chunk);  // What the operator types is not a part of what left.
+    // What the operator types is not a part of what left.
+    if (plan_.callable && !transcribe("response", chunk)) return false;
+    if (plan_.callable) digest(chunk);
     if (!chunk.empty()) caller_({.kind = wire::Kind::chunk, .body = chunk});
     return is_out();
 }
 
 void Call::close_stream(std::string_view last, std::optional<Reason> failure) {
     if (state_ != CallState::streaming || !admit_response(bytes_ + last.size())) return;
+    if (!transcribe("response", last)) return;
     digest(last);
     if (!settle(failure)) return refuse({Reason::audit_failed}, true);
     if (!last.empty()) caller_({.kind = wire::Kind::chunk, .body = last});

@@ -2,6 +2,7 @@
 // and does nothing in a run that does not need it.
 #include "inspector/admit/collector.hpp"
 #include "inspector/admit/couriers.hpp"
+#include "inspector/admit/evidence.hpp"
 #include "inspector/admit/launch.hpp"
 #include "inspector/admit/relays.hpp"
 #include "inspector/admit/screen.hpp"
@@ -15,6 +16,7 @@ void Launch::add_features() {
     add_relays(*this, dialer);
     dialer.start(*this);
     add_screen(*this);
+    add_evidence(*this);  // Last: it describes what the others have settled.
 }
 
 }  // namespace cordon::inspector

@@ -1,6 +1,8 @@
 parts += {'inspector_admit': files(
   'collector.cpp',
   'couriers.cpp',
+  'evidence.cpp',
+  'facts.cpp',
   'features.cpp',
   'helper.cpp',
   'host.cpp',

@@ -132,15 +132,13 @@ void read_oversight(const Table& root, Plan& plan) {
         while (url.ends_with('/')) url.pop_back();
         if (!url.ends_with("/v1/traces")) url += "/v1/traces";
     }
-    root.table("audit").only({"fsync"});
-    plan.fsync = root.table("audit").flag("fsync");
 }
 
 }  // namespace
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",
-               "stderr", "terminal", "policy", "telemetry", "audit", "approvals", "workspace", "home"});
+               "stderr", "terminal", "policy", "telemetry", "audit", "transcript", "approvals", "workspace", "home"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);
@@ -152,6 +150,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_terminal(root, config);
     read_workspace(root, config);
     read_oversight(root, config.plan);
+    read_evidence(root, config);
     return config;
 }
 

@@ -47,6 +47,9 @@ struct StdioServer {
 struct Config {
     Plan plan;
     fs::path file;
+    std::string sha256;                 // Of its text.
+    fs::path sign_key, recipient_file;  // Empty without receipts, and without a transcript.
+    std::string sign_key_origin;
     Program agent;
     uid_t agent_uid = uids::agent;  // And gid, if root starts the run. The launch gives each run its own.
     bool docker = false;

@@ -42,7 +42,8 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 void check_exposure(const Config& config, const fs::path& state, const Streams& streams) {
     std::vector<std::string> rules = config.plan.policy_files.value_or(std::vector<std::string>());
     rules.push_back(config.file);
-    std::vector<fs::path> key_files;
+    rules.push_back(config.recipient_file);
+    std::vector<fs::path> key_files{config.sign_key};
     for (const Endpoint* endpoint : config.plan.endpoints()) {
         rules.push_back(endpoint->ca_file);
         for (const SecretHeader& header : endpoint->headers) key_files.emplace_back(header.value.file);

@@ -1,5 +1,5 @@
 parts += {'inspector_config': files(
-  'config.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'models.cpp', 'servers.cpp', 'side_doors.cpp',
+  'config.cpp', 'evidence.cpp', 'exposure.cpp', 'parameters.cpp', 'http.cpp', 'models.cpp', 'servers.cpp', 'side_doors.cpp',
                                     'network.cpp',
                                     'sinks.cpp', 'table.cpp', 'terminal.cpp',
                                     'values.cpp',

@@ -90,7 +90,7 @@ bool Log::append(const Row& row) {
 }
 
 bool Log::append_all(std::span<const Row> rows) {
-    if (!insert_) return false;
+    if (!insert_ || (before_row && !before_row())) return false;
     const bool several = rows.size() > 1;
     bool committed = !several || run("BEGIN");
     std::vector<std::pair<Cells, std::string>> chained;

@@ -36,6 +36,8 @@ public:
     void close(const Row& last);
 
     std::function<void(const Cells&, std::string_view hash)> on_row;
+    // Called before rows are added. If it gives false, they are not.
+    std::function<bool()> before_row;
     // Called once, from inside the call that failed.
     std::function<void()> on_failure;
 
