@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "common/protocol/closing.hpp"
+#include "gatewayd/guard/audit/facts.hpp"
 #include "gatewayd/guard/doubts.hpp"
 #include "gatewayd/guard/findings.hpp"
 
@@ -44,7 +45,7 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
 }
 
 void Run::start(const Confined& /*proof*/) {
-    bool written = log_.append({.kind = "start", .detail = plan_.run});
+    bool written = log_.append({.kind = "start", .detail = plan_.run}) && audit::chain_facts(log_);
     if (plan_.policy_files)
         written = written && log_.append({.kind = "policy", .detail = "sha256:" + policy_.digest()});
     if (!written || !guard_.begin())
@@ -116,6 +117,7 @@ void Run::hear_watcher() {
 
 void Run::admit(const Order& /*order*/) {
     if (plan_.rehearsal || !admission_.input) return end(Ending::internal_error);
+    if (!audit::chain_facts(log_)) return end(Ending::audit_failed);
     phase_ = Phase::serving;
     input_.emplace(admission_.input.get(), plan_.limits.input,
                    [this](std::string_view bytes, int error) { take_input(bytes, error); });

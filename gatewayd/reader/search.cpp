@@ -20,7 +20,9 @@ constexpr std::size_t max_folder_list = 1 << 30;
 bool is_wanted(const StoredRow& row, const Query& query) {
     if (row.is_setup() || row.kind() == "transcript") return false;
     // That a run had a sink does not mean that it used it.
-    if (!query.sink.empty() && (row.kind() == "definition" || row.kind() == "server")) return false;
+    if (!query.sink.empty() &&
+        (row.kind() == "definition" || row.kind() == "server" || row.kind() == "instructions"))
+        return false;
     return (query.sink.empty() || row.text(Column::sink) == query.sink) &&
            (query.reason.empty() || row.text(Column::reason) == query.reason) &&
            (!query.since_us || row.number(Column::time_us) >= *query.since_us);

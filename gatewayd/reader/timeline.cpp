@@ -59,9 +59,22 @@ Event describe(const StoredRow& row) {
     if (kind == "revision")
         return {"mark", "Closed", "", "The operator's change was refused, so every call is denied."};
     if (kind == "server") return {"", "Server", "", "The server greeted."};
+    if (kind == "connection" && decision == "allow")
+        return {"", "Connection", "", "The server connected to a destination that it is granted."};
     if (kind == "connection")
-        return {decision == "allow" ? "" : "bad", "Connection", "",
-                fmt::format("The server asked for a connection: {} {}", decision, row.text(Column::reason))};
+        return {"bad", "Connection", "",
+                fmt::format("The server was refused a connection ({}).", row.text(Column::reason))};
+    if (kind == "connection_failed")
+        return {"wait", "Connection", "",
+                fmt::format("It could not be made ({}).", row.text(Column::reason))};
+    if (kind == "instructions" && decision == "allow")
+        return {"", "Instructions", "", "The agent was shown the server's instructions."};
+    if (kind == "instructions")
+        return {"bad", "Instructions", "", "The server's instructions were withheld."};
+    if (kind == "definition" && decision == "deny")
+        return {"bad", "Tool closed", "",
+                fmt::format("Its definition is not the approved one ({}).", row.text(Column::reason))};
+    if (kind == "definition") return {"", "Tool open", "", "The server lists it."};
     if (kind == "server_exit") return {"mark", "Server ended", "", "The server's process ended."};
     if (kind == "end") return describe_ending(row);
     return {decision == "deny" ? "bad" : "", std::string(kind), "",

@@ -168,8 +168,7 @@ private:
             return fmt::format("the report ends with \"{}\", and the audit with \"{}\"", ending,
                                end_->text(Column::reason));
         const auto is_reported = [this](const json::Member& count) {
-            return report_[count.key].digits() == count.value.digits() ||
-                   (count.key == "failed" && report_[count.key].is_null());
+            return report_[count.key].digits() == count.value.digits();
         };
         const bool counted =
             counts.is_object() ? std::ranges::all_of(counts.object(), is_reported) : counts_.fit(report_);

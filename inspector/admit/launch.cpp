@@ -85,6 +85,7 @@ Launch::Launch(Config configuration, const fs::path& state, Fd input, Fd result)
 }
 
 void Launch::build() {
+    if (!config.plan.rehearsal) receipt.create_in(folder);
     record();
     limit_core_dumps(config.pin_core_limit);
     check_allowances(config);

@@ -7,6 +7,7 @@
 #include "inspector/admit/helper.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
+#include "inspector/supervise/receipt.hpp"
 
 namespace cordon::inspector {
 
@@ -52,6 +53,7 @@ public:
     // What the rest of the run needs, and all that remains open after `build`.
     Config config;
     const Millis started = now();
+    Receipt receipt{config};  // Before the folder, so that a bad key leaves none.
     RunFolder folder;
     Waiter waiter;
     Site site;

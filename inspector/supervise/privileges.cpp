@@ -50,7 +50,8 @@ Confined confine_inspector(const Launch& run) {
         filter.add(allow(SCMP_SYS(write)).on(fd));
     for (const RunningServer& server : run.running_servers)
         filter.add(allow(SCMP_SYS(pidfd_send_signal)).on(server.program.get()).arg(1, SIGTERM));
-    filter.add(allow(SCMP_SYS(pwrite64)).on(run.folder.report.get()));
+    for (const int fd : {run.folder.report.get(), run.receipt.file()})
+        filter.add(allow(SCMP_SYS(pwrite64)).on(fd));
     filter.add(allow(SCMP_SYS(ftruncate)).on(run.folder.report.get()));
 
     const Landlock files(Landlock::everything);

@@ -86,14 +86,17 @@ Ending complete_report(Launch& run, Ending why) {
     report.set("audit_rows", tally.rows);
     report.set("audit_closed", tally.closed == 1);
 
-    const bool stored = write_report(run.folder.report.get(), report);
+    const auto store = [&] {
+        const bool written = write_report(run.folder.report.get(), report);
+        return run.receipt.write(report) && written;
+    };
     const auto spoil = [&] {
         if (why != Ending::completed) return;
         report.set("first_cause", info(std::exchange(why, Ending::report_failed)).word);
         set_ending(report, why);
-        write_report(run.folder.report.get(), report);
+        store();
     };
-    if (!stored) spoil();
+    if (!store()) spoil();
     if (run.report_copy && !write_all(run.report_copy.get(), json::dump(report) + '\n')) spoil();
     return why;
 }
