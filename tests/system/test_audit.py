@@ -135,14 +135,24 @@ def test_a_full_disk_denies_calls_and_leaks_nothing(site):
         site.prefix = ["nsenter", "--mount", "--target", str(holder.pid)]
         site.state = type(site.state)(f"/proc/{Process(holder.pid).pid}/root{site.state}")
         site.tool("echo")
-        site.agent("""
-            replies = [call("echo", json.loads(first_line)).get("reason") for _ in range(300)]
-            assert replies[0] is None and replies[-1] == "audit_failed"
-        """)
+        site.agent("for _ in range(300): call('echo', json.loads(first_line))")
         run = site.run()
-        assert run.code == 0 and run.report["denied"] > 0 and "no audit row" in run.stderr
+        assert (run.code, run.ending) == (5, "audit_failed") and "disk is full" in run.stderr
         assert 0 < len(site.received()) == len(run.audit("intent")) < 300
         assert site.canary in json.dumps(site.received()) and site.canary.encode() not in run.leftovers()
+
+
+@pytest.mark.parametrize("name", ["audit.db", "audit.db-wal"])
+def test_no_call_is_made_once_a_file_of_the_audit_is_replaced(site, name):
+    site.tool("wait")
+    site.tool("echo")
+    site.agent("call('wait', {'file': 'go'}); call('echo'); result()")
+    run = site.start()
+    wait_until(site.received)
+    site.write("other", "").rename(run.folder / name)
+    site.write("data/go", "")
+    stdout, stderr = run.child.communicate()
+    assert (run.child.returncode, stdout, len(site.received())) == (5, "", 1) and "audit_failed" in stderr
 
 
 @pytest.mark.parametrize("fsync", [False, True])
