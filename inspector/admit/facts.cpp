@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/text/failure.hpp"
 #include "common/text/keys.hpp"
