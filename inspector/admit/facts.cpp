@@ -54,6 +54,7 @@ public:
         add_run();
         add_limits();
         add_grants("agent", config_.agent);
+        add_workspace();
         for (const StdioServer& server : config_.stdio_servers) add_server(server);
         add_callable_sinks();
         add_other_sinks();
@@ -105,6 +106,24 @@ private:
                           {"access", grant.writable ? "write" : "read"},
                           {"path", grant.source.string()},
                           {"at", grant.target == grant.source ? "" : grant.target.string()}});
+        }
+    }
+
+    void add_workspace() {
+        const Workspace& workspace = config_.workspace;
+        if (!workspace.path.empty()) {
+            add("grant", {{"to", "agent"},
+                          {"access", "private copy"},
+                          {"path", workspace.path.string()},
+                          {"repository", workspace.repository.string()},
+                          {"exclude", list_of(workspace.exclude)}});
+        }
+        const Resumed& resumed = config_.resumed;
+        if (!resumed.run.empty()) {
+            add("grant", {{"to", "agent"},
+                          {"resumed_run", resumed.run.filename().string()},
+                          {"changes", resumed.changes},
+                          {"home", resumed.home}});
         }
     }
 
@@ -194,6 +213,8 @@ private:
                    "The host may pipe core dumps to a program; only a limit stops them.");
         if (std::ranges::count(plan_.untrusted_sources, "input") == 0)
             weaker("labels.input_trusted = true", "The input is taken to hold no stranger's instructions.");
+        if (!config_.workspace.path.empty() && std::ranges::count(plan_.untrusted_sources, "workspace") == 0)
+            weaker("workspace.trusted = true", "The project is taken to hold no stranger's instructions.");
         for (const StdioServer& server : config_.stdio_servers) {
             const Server& planned = plan_.servers[server.index];
             const std::string table = "servers." + planned.name;

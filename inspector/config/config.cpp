@@ -138,7 +138,8 @@ void read_oversight(const Table& root, Plan& plan) {
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",
-               "stderr", "terminal", "policy", "telemetry", "audit", "transcript", "approvals", "workspace", "home"});
+               "stderr", "terminal", "policy", "telemetry", "audit", "transcript", "approvals", "workspace",
+               "home"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
     add_loopback_variables(config);

@@ -63,6 +63,15 @@ def test_what_ran_is_chained_before_admission(any_site):
     assert agent["no_new_privileges"] and agent["host_uid"] != 0 and "/tmp" in agent["writable"]
 
 
+def test_a_workspace_is_a_grant(site):
+    site.write("project/file", "text")
+    site.config["workspace"] = {"path": "project", "ceiling": "confidential", "exclude": [".env"], "trusted": True}
+    run = site.run()
+    assert {"to": "agent", "access": "private copy", "path": str(site.folder / "project"),
+            "exclude": [".env"]} in facts(run, "grant")
+    assert "workspace.trusted = true" in [each["option"] for each in facts(run, "weaker")]
+
+
 def test_a_container_is_named_by_its_image(docker_site):
     run = docker_site.run()
     assert facts(run, "agent")[0]["image"] == docker_site.daemon.image
