@@ -28,7 +28,8 @@ def main(runs):
         print(f"find the last of them: {seconds(site, 'audit', 'verify', 'last'):.2f} s")
         print(f"page of 100,000 rows: {seconds(site, 'audit', 'html', long):.2f} s")
         run = ["run", site.save(), "--input", site.write("input", "{}")]
-        turns = [(seconds(site, *run), seconds(site, *run, "--state-dir", folder / f"empty{turn}")) for turn in range(15)]
+        turns = [(seconds(site, *run), seconds(site, *run, "--state-dir", folder / f"empty{turn}"))
+                 for turn in range(15)]
         full, empty = map(statistics.median, zip(*turns))
         print(f"a run beside them, over a run with no history: {full / empty:.2f}")
 

@@ -228,7 +228,8 @@ def test_scope_takes_a_verified_receipt_for_authorization_and_correlation_alone(
         site.write("scope.toml", f'[effect]\nname = "order"\n[paths.tool]\nkind = "gateway"\nsink = "{sink}"\n')
         return site.cordon("scope", "scope.toml", "--json", "--evidence", run.folder / "receipt.json", *options)
 
-    for sink, asserted in (("echo", {"authorization", "correlation"}), ("publish", {"authorization"}), ("other", set())):
+    for sink, asserted in (("echo", {"authorization", "correlation"}), ("publish", {"authorization"}),
+                           ("other", set())):
         report = json.loads(assess(sink, "--key", key).stdout)
         assert {name for name, claim in report["claims"].items() if claim["verdict"] == "ASSERTED"} == asserted
         assert all(each["class"] == "receipt" and run.folder.name in each["source"]

@@ -40,7 +40,8 @@ def decrypt(data, key):
         length = int.from_bytes(data[:4], "little")
         message = ctypes.create_string_buffer(length - 17)
         assert sodium.crypto_secretstream_xchacha20poly1305_pull(
-            state, message, None, None, data[4:4 + length], ctypes.c_ulonglong(length), None, ctypes.c_ulonglong(0)) == 0
+            state, message, None, None, data[4:4 + length], ctypes.c_ulonglong(length),
+            None, ctypes.c_ulonglong(0)) == 0
         yield message.raw
         data = data[4 + length:]
 
@@ -64,7 +65,8 @@ def test_the_auditor_learns_the_amount_and_the_host_keeps_no_plaintext(any_site)
     last = run.audit("transcript")[-1]
     assert (last["bytes"], last["digest"]) == (len(stored), hashlib.blake2b(stored, digest_size=32).hexdigest())
     kept = b"".join(file.read_bytes() for file in run.folder.rglob("*") if file.is_file())
-    printed = "".join(site.cordon("audit", *command).stdout for command in (["show", "last"], ["html", "last"], ["search"]))
+    printed = "".join(site.cordon("audit", *command).stdout
+                      for command in (["show", "last"], ["html", "last"], ["search"]))
     assert site.canary.encode() not in kept + printed.encode()
     assert verify(site, run.folder, "--key", signer) == ("intact", 0)
     for key, words in (("audit.key", "does not open"), ("auditor.pub", "is a public key")):

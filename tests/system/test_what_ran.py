@@ -86,7 +86,8 @@ def test_urls_are_recorded_and_no_argument_variable_or_query(site):
         site.config["agent"]["command"].append(site.canary)
         site.config["agent"]["env"] = {"PROMPT": site.canary}
         run = site.run()
-    assert [(each["of"], each["url"]) for each in facts(run, "url")] == [(f"model {CHAT}", url), ("telemetry", f"{url}/?…")]
+    assert [(each["of"], each["url"]) for each in facts(run, "url")] == [
+        (f"model {CHAT}", url), ("telemetry", f"{url}/?…")]
     assert "PROMPT" in facts(run, "agent")[0]["variables"] and site.canary.encode() not in run.leftovers()
 
 
@@ -111,7 +112,7 @@ def test_the_page_explains_a_run_and_its_configuration_stays_text(site):
                  "a stranger's instructions", "The run ended as completed."):
         assert text in page.text
     # Of the two labels, only pii is kept from a sink, and only from `publish`.
-    assert page.attributes.count(("path", "class", "blocked")) == page.attributes.count(("rect", "class", "blocked")) == 1
+    assert [page.attributes.count((shape, "class", "blocked")) for shape in ("path", "rect")] == [1, 1]
 
 
 def test_a_path_that_is_not_utf_8_is_recorded(site):
