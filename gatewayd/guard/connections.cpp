@@ -1,5 +1,8 @@
 #include "gatewayd/guard/connections.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 #include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {

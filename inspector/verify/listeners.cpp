@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "common/sys/fd.hpp"
 #include "inspector/verify/verifier.hpp"

@@ -2,6 +2,8 @@
 
 #include <sys/xattr.h>
 
+#include <algorithm>
+
 #include "common/sys/landlock.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/secret.hpp"

@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
