@@ -186,14 +186,18 @@ void CommandLine::add_interactive() {
     start->add_option("DIR", options_.folder, "The project (default: .); the agent's arguments follow --")
         ->type_name("");
     start->add_flag("--print", start_.print, "Print the configuration, and run nothing");
-    start->add_option("--resume", start_.resume, "Continue that run's conversation and changes")
+    start->add_option("--resume", options_.resume, "Continue that run's conversation and changes")
         ->type_name("RUN");
     start->add_option("--exclude", start_.exclude, "Hide these files, as in .gitignore; may be repeated")
         ->type_name("PATTERN")
         ->allow_extra_args(false);
-    add(app_, "shell", config | state, "Open a shell in place of the agent, in its sandbox",
-        "cordon shell cordon.toml", shell_command)
-        ->add_option("--set", options_.settings, "A value for one of policy.params; may be repeated")
+    CLI::App* shell = add(app_, "shell", config | state, "Open a shell in place of the agent, in its sandbox",
+                          "cordon shell cordon.toml", shell_command);
+    shell->add_option("--workspace", options_.workspace, "The folder that the shell gets a private copy of")
+        ->type_name("DIR");
+    shell->add_option("--resume", options_.resume, "Start from that run's HOME and unapplied changes")
+        ->type_name("RUN");
+    shell->add_option("--set", options_.settings, "A value for one of policy.params; may be repeated")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
 }

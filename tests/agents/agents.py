@@ -31,6 +31,7 @@ class Agent:
             shutil.copytree(PRESETS / self.preset, site.folder / self.preset)
         config["sandbox"]["read_only"].update({"/agent": CACHE / "agents", "/node": CACHE / "node22"})
         config["sandbox"] = site.config["sandbox"] | config["sandbox"]  # Keeps what this host needs.
+        (site.folder / "project").mkdir(exist_ok=True)
         config["agent"]["env"]["PATH"] = "/node/bin:/usr/bin:/bin"
         [model] = config["models"].values()
         model["url"] = url

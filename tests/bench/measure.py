@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench import workspace
+from bench import terminal, workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -254,6 +254,10 @@ def measure_libcurl():
         sizes.append(megabytes(*idle_run(site)[1].values()))
         site.close()  # Or the two runs would share their pages.
     row("Memory of the four with an https model", sizes[0], "no URL", sizes[1], "MB", True)
+
+
+def measure_terminal():
+    terminal.measure(new_site, in_turns, row)
 
 
 def measure_workspace():

@@ -1,5 +1,6 @@
 """Unmodified agents, each from its shipped preset, with the scripted mock as their model."""
 import json
+import os
 import re
 import shlex
 import socket
@@ -24,7 +25,7 @@ def finish_task(site, agent, program=None):
                            agent.tool("publish", {"note": site.canary}), Say("Finished. {results}")]
         site.config = agent.configuration(site, provider.url, key_of(site))
         if site.daemon:
-            del site.config["sandbox"]["read_only"]
+            del site.config["sandbox"]["read_only"], site.config["workspace"]
             site.config["sandbox"]["runtime"] = "docker"
             site.config["agent"]["command"][0] = program
         site.tool("lookup", "echo")
@@ -71,8 +72,10 @@ def test_an_agent_that_is_denied_its_model_says_why(site):
 
 def test_the_tutorial_works_without_root(make_site):
     site, agent = make_site(NOBODY), AGENTS["claude-code"]
-    view, tools = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
-    site.write("project/main.c", site.canary)
+    [tools] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    source = site.write("project/main.c", site.canary)
+    for path in (source, source.parent):
+        os.chown(path, NOBODY, NOBODY)
     site.env["ANTHROPIC_API_KEY"] = key_of(site)
     assert site.cordon("init", "--preset", "claude-code", "review").returncode == 0
     folder = site.folder / "review"
@@ -82,18 +85,21 @@ def test_the_tutorial_works_without_root(make_site):
     (folder / "out").mkdir()
     (folder / "out").chmod(0o777)
     config = folder / "cordon.toml"
-    script = [agent.shell("cat /project/main.c"), agent.tool("save", {"path": "review.md", "content": "Fine."}),
-              Say("{results}")]
+    script = [agent.shell("cat main.c; echo fixed > main.c"),
+              agent.tool("save", {"path": "review.md", "content": "Fine."}), Say("{results}")]
 
     with Provider(script) as provider:
         host = "".join(f"{key} = {json.dumps(value)}\n" for key, value in site.config["sandbox"].items()
                        if key != "read_only" and f"\n{key} =" not in config.read_text())
         text, edits = re.subn(r"(?m)^url = .*", f'url = "{provider.url}"', config.read_text())
         assert edits == 1
-        config.write_text(re.sub(r"(?m)^read_only = .*\n", view + host, text) + tools)
+        config.write_text(text.replace("[sandbox]\n", "[sandbox]\n" + host) + tools)
         for command in ("pin", "check"):
             done = site.cordon(command, config)
             assert done.returncode == 0, done.stdout + done.stderr
-        run = site.start(b"Review the code in /project.", config=config).wait(timeout=240)
-    assert run.code == 0 and site.canary in run.stdout, run.stderr
+        prompt = site.write("prompt.txt", "Fix the failing test.")
+        done = site.cordon("run", config, "--workspace", "project", "--input", prompt)
+    assert done.returncode == 0 and site.canary in done.stdout, done.stderr
+    assert source.read_text() == site.canary
+    assert site.cordon("apply", "last").returncode == 0 and source.read_text() == "fixed\n"
     assert (folder / "out/review.md").read_text() == "Fine."

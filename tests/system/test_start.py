@@ -116,26 +116,26 @@ def test_only_the_code_of_an_installation_is_shown(make_site, preset, path, link
     with Pty() as pty:
         run = pty.finish(pty.start(site, "start", preset, "project", "--", "--flag", "two  words"))
     assert run.code == 0, run.stderr
-    assert b" --flag two  words\r\n" in pty.seen
+    assert b"--flag two  words\r\n" in pty.seen
 
 
 def test_it_says_what_holds_passes_no_credential_and_npm_gives_up(any_site):
     site = any_site
     make_project(site)
-    site.env["ANTHROPIC_API_KEY"] = site.canary
+    site.env |= {"ANTHROPIC_API_KEY": site.canary, "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
     site.write("project/.env", "TOKEN=1")
     site.write("project/key.pem", site.canary)
     site.write("home/.claude/.credentials.json", site.canary)
     install(site, "node_modules/agent/claude", text=f"""#!/bin/sh
         env; git config -l; cat key.pem; ls -A '{site.folder}/home'
-        npm install is-number 2>&1; echo npm gave $?""")
+        timeout 50 npm install --registry http://127.0.0.1:9 absent 2>&1; echo npm gave $?""")
     with Pty() as pty:
         run = pty.finish(pty.start(site, "start", "claude-code", "project", "--exclude", "*.pem"))
     assert run.code == 0, run.stderr
-    assert b"user.email=zoe@example.invalid" in pty.seen and b"npm gave 1" in pty.seen
+    assert b"user.email=zoe@example.invalid" in pty.seen and b"npm gave 1\r" in pty.seen
     assert site.canary.encode() not in pty.seen and b".claude" not in pty.seen
     where, weaker, secrets = run.stderr.splitlines()[:3]
-    assert "https://api.anthropic.com/v1" in where
+    assert "http://127.0.0.1:9/v1" in where
     assert ('cgroup = "if-available"' in weaker) == (not run.report["memory_enforced"])
     assert ".env" in secrets and "key.pem" not in secrets
 
@@ -164,7 +164,7 @@ def test_each_mistake_is_named_with_its_fix(site):
     assert "ANTHROPIC_API_KEY is not set" in error("claude-code", "project")
     assert "holds your home folder" in error("codex", "home")
     assert "name the project's folder" in error("codex", "fix the test")
-    site.env["OPENAI_API_KEY"] = site.canary
+    site.env["OPENAI_BASE_URL"] = "http://127.0.0.1:9/v1"
     assert "needs a terminal" in error("codex", "project")
     install(site, "shims/codex", text="#!/bin/sh\nexec elsewhere\n")
     assert "is a shell script" in error("codex", "project")

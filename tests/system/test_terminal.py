@@ -291,7 +291,7 @@ def test_the_shell_has_the_agents_sandbox_and_job_control(any_site, pty):
     pty.expect(b"sleeping")
     pty.type(b"\x1a")
     pty.expect(b"Stopped")
-    pty.type(b"kill -9 %1; wait; exit 0\r")
+    pty.type(b"exec true\r")
     assert pty.finish(run).code == 0
     assert all(words in pty.seen for words in (b"from the file", b"main.py", b"Read-only file system"))
 

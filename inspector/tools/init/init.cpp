@@ -102,6 +102,7 @@ int init_command(const Options& options) {
         if (views.text(view).starts_with("./") && !files.contains(views.text(view).substr(2)))
             imported.folders.push_back(views.text(view));
     }
+    if (preset.has("workspace")) imported.folders.push_back(preset.table("workspace").text("path"));
     write_new_files(folder, files, imported.folders);
 
     for (const auto& [name, text] : files) say("Wrote {}", (folder / name).string());

@@ -32,7 +32,7 @@ Table preset_named(std::string_view name) {
 }
 
 std::vector<std::string> command_of(const Agent& agent, const Table& preset, const Installation& installation,
-                                    const fs::path& project, const StartOptions& options) {
+                                    const fs::path& project, const StartOptions& options, bool resuming) {
     std::vector<std::string> command = preset.table("agent").texts("command");
     command.front() = installation.program;
     std::erase_if(command, [&agent](const std::string& word) {
@@ -41,8 +41,7 @@ std::vector<std::string> command_of(const Agent& agent, const Table& preset, con
     command = without_dialogs(agent, std::move(command), project);
     if (agent.preset == "codex" && !variable(openai.model).empty())
         command.insert(command.end(), {"-c", "model=" + toml_string(variable(openai.model))});
-    if (!options.resume.empty())
-        command.insert(command.end(), agent.resume_words.begin(), agent.resume_words.end());
+    if (resuming) command.insert(command.end(), agent.resume_words.begin(), agent.resume_words.end());
     command.insert(command.end(), options.arguments.begin(), options.arguments.end());
     return command;
 }
@@ -99,7 +98,7 @@ std::string as_written(const Table& table) {
 
 }  // namespace
 
-Composed compose(const Agent& agent, const fs::path& project, const StartOptions& options) {
+Composed compose(const Agent& agent, const fs::path& project, const StartOptions& options, bool resuming) {
     const Table preset = preset_named(agent.preset);
     const Installation installation = find_installation(agent, project);
     const bool uses_anthropic = agent.preset == "claude-code" ||
@@ -110,7 +109,8 @@ Composed compose(const Agent& agent, const fs::path& project, const StartOptions
     std::string toml = fmt::format(
         "# What `cordon start {}` runs. To change it, save it and use `cordon run`.\n", agent.preset);
     toml += "\n[agent]\nprotocol = \"terminal\"\n";
-    toml += assignment("command", toml_list(command_of(agent, preset, installation, project, options)));
+    toml +=
+        assignment("command", toml_list(command_of(agent, preset, installation, project, options, resuming)));
     toml += "\n[agent.env]\n" + environment_of(agent, preset, installation, project, provider);
     toml += "\n[sandbox]\n";
     for (const WeakerOption& option : weaker_options()) toml += option.toml();

@@ -11,6 +11,7 @@ struct Composed {
     std::string missing_key;  // The variable to set, if the provider needs a key and there is none.
 };
 
-[[nodiscard]] Composed compose(const Agent& agent, const fs::path& project, const StartOptions& options);
+[[nodiscard]] Composed compose(const Agent& agent, const fs::path& project, const StartOptions& options,
+                               bool resuming);
 
 }  // namespace cordon::inspector::start

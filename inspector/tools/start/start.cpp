@@ -35,6 +35,8 @@ void say_what_holds(const Config& config) {
     for (const WeakerOption& option : weaker_options())
         taken += fmt::format("{} = \"{}\". {} ", option.key, option.value, option.why);
     complain("weaker options taken for this host: " + (taken.empty() ? "none" : taken));
+    if (const std::string secrets = warn_of_secrets(config.workspace); !secrets.empty())
+        complain(secrets + ", as --exclude does");
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ void say_what_holds(const Config& config) {
 int start_command(const Options& options, const StartOptions& asked) {
     const start::Agent& agent = start::agent_named(options.preset);
     const fs::path project = project_folder(options.folder.empty() ? "." : options.folder);
-    const start::Composed composed = start::compose(agent, project, asked);
+    const start::Composed composed = start::compose(agent, project, asked, !options.resume.empty());
     if (asked.print) {
         say("{}", composed.toml.substr(0, composed.toml.size() - 1));
         return 0;

@@ -6,7 +6,6 @@
 namespace cordon::inspector {
 
 struct StartOptions {
-    std::string resume;
     bool print = false;
     std::vector<std::string> exclude, arguments;
 };
