@@ -25,6 +25,7 @@ struct Sides {
 };
 
 using Why = std::string_view;
+constexpr Why too_much_content = "the changed files are larger than 512 MiB";
 
 std::expected<Content, Why> read_content(int root, const std::string& path, const struct stat& about) {
     if (std::cmp_greater(about.st_size, collection::max_file_size))
@@ -107,9 +108,11 @@ std::expected<Sides, Why> Writer::read_sides(const Suspect& suspect) const {
     if (suspect.exists) {
         const auto now = stat_beneath(trees_.workspace, suspect.path);
         if (!now) return std::unexpected("cannot be read");
-        if (!suspect.existed && content_ + now->st_size > collection::max_content &&
-            std::cmp_less_equal(now->st_size, collection::max_file_size)) {
-            return std::unexpected("the changed files are larger than 512 MiB");
+        // Before it is read, or thousands of sparse files would use up the time.
+        const bool surely_changed = !on_host || was->st_size != now->st_size;
+        if (surely_changed && std::cmp_less_equal(now->st_size, collection::max_file_size) &&
+            content_ + now->st_size > collection::max_content) {
+            return std::unexpected(too_much_content);
         }
         auto content = read_content(trees_.workspace, suspect.path, *now);
         if (!content) return std::unexpected(content.error());
@@ -137,8 +140,7 @@ void Writer::add(const Suspect& suspect) {
     if (full) return leave_out(suspect, too_many);
 
     const std::size_t content = sides->after ? sides->after->bytes.size() : 0;
-    if (content_ + content > collection::max_content)
-        return leave_out(suspect, "the changed files are larger than 512 MiB");
+    if (content_ + content > collection::max_content) return leave_out(suspect, too_much_content);
     // Spent even if the piece does not fit, since this also bounds the time.
     content_ += content;
     std::string text = describe(suspect.path, *sides);

@@ -85,6 +85,13 @@ void place_workspace(Config& config, const fs::path& folder) {
     if (workspace.agent_starts_here) config.agent.workdir = workspace.path;
 }
 
+// The audit, Cedar and the live gate know a sink by its alias alone.
+void check_alias_is_free(const Plan& plan, std::string_view alias, std::string_view origin) {
+    for (const SinkPlan* sink : plan.sinks()) {
+        if (sink->alias == alias) reject("{}: another sink is called \"{}\" too; rename it", origin, alias);
+    }
+}
+
 std::vector<std::string> read_exclude(const Table& table) {
     std::vector<std::string> patterns = table.texts("exclude");
     if (patterns.size() > 1000) table.fail("exclude", "at most 1000 patterns are allowed");
@@ -110,11 +117,13 @@ void read_workspace(const Table& root, Config& config) {
     }
     if (root.has("home")) {
         root.table("home").only({"ceiling"});
+        check_alias_is_free(config.plan, "home", root.origin("home"));
         config.plan.home = read_sink(root.table("home"), "home", config.plan);
     }
     if (!root.has("workspace")) return;
     const Table table = root.table("workspace");
     table.only({"path", "exclude", "ceiling", "trusted", "size", "method"});
+    check_alias_is_free(config.plan, "workspace", root.origin("workspace"));
     config.plan.workspace = read_sink(table, "workspace", config.plan);
     Workspace& workspace = config.workspace;
     workspace.exclude = read_exclude(table);
@@ -129,6 +138,7 @@ void use_workspace(Config& config, const fs::path& folder) {
     if (config.docker) reject(R"(--workspace: Docker has no workspace; use runtime = "bubblewrap")");
     Plan& plan = config.plan;
     if (!plan.workspace) {
+        check_alias_is_free(plan, "workspace", "--workspace");
         plan.workspace = SinkPlan{.alias = "workspace", .name = "workspace", .ceiling = plan.input_label};
         const Label& input = plan.labels.at(std::countr_zero(plan.input_label));
         for (std::size_t i = 0; i < plan.labels.size(); ++i) {

@@ -1,4 +1,5 @@
 """A project on the host, and runs in which a shell script works on its private copy."""
+import functools
 import os
 import shutil
 import stat
@@ -43,6 +44,11 @@ def snapshot(root):
     return found
 
 
+class OneOfSeveral(Run):
+    """Keeps its folder when later runs have made theirs."""
+    folder = functools.cached_property(Run.folder.fget)
+
+
 class Project:
     def __init__(self, site, **keys):
         self.site = site
@@ -83,7 +89,7 @@ class Project:
         site = self.site
         # In braces, so that the shell has read all of it before a command can.
         script = site.write("input", "{\n" + textwrap.dedent(script) + "\n}\n")
-        site.runs.append(Run(site, ["run", site.save(), "--input", script, *arguments], **options))
+        site.runs.append(OneOfSeveral(site, ["run", site.save(), "--input", script, *arguments], **options))
         return site.runs[-1]
 
     def run(self, script, *arguments, code=0, **options):

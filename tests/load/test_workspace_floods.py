@@ -21,7 +21,7 @@ def test_a_million_files_do_not_cost_the_other_changes(any_site):
 
 
 def test_many_sparse_files_do_not_cost_the_other_changes(site):
-    project = roomy(site)
+    project = roomy(site).write({f"a{n}": "" for n in range(1000)})
     run = project.run("truncate -s 60M a{1..2000}; echo new >edited; echo done >report.md", code=4)
     assert run.ending == "changes_incomplete" and {"edited", "report.md"} <= project.changed(run)
 

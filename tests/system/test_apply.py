@@ -112,7 +112,7 @@ def test_cordons_own_configuration_needs_allow(project):
 
 def test_root_applies_as_the_projects_owner_and_keeps_permissions(project):
     project.write({"private": "old", "script": "old"})
-    project.shell(f"chmod 600 private; chmod 640 script; chown -R {NOBODY}: .")
+    project.shell(f"chmod 600 private; chmod 640 script; chown -R {NOBODY}:{NOBODY} .")
     project.apply(project.run("echo new | tee private script >new; chmod +x script"))
     found = {file.name: (file.stat().st_uid, file.stat().st_mode & 0o777) for file in project.path.iterdir()}
     assert found == {"private": (NOBODY, 0o600), "script": (NOBODY, 0o750), "new": (NOBODY, 0o644)}

@@ -271,7 +271,7 @@ def test_check_points_out_likely_secrets(project):
     shown = site.cordon("check", site.save()).stdout
     assert "can read .git/config, .env, deploy/id_rsa, which" in shown
     site.config["workspace"]["exclude"] = [".env", "deploy/", "/.git/config"]
-    assert "can read" not in site.cordon("check", site.save()).stdout
+    assert "may hold secrets" not in site.cordon("check", site.save()).stdout
     assert project.run("find . -type f | sort").stdout == "./.env.example\n./node_modules/x/test.pem\n"
 
 
@@ -285,6 +285,13 @@ def test_check_points_out_likely_secrets(project):
 def test_a_bad_workspace_is_named(project, keys, words):
     project.site.config["workspace"].update(keys)
     assert words in project.run("true", code=2).stderr
+
+
+def test_no_tool_has_the_name_of_the_sink(project):
+    project.site.tool("home", "echo")
+    project.run("true")
+    project.site.config["home"] = {"ceiling": "confidential"}
+    assert 'is called "home" too' in project.run("true", code=2).stderr
 
 
 def test_a_key_file_in_the_project_must_be_excluded(project):
