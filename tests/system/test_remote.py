@@ -108,6 +108,35 @@ def test_a_proxy_tunnels_and_each_side_gets_only_its_own_secret(site, serve, aut
         assert {(r.headers["Proxy-Authorization"], r.headers["Authorization"]) for r in listener.requests} == {seen}
 
 
+def test_plain_http_is_handed_to_the_proxy_whole(site, serve):
+    proxy = serve(Remote())
+    site.env["FOR_PROXY"] = "proxy-secret"
+    aim(site, "http://tools.test:81", proxy=proxy.url, headers={"Proxy-Authorization": {"env": "FOR_PROXY"}})
+    assert site.replies(("echo", {})) == [ECHOED]
+    assert {(each.path, each.headers["Host"], each.headers["Proxy-Authorization"]) for each in proxy.requests} == {
+        ("http://tools.test:81/mcp", "tools.test:81", "proxy-secret")}
+
+
+def test_a_proxy_that_refuses_the_tunnel_is_named_as_the_cause(site, serve):
+    proxy = serve(Listener())
+    proxy.intercept = lambda exchange: exchange.reply(407, b"who are you?")
+    aim(site, "https://tools.test", proxy=proxy.url)
+    run = site.run()
+    assert run.code == 3 and "the proxy did not open a tunnel" in run.stderr
+
+
+@pytest.mark.parametrize("bundle", ["ssl/certs/ca-certificates.crt", "pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                                    None], ids=["Debian", "Fedora", "none"])
+def test_the_system_s_bundle_is_found(site, serve, authority, bundle):
+    site.write("etc/ssl/certs/ca-certificates.crt", "")
+    if bundle:
+        site.write("etc/" + bundle, b"# A comment\n" + authority.file.read_bytes())
+    site.prefix = ["unshare", "--mount", "sh", "-c", 'mount -t overlay -o lowerdir=etc:/etc etc /etc && exec "$@"', "-"]
+    aim(site, serve(Remote(tls=authority.context())).url)
+    run = site.run()
+    assert run.code == (0 if bundle else 3) and ("no CA certificates" in run.stderr) == (not bundle), run.stderr
+
+
 def test_proxy_variables_are_ignored(site, serve):
     remote, proxy = serve(Remote()), serve(Listener())
     for name in ("http_proxy", "https_proxy", "all_proxy"):
