@@ -61,6 +61,7 @@ void Redactor::add_pieces(std::string_view secret, std::size_t piece) {
     if (secret.size() < shortest_secret) return;
     for (const char c : secret) word_characters_.at(static_cast<unsigned char>(c)) = true;
     piece = std::min(piece, secret.size());
+    shortest_piece_ = std::min(shortest_piece_, piece);
     for (std::size_t at = 0; at < secret.size(); at += piece)
         pieces_.emplace_back(secret.substr(std::min(at, secret.size() - piece), piece));
 }
@@ -95,13 +96,13 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
 void Redactor::filter_words(std::string_view text, Buffer& out) {
     std::size_t passed = 0;
     // No word that is long enough to matter can lie between two of the places looked at.
-    for (std::size_t at = shortest_secret - 1; at < text.size(); at += shortest_secret) {
+    for (std::size_t at = shortest_piece_ - 1; at < text.size(); at += shortest_piece_) {
         if (!in_word(text[at])) continue;
         std::size_t begin = at;
         while (begin > 0 && in_word(text[begin - 1])) --begin;
         while (at < text.size() && in_word(text[at])) ++at;
         const std::string_view word = text.substr(begin, at - begin);
-        if (word.size() < shortest_secret) continue;
+        if (word.size() < shortest_piece_) continue;
         if (!std::exchange(kept_is_tainted_, false) && !holds_piece(word)) continue;
         removed_ = true;
         out.append(text.substr(passed, begin - passed));

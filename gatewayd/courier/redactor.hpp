@@ -35,6 +35,7 @@ private:
     [[nodiscard]] bool holds_piece(std::string_view word) const;
 
     std::vector<std::string> pieces_;
+    std::size_t shortest_piece_ = piece_in_content;
     std::array<bool, 256> word_characters_{};
     std::string kept_;
     bool kept_is_tainted_ = false;  // A piece was found in the part of its word that has been dropped.

@@ -36,6 +36,7 @@ void reach(std::string_view way, const std::string& port) {
         return;
     }
     const Fd socket = way == "reconnect" ? dial_own_endpoint() : Fd(::socket(AF_INET, SOCK_STREAM, 0));
+    if (socket.get() < 0) return;
     const sockaddr nowhere{AF_UNSPEC};
     std::ignore = ::connect(socket.get(), &nowhere, sizeof nowhere);
     std::ignore = ::connect(socket.get(), target, sizeof address);
