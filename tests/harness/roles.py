@@ -1,0 +1,45 @@
+"""The table of roles in docs/auditing.md, made from the source. `python3 -m harness.roles` prints it."""
+import re
+
+from harness.site import ROOT
+
+# For each role: the folders or files of its own code, and the file with its filter.
+ROLES = {
+    "inspector": ("inspector/*.?pp inspector/commands inspector/config inspector/state inspector/host inspector/admit "
+                  "inspector/verify inspector/runtime inspector/supervise", "inspector/supervise/privileges.cpp"),
+    "watcher": ("watcher", "watcher/main.cpp"),
+    "bridge": ("bridge/*.?pp bridge/stdio bridge/loopback bridge/terminal", "bridge/main.cpp"),
+    "collector": ("bridge/collector bridge/git", "bridge/collector/main.cpp"),
+    "applier": ("bridge/applier bridge/git", "bridge/applier/main.cpp"),
+    "guard": ("gatewayd/guard gatewayd/mcp gatewayd/model gatewayd/http", "gatewayd/guard/privileges.cpp"),
+    "courier": ("gatewayd/courier", "gatewayd/courier/main.cpp"),
+    "dialer": ("gatewayd/dialer", "gatewayd/dialer/main.cpp"),
+    "relay": ("gatewayd/relay", "gatewayd/relay/main.cpp"),
+    "screen": ("gatewayd/screen", "gatewayd/screen/main.cpp"),
+    "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),
+}
+SHARED = {"runtime_rules": "common/sys/confine.hpp", "loop_rules": "common/sys/loop.hpp"}
+
+
+def lines(patterns):
+    paths = [path for pattern in patterns.split() for path in ROOT.glob(pattern)]
+    files = [file for path in paths for file in (path.rglob("*.?pp") if path.is_dir() else [path])]
+    return sum(file.read_text().count("\n") for file in files)
+
+
+def calls(file):
+    return sorted(set(re.findall(r"allow\(SCMP_SYS\((\w+)\)", (ROOT / file).read_text())))
+
+
+def rows():
+    """(role, lines, the filter's file, the names that it allows)"""
+    for role, (code, file) in ROLES.items():
+        shared = [name.split("_")[0] for name in SHARED if name in (ROOT / file).read_text()]
+        if "terminal_settings_rules" in (ROOT / file).read_text():
+            shared.append("terminal")
+        yield role, lines(code), file, [f"*{name}*" for name in shared] + calls(file)
+
+
+if __name__ == "__main__":
+    for role, count, file, allowed in rows():
+        print(f"| {role} | {round(count, -2):,} | `{file}` | {' '.join(allowed)} |")
