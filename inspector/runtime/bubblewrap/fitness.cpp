@@ -58,7 +58,7 @@ bool has_libraries(const char* loader, const char* file, char** envp, Text& comp
     const pid_t child = ::fork();
     if (child == 0) {
         const int null = ::open("/dev/null", O_RDWR);
-        if (::dup2(null, 0) == 0 && ::dup2(null, 1) == 1 && ::dup2(to_gate.get(), 2) == 2) {
+        if (null >= 0 && ::dup2(null, 0) == 0 && ::dup2(null, 1) == 1 && ::dup2(to_gate.get(), 2) == 2) {
             ::close_range(3, ~0U, 0);
             ::alarm(loader_seconds);
             ::execle(loader, loader, "--list", real.data(), nullptr, envp);
@@ -83,7 +83,7 @@ const char* follow(char* line, const char* search, Text& name) {
     const char* first = ::strtok_r(line, " \t", &rest);
     const char* second = ::strtok_r(nullptr, " \t", &rest);
     copy_text(name, first != nullptr ? first : "");
-    if (!is_program(name.data())) return nullptr;
+    if (first == nullptr || !is_program(name.data())) return nullptr;
     const bool through_env = std::string_view(first).ends_with("/env") && second != nullptr &&
                              second[0] != '-' && std::strchr(second, '=') == nullptr;
     if (!through_env) return first;

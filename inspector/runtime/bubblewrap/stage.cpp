@@ -100,7 +100,7 @@ std::optional<fs::path> Stage::attach_owned(int source, Ids owner) {
     if (owner.uid == user.uid) return std::nullopt;
     const Fd mount = owned_mount(source, owner, user);
     if (!mount) return std::nullopt;
-    const fs::path place = spare_folder() / "owned";
+    fs::path place = spare_folder() / "owned";
     attach(mount.get(), place);
     return place;
 }
