@@ -77,6 +77,9 @@ int collect(std::span<const std::string> arguments) {
     if (has_tree(slot::workspace)) {
         Omissions omissions;
         const std::string patch = collect_changes(arguments[1], Patterns(arguments.subspan(2)), omissions);
+        // The kernel takes seconds to free a million files. Now there is time for that, and at our exit there
+        // is not.
+        for (const int tree : {slot::workspace, slot::upper, slot::project, slot::repository}) ::close(tree);
         if (!send_parcel(patch, omissions)) return 1;
     }
     if (has_tree(slot::home)) {

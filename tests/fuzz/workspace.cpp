@@ -7,6 +7,7 @@
 #include "bridge/collector/changes.hpp"
 #include "bridge/collector/home.hpp"
 #include "bridge/git/index.hpp"
+#include "common/files/patch.hpp"
 #include "tests/fuzz/scratch.hpp"
 
 namespace cordon::fuzz {

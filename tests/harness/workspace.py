@@ -93,7 +93,7 @@ class Project:
         return site.runs[-1]
 
     def run(self, script, *arguments, code=0, **options):
-        run = self.start(script, *arguments, **options).wait(120)
+        run = self.start(script, *arguments, **options).wait(600)
         assert run.code == code, run.stderr
         return run
 

@@ -1,4 +1,6 @@
 """Workspaces at and beyond the collector's limits."""
+import pytest
+
 from harness.site import PYTHON
 from harness.workspace import Project, snapshot
 
@@ -8,13 +10,14 @@ def roomy(site):
     return Project(site).write({"edited": "old\n", "deleted": ""})
 
 
-def test_a_million_files_do_not_cost_the_other_changes(any_site):
+@pytest.mark.parametrize("count", [51_000, 1_000_000])
+def test_a_flood_of_files_does_not_cost_the_other_changes(any_site, count):
     project = roomy(any_site)
     run = project.run(f"""
-        {PYTHON} -S -c 'import os; [os.mknod(f"file{{n}}") for n in range(1_000_000)]'
+        {PYTHON} -S -c 'import os; [os.mknod(f"file{{n}}") for n in range({count})]'
         echo new >edited; rm deleted; echo done >report.md
     """, code=4)
-    assert run.ending == "changes_incomplete" and "3 files changed, 1000000 left out" in run.stderr
+    assert run.ending == "changes_incomplete" and f"3 files changed, {count} left out" in run.stderr
     assert "file* (more than 50,000 such files)" in any_site.cordon("diff", "last").stderr
     project.apply(run)
     assert snapshot(project.path) == {b"edited": ("file", b"new\n"), b"report.md": ("file", b"done\n")}
