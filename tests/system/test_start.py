@@ -1,4 +1,4 @@
-"""`cordon start`: each real agent in tmux, and each way in which an agent is installed."""
+"""`cordon start`: a real agent in tmux, and each way in which an agent is installed."""
 import shutil
 import time
 import tomllib
@@ -68,9 +68,9 @@ def fix_the_test(site, preset):
     assert on_host(site, "git status --porcelain").stdout == " M prices.py\n"
 
 
-@pytest.mark.parametrize("preset, user", [("claude-code", NOBODY), ("codex", None), ("opencode", NOBODY)])
-def test_the_agent_fixes_a_failing_test_and_resumes(make_site, preset, user):
-    fix_the_test(make_site(user), preset)
+def test_claude_code_fixes_a_failing_test_and_resumes(make_site):
+    """The other two take longer, and are in tests/load."""
+    fix_the_test(make_site(NOBODY), "claude-code")
 
 
 def install(site, path, link=None, text=None):
