@@ -5,12 +5,15 @@ _cordon() {
     ((COMP_CWORD < 2)) || command=${COMP_WORDS[1]}
     [[ ! $command =~ ^(audit)$ ]] || ((COMP_CWORD < 3)) || command+=" ${COMP_WORDS[2]}"
     case $command in
-    '') options='--help --version' words='init pin run start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
+    '') options='--help --version' words='init pin run diff apply discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
     'init') options='--help --preset --from-mcp' ;;
     'pin') options='--help --state-dir --json --add-tools --ceiling' ;;
-    'run') options='--help --state-dir --input --output --report --set' ;;
+    'run') options='--help --state-dir --input --output --report --workspace --resume --set' ;;
+    'diff') options='--help --state-dir' ;;
+    'apply') options='--help --state-dir --allow' ;;
+    'discard') options='--help --state-dir' ;;
     'start') options='--help --state-dir --print --resume --exclude' ;;
-    'shell') options='--help --state-dir --set' ;;
+    'shell') options='--help --state-dir --workspace --resume --set' ;;
     'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;
     'ps') options='--help --state-dir --json' ;;

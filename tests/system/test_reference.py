@@ -97,6 +97,7 @@ LEAST = {
     "servers": {"NAME": {"command": ["true"], "unmeasured": True}},
     "tools": {"NAME": {"server": "NAME", "ceiling": "public"}},
     "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": [], "ceiling": "public"}},
+    "workspace": {"path": ".", "ceiling": "public"},
     "http": {"NAME": {"url": "http://127.0.0.1", "allow": [], "ceiling": "public"}}}
 
 
@@ -147,3 +148,10 @@ def test_the_configurations_man_page_and_the_manual_have_each_key():
              "manual": set(re.findall(r"^\| `(?:\w+\.)?(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.M))}
     tables = [SCHEMA["definitions"]["variable"], *(table for _, table in schema_tables())]
     assert pages == dict.fromkeys(pages, {key for table in tables for key in table["properties"]})
+
+
+def test_the_manual_has_each_ending_with_its_exit_code():
+    endings = dict(re.findall(r'{"(\w+)", (\d),', (ROOT / "common/protocol/ending.hpp").read_text()))
+    del endings["running"], endings["bad_configuration"]  # Neither ends a run that is kept.
+    rows = re.findall(r"^\| (\d) \|(.*?)\|", (ROOT / "docs/commands.md").read_text(), re.M)
+    assert {word: code for code, words in rows for word in re.findall(r"\w+", words)} == endings
