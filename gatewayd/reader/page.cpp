@@ -97,10 +97,13 @@ Markup sink_table(const json::Array& sinks, const Verdict& verdict) {
         const auto found = verdict.sinks.find(alias);
         const SinkUse use = found != verdict.sinks.end() ? found->second : SinkUse{};
         const std::string type(sink.take("type").string());
+        // These two see other sinks' calls, and get none of their own.
+        const bool observes = type == "person" || type == "auditor";
+        const auto count = [observes](std::int64_t calls) { return observes ? "" : std::to_string(calls); };
         const std::string ceiling = spaced(sink.take("ceiling").string());
         const std::string label(sink.take("label").string());
         rows += markup("<tr><td><b>{}</b><td>{}<td>{}<td>{}<td>{}<td>{}<td class=quiet>{}\n", alias, type,
-                       ceiling, label, use.dispatched, use.denied, in_words(sink));
+                       ceiling, label, count(use.dispatched), count(use.denied), in_words(sink));
     }
     return markup(
         "<table class=sinks><tr><th>Sink<th>Type<th>May "

@@ -23,8 +23,9 @@ public:
     void print(const StoredRow& row) {
         if (transcript_ && matching_ && row.kind() == "transcript") {
             const std::int64_t end = row.number(Column::bytes);
-            if (check_.matches(row)) read_up_to(end);
-            matching_ = transcript_->position() == end;
+            matching_ = check_.matches(row);
+            if (matching_) read_up_to(end);
+            matching_ = matching_ && transcript_->position() == end;
         }
         ended_ = row.kind() == "end";
         if (!json_) put_line(table_line(row));

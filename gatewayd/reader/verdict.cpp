@@ -146,6 +146,9 @@ private:
                     fmt::format("row {} follows {}, and nothing vouches for it", *anchored_rows_, source_)};
         if (!end_)
             return {Status::interrupted, "the rows are chained and anchored, but the ending has no row"};
+        if (query_.head.empty() && !report_["audit_closed"].is_true())
+            return {Status::interrupted,
+                    "the ending has its row, but the guard died before the inspector learned of it"};
         return {Status::intact, fmt::format("the chain matches {} and ends with \"{}\"", source_,
                                             end_->text(Column::reason))};
     }
@@ -163,6 +166,8 @@ private:
             return report_["audit_closed"].is_true()
                        ? "the report says that the ending has a row, and it has none"
                        : "";
+        // A guard that was killed as it wrote that row has an ending that the inspector never learned.
+        if (query_.head.empty() && !report_["audit_closed"].is_true()) return {};
         const json::Value counts = json::parse(end_->text(Column::detail)).value_or(json::Value());
         if (!endings_agree(counts.is_object()))
             return fmt::format("the report ends with \"{}\", and the audit with \"{}\"", ending,

@@ -139,6 +139,14 @@ def test_an_edited_report_does_not_match_the_rows(site, sample, edit):
     assert verify(site, folder) == ("tampered", 1)
 
 
+def test_a_guard_that_died_as_it_wrote_the_ending_is_an_interruption(site):
+    folder = write_run(site.state / "0123456789ab", [])
+    report = json.loads((folder / "report.json").read_text())
+    (folder / "report.json").write_text(json.dumps(
+        report | {"ending": "gateway_lost", "exit_code": 5, "audit_closed": False}))
+    assert verify(site, folder, "--strict") == ("interrupted", 1)
+
+
 def test_a_failure_cannot_be_reported_as_a_success_and_an_erased_run_fails_strict(site):
     site.agent("sys.exit(3)")
     run = site.run()

@@ -82,10 +82,11 @@ def test_the_receipt_states_the_head_the_configuration_the_ending_and_the_counts
     assert wrong.returncode == 2 and "is a private key" in wrong.stderr
 
     # A whole run, from the same key, does not lend its receipt to another.
-    shutil.copy(run.folder / "receipt.json", other := site.run([]).folder)
+    folder = run.folder
+    shutil.copy(folder / "receipt.json", other := site.run([]).folder)
     assert verify(site, other, "--key", key) == ("tampered", 1)
-    (run.folder / "receipt.json").unlink()
-    assert (verify(site, run.folder), verify(site, run.folder, "--key", key)) == (("intact", 0), ("unsigned", 1))
+    (folder / "receipt.json").unlink()
+    assert (verify(site, folder), verify(site, folder, "--key", key)) == (("intact", 0), ("unsigned", 1))
 
 
 @pytest.mark.parametrize("program", ["openssl", "cosign"])
@@ -128,6 +129,7 @@ def test_every_ending_that_the_inspector_survives_has_a_receipt(any_site):
         live.four[name].send(number)
         check(live.run, ending, status)
 
+    assert site.cordon("reap").returncode == 0
     live = Lingering(site)
     assert verify(site, live.folder, "--key", key) == ("running", 1)
     live.kill("inspector")

@@ -161,8 +161,9 @@ def test_a_cut_lengthened_or_swapped_transcript_is_found_without_the_key(site):
     auditor = transcribe(site)
     site.tool("echo")
     site.replies(("echo", {"amount": 120}))
+    first = site.runs[-1].folder
     site.replies(("echo", {"amount": 999}))
-    first, second = (run.folder for run in site.runs)
+    second = site.runs[-1].folder
     whole = (first / "released/transcript").read_bytes()
     for content in (whole[:-1], whole + b"x", (second / "released/transcript").read_bytes()):
         copy = copy_of(site, first)
