@@ -47,7 +47,7 @@ int serve(std::span<const std::string> arguments) {
     if (verb->key != nullptr && !arguments[2].empty())
         query.key = read_key(*verb->key, arguments[2], "--key");
     const Stored run = open_stored(arguments[1], verb->access);
-    confine_reader(reader_filter(verb->access));
+    Confinement(verb->access).enter();
     return verb->act(run, query);
 }
 

@@ -2,6 +2,9 @@
 #include "gatewayd/reader/privileges.hpp"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
 
 #include "common/protocol/control.hpp"
 #include "common/sys/confine.hpp"
@@ -41,17 +44,22 @@ constexpr std::array folding_rules{
 
 }  // namespace
 
-Filter reader_filter(Access access) {
+Confinement::Confinement(Access access) {
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
     filter.add(reader_rules);
     if (access == Access::write) filter.add(folding_rules);
-    return filter;
+    const StoredFile compiled{.fd = Fd(must(::memfd_create("cordon", MFD_CLOEXEC), "make a memory file"))};
+    if (!filter.export_to(compiled.fd.get())) refuse("cannot compile the reader's seccomp filter");
+    program_ = compiled.read(0, compiled.size());
 }
 
-void confine_reader(const Filter& filter) {
+void Confinement::enter() const {
     ::close(STDIN_FILENO);
-    if (!drop_privileges(uids::reader, Keep::nothing) || !confine(filter))
+    const sock_fprog program{.len = static_cast<unsigned short>(program_.size() / sizeof(sock_filter)),
+                             .filter = reinterpret_cast<sock_filter*>(const_cast<char*>(program_.data()))};
+    if (!drop_privileges(uids::reader, Keep::nothing) ||
+        ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0)
         refuse("cannot confine the audit's reader: {}; it needs seccomp and, as root, CAP_SETUID",
                last_error());
 }

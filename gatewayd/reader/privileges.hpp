@@ -1,11 +1,20 @@
 #pragma once
 
-#include "common/sys/filter.hpp"
+#include <string>
+
 #include "gatewayd/reader/stored.hpp"
 
 namespace cordon::reader {
 
-[[nodiscard]] Filter reader_filter(Access access);
-void confine_reader(const Filter& filter);
+// The filter is compiled once, since a search enters it in thousands of readers.
+class Confinement {
+public:
+    explicit Confinement(Access access);
+
+    void enter() const;
+
+private:
+    std::string program_;
+};
 
 }  // namespace cordon::reader

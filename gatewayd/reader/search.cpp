@@ -1,5 +1,6 @@
 // cordon audit search. Each run has a reader of its own, so that one run's bytes cannot hide another's rows.
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <sys/wait.h>
 
 #include <deque>
@@ -47,7 +48,8 @@ int search_run(const Stored& run, const Query& query) {
 // One run's reader, and the pipe that it prints to.
 class Searcher {
 public:
-    Searcher(std::string path, const Query& query, const Filter& filter) : folder_(std::move(path)) {
+    Searcher(std::string path, const Query& query, const Confinement& confinement)
+        : folder_(std::move(path)) {
         std::array<int, 2> ends{};
         must(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
         output_.reset(ends[0]);
@@ -58,7 +60,7 @@ public:
             must(::dup2(its_end.get(), STDOUT_FILENO), "place a descriptor");
             must(::close_range(3, ~0U, 0), "close descriptors");
             const Stored run = open_stored(folder_, Access::read);
-            confine_reader(filter);
+            confinement.enter();
             return search_run(run, query);
         }));
     }
@@ -86,7 +88,8 @@ private:
 
 int search_each(const Query& query) {
     const std::string folders = read_all(STDIN_FILENO, max_folder_list).value_or("");
-    const Filter filter = reader_filter(Access::read);
+    const Confinement confinement(Access::read);
+    sqlite3_initialize();  // Once, for every reader.
     const std::size_t at_once = std::clamp(2 * std::thread::hardware_concurrency(), 2U, 32U);
     if (!query.json) put_line(fmt::format("{:<12}  {}", "RUN", table_heading()));
     std::deque<Searcher> working;
@@ -98,7 +101,7 @@ int search_each(const Query& query) {
     for (const auto folder : std::views::split(folders, '\0')) {
         if (folder.empty()) continue;
         if (working.size() == at_once) finish_oldest();
-        working.emplace_back(std::string(folder.begin(), folder.end()), query, filter);
+        working.emplace_back(std::string(folder.begin(), folder.end()), query, confinement);
     }
     while (!working.empty()) finish_oldest();
     return whole ? 0 : 1;
