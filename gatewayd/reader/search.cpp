@@ -24,20 +24,18 @@ bool is_wanted(const StoredRow& row, const Query& query) {
     if (!query.sink.empty() &&
         (row.kind() == "definition" || row.kind() == "server" || row.kind() == "instructions"))
         return false;
-    return (query.sink.empty() || row.text(Column::sink) == query.sink) &&
-           (query.reason.empty() || row.text(Column::reason) == query.reason) &&
-           (!query.since_us || row.number(Column::time_us) >= *query.since_us);
+    return !query.since_us || row.number(Column::time_us) >= *query.since_us;
 }
 
 int search_run(const Stored& run, const Query& query) {
-    const bool whole = obstacle(run).empty() && each_row(run, [&](const StoredRow& row) {
-                           if (!is_wanted(row, query)) return;
-                           if (!query.json)
-                               return put_line(fmt::format("{:<12}  {}", run.name, table_line(row)));
-                           json::Object line = row.members();
-                           line.insert(line.begin(), {"run", run.name});
-                           put_line(json::dump(std::move(line)));
-                       });
+    const auto print = [&](const StoredRow& row) {
+        if (!is_wanted(row, query)) return;
+        if (!query.json) return put_line(fmt::format("{:<12}  {}", run.name, table_line(row)));
+        json::Object line = row.members();
+        line.insert(line.begin(), {"run", run.name});
+        put_line(json::dump(std::move(line)));
+    };
+    const bool whole = obstacle(run).empty() && each_row(run, print, {query.sink, query.reason});
     // A run that was never built had no calls.
     const bool unborn = !whole && obstacle(run).empty() && !run.report.json()["built"].is_true();
     if (whole || unborn) return 0;
