@@ -50,6 +50,8 @@ def measure(new_site, in_turns, row):
     site = use_terminal(new_site("frames", "echo", 1))
     site.config["agent"]["command"] = ECHO
     del site.config["servers"], site.config["tools"]
+    site.policy((site.folder / "policy.cedar").read_text() +
+                'permit(principal, action, resource == Resource::"terminal");')
     times = in_turns(3, cordon=echo_time([BUILD / "cordon", "run", site.save()], site.env),
                      bare=echo_time(ECHO, site.env))
     for place, name in enumerate(("p50", "p99")):
