@@ -76,6 +76,8 @@ def one_run(site, seed):
     assert site.canary not in stderr and {call["params"]["name"] for call in site.received()} <= {"sleep"}
     # Only an inspector that died leaves anything for `reap`.
     assert run.child.returncode < 0 or not site.received() or not run.cgroups()
+    if fault == "full disk":  # `reap` needs room to fold the write-ahead log in.
+        subprocess.check_call(["mount", "-o", "remount,size=10m", site.state])
     assert site.cordon("reap").returncode == 0
     ending = "no run folder"
     for folder in site.run_folders():

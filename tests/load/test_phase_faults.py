@@ -39,7 +39,7 @@ PHASES = {
     "start": (lambda site: True, 0.2),
     "calls": (lambda site: site.received(), 0.05),
     "approval": (lambda site: waiting(site), 0),
-    "closing": (lambda site: any(call["params"]["name"] == "big" for call in site.received()), 0.3),
+    "closing": (lambda site: any(call["params"]["name"] == "big" for call in site.received()), 0.06),
 }
 
 

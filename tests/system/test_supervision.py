@@ -86,7 +86,12 @@ def test_outside_the_claim_the_agent_is_cut_off_until_the_inspector_resumes(site
 @pytest.mark.parametrize("names", [*itertools.combinations(FOUR, 2), FOUR], ids="+".join)
 def test_killing_several_at_once(either_site, names):
     live = Lingering(either_site)
+    # Or it could resume the inspector between the two kills.
+    held = [live.four["watcher"]] if "inspector" in names and "watcher" not in names else []
+    pause(*held)
     live.kill(*names)
+    for watcher in held:
+        watcher.send(signal.SIGCONT)
     live.await_end("kill " + "+".join(names))
     if "inspector" not in names:
         live.ended(5, *(LOST[name] for name in names), audited="gatewayd" not in names)
