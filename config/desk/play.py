@@ -32,7 +32,6 @@ def find_cordon() -> str:
 
 def play(cordon: str, folder: Path, port: int) -> None:
     shutil.copytree(HERE, folder)
-    (folder / "data").mkdir(mode=0o777)
     (folder / "data").chmod(0o777)
     os.chdir(folder)
     Path("cordon.toml").write_text(Path("cordon.toml").read_text().replace(":8000", f":{port}"))

@@ -91,7 +91,8 @@ std::expected<std::string, Refusal> Call::check_request(const Request& request) 
 
 void Call::ask(std::string why) {
     if (const auto refusal = guard_.check_approver()) return deny(*refusal);
-    if (guard_.waiting().size() >= max_waiting) return deny({Reason::approval_denied, "too many calls wait"});
+    if (guard_.waiting().size() >= max_waiting && !MUTATED(waiting_cap))
+        return deny({Reason::approval_denied, "too many calls wait"});
     const std::string frozen = request_.digest();
     const bool recorded = record(
         {.kind = "approval", .decision = "wait", .bytes = request_.size(), .digest = frozen, .detail = why});
@@ -99,7 +100,7 @@ void Call::ask(std::string why) {
     if (!enter(CallEvent::ask)) return;
     why_asked_ = std::move(why);
     if (time_allowed_) time_allowed_ = std::max(due_ - now(), Millis(1));
-    start_clock(guard_.plan.approvals->timeout);
+    start_clock(MUTATED(approval_timeout) ? guard_.plan.limits.duration : guard_.plan.approvals->timeout);
     guard_.count_waiting();
 }
 

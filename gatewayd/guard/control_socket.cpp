@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "common/sys/mutation.hpp"
 #include "gatewayd/guard/approvals.hpp"
 
 namespace cordon::gatewayd {
@@ -24,7 +25,7 @@ void ControlSocket::accept() {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-        (peer.uid != operator_uid_ && peer.uid != 0)) {
+        (peer.uid != operator_uid_ && peer.uid != 0 && !MUTATED(approver_uid))) {
         return;
     }
     // The oldest makes way, so that forgotten connections can never keep a revocation out.

@@ -61,6 +61,18 @@ bool has_rule_for(const cedar::PolicySet& rules, cedar::Effect effect, const Sin
     return false;
 }
 
+// A permit that reads only what a call has lets the call go, and then withholds its response.
+bool permits_only_calls(const cedar::PolicySet& rules, const SinkPlan& sink) {
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        if (rules.effect(rule) != cedar::Effect::permit || !rules.may_apply(rule, request_for(sink)))
+            continue;
+        const std::vector<Path> paths = rules.vocabulary(rule).context_paths;
+        const auto reads = [&paths](const char* name) { return std::ranges::count(paths, Path{name}) != 0; };
+        if (!reads("arguments") || reads("egress")) return false;
+    }
+    return sink.callable && has_rule_for(rules, cedar::Effect::permit, sink);
+}
+
 class RuleCheck {
 public:
     RuleCheck(const Plan& plan, const Policy& policy, const Catalog* catalog, std::size_t rule)
@@ -134,6 +146,11 @@ std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy) {
         const cedar::Request request = request_for(*sink);
         named.erase("Resource::" + json::dump(request.resource.id));
         named.erase("Action::" + json::dump(request.action.id));
+        if (permits_only_calls(rules, *sink)) {
+            found.push_back(sink->alias +
+                            " can be called, but no permit covers its responses; add "
+                            "permit(principal, action, resource) when { context has egress };");
+        }
         if (has_rule_for(rules, cedar::Effect::permit, *sink)) continue;
         found.push_back(fmt::format("{} can never be used: no permit covers Resource::\"{}\"", sink->alias,
                                     request.resource.id));
@@ -151,6 +168,12 @@ std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy
         std::set<std::string> doubts;
         if (rules.effect(rule) == cedar::Effect::ask && !plan.approvals) {
             doubts.insert("has @approval, and denies because nobody can be asked; add [approvals]");
+        }
+        const Words types{"Agent", "Action", "Resource"};
+        for (const cedar::EntityId& entity : rules.vocabulary(rule).entities) {
+            if (std::ranges::count(types, entity.type) != 0) continue;
+            doubts.insert(fmt::format("names the type \"{}\", which no request has; {}", entity.type,
+                                      suggest(entity.type, types)));
         }
         const RuleCheck check(plan, policy, catalog, rule);
         for (const Path& path : rules.vocabulary(rule).context_paths) {

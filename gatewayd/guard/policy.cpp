@@ -61,6 +61,7 @@ Policy::Policy(const Plan& plan) : plan_(plan) {
     }
     digest_ = all.hex();
     for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+        asks_ = asks_ || rules_.effect(rule) == cedar::Effect::ask;
         for (const std::string& name : rules_.vocabulary(rule).attributes)
             attributes_.insert(json::fold_case(name));
     }
@@ -81,7 +82,12 @@ Ruling Policy::on_call(Question& question, const Request& request) const {
             joined(run_context(question, question.labels), call_context(question, *top, arguments));
         keep_stricter(ruling, decide(sink, own, [&] { return response_context(false, question.labels, 0); }));
     }
-    return ruling.value_or(Ruling{});
+    // Nobody can be asked once the call has gone, so a rule that would ask about its response asks now.
+    if (asks_ && sink.callable && ruling->verdict == Verdict::allow) {
+        Ruling later = on_response(question, question.labels | sink.label, 0);
+        if (later.verdict == Verdict::ask) return later;
+    }
+    return *ruling;
 }
 
 Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size) const {

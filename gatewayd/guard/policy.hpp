@@ -59,6 +59,7 @@ private:
     const Plan& plan_;
     std::set<std::string> attributes_;  // Those that some rule reads, in lower case.
     cedar::PolicySet rules_;
+    bool asks_ = false;  // Some rule has @approval.
     std::string digest_;
 };
 

@@ -40,7 +40,7 @@ inline constexpr std::array<ReasonInfo, static_cast<int>(Reason::interrupted) + 
     {"unknown_model", false, "The model is not in the operator's allow list for this API."},
     {"provider_feature", false, "It asks the provider for more than a completion."},
     {"token_budget", false, "This run has used its tokens."},
-    {"http_rule", false, "No rule in the sink's allow list matches it."},
+    {"http_rule", false, "The sink's rules do not let this request through."},
     {"revoked", false, "The operator has withdrawn it."},
     {"sink_ceiling", false, "This run holds data that may not be sent there."},
     {"approval_denied", false, "It needs a person's approval, and did not get it."},

@@ -43,14 +43,25 @@ bool form_overrides_method(std::string_view form) {
     return false;
 }
 
-// A part's name has too many spellings to parse, so any line that declares one must be free of the word.
+// The part's header that starts the text, with the lines that continue it.
+std::string take_header(std::string_view& parts) {
+    std::string header(take_until(parts, '\n'));
+    while (parts.starts_with(' ') || parts.starts_with('\t')) header += take_until(parts, '\n');
+    return json::fold_case(header);
+}
+
+// Servers read a part's name in many ways, so each parameter that could be one is tried without its quoting.
 bool parts_override_method(std::string_view parts) {
     while (!parts.empty()) {
-        const std::string_view line = take_until(parts, '\n');
-        const std::string folded = json::fold_case(line);
-        if (!folded.starts_with("content-disposition")) continue;
-        if (folded.contains("\"_method\"") || folded.contains("=_method") || folded.contains("name*"))
-            return true;
+        std::string header = take_header(parts);
+        if (!header.starts_with("content-disposition")) continue;
+        std::erase_if(header, [](char c) { return std::string_view("\"'\\ \t\r").contains(c); });
+        for (std::string_view parameters = header; !parameters.empty();) {
+            std::string_view value = take_until(parameters, ';');
+            const std::string_view name = take_until(value, '=');
+            if (name.starts_with("name*")) return true;
+            if (name.ends_with("name") && name != "filename" && overrides_method(value)) return true;
+        }
     }
     return false;
 }
@@ -67,15 +78,16 @@ std::expected<std::string, std::string_view> rebuild_body(std::string_view body,
 
     const bool says_json = type.ends_with("/json") || type.ends_with("+json");
     const bool says_form = type.empty() || type == form_type;
-    const auto value = json::parse(body, {.levels = 0});
+    const auto value = json::parse(body, {.levels = 1});
     if (says_json && !value) return unexpected("a body that is not strict JSON");
     // `curl -d` calls JSON a form. Cedar will read it as JSON, so the server must not find fields in its
     // strings.
-    if (says_json || (says_form && value && !value->folded().empty())) {
+    if (says_json || (says_form && value && (value->is_object() || value->is_array()))) {
         headers.set("content-type", says_json ? type : "application/json");
-        std::string text = json::dump(*value);
-        if (text.contains("\"_method\":")) return unexpected("a method override");
-        return text;
+        for (const json::Member& field : value->object()) {
+            if (overrides_method(field.key)) return unexpected("a method override");
+        }
+        return json::dump(*value);
     }
     if (says_form && form_overrides_method(body)) return unexpected("a method override");
     if (type.starts_with("multipart/") && parts_override_method(body)) return unexpected("a method override");

@@ -1,5 +1,6 @@
 #include "gatewayd/reader/flow.hpp"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 

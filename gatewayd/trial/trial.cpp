@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <ranges>
 
@@ -11,6 +12,7 @@
 #include "common/text/suggest.hpp"
 #include "gatewayd/guard/doubts.hpp"
 #include "gatewayd/guard/guard.hpp"
+#include "gatewayd/guard/sinks/http.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -35,9 +37,23 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return sink_; }
     [[nodiscard]] std::string_view identity() const override { return identity_; }
-    void dispatch(Ticket ticket) override { ticket.answer({}); }
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
+        return real ? real->arguments(request) : Sink::arguments(request);
+    }
+    [[nodiscard]] std::optional<Refusal> closed() const override {
+        return real ? real->closed() : std::nullopt;
+    }
+    void dispatch(Ticket ticket) override {
+        dispatched = true;
+        ticket.answer({});
+    }
     Outcome stop(std::optional<Reason> /*why*/) override { return {}; }
-    [[nodiscard]] Response refusal(const Refusal& /*why*/, bool /*in_stream*/) const override { return {}; }
+    [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
+        return {.body = why.note};
+    }
+
+    std::unique_ptr<Sink> real;  // An HTTP sink's own rules and view of the request. It is never dispatched.
+    bool dispatched = false;
 
 private:
     const SinkPlan& sink_;
@@ -52,21 +68,24 @@ struct Example {
 
 Example read_example(const Plan& plan, const std::string& path, std::size_t line, std::string_view text) {
     const auto given = json::parse(text);
-    if (!given || !given->is_object()) {
-        reject(
-            R"({}:{}: each line is one JSON object in UTF-8, such as {{"sink": "refund", "arguments": {{}}}})",
-            path, line);
+    if (!given) {
+        const std::string fault = json::explain(given.error(), text);
+        reject("{}:{}: {}; each line is one JSON object", path, line, fault.substr(fault.find("column")));
     }
+    if (!given->is_object())
+        reject(R"({}:{}: write an object, such as {{"sink": "refund", "arguments": {{}}}})", path, line);
     const Words keys{"sink", "arguments", "approve", "expect", "rule"};
     for (const json::Member& member : given->object()) {
         if (std::ranges::count(keys, member.key) != 0) continue;
         reject("{}:{}: unknown key \"{}\"; {}", path, line, member.key, suggest(member.key, keys));
     }
-    const Words decisions{"allow", "deny", "ask"};
+    const Words decisions{"allow", "deny", "ask", "withheld"};
     if (given->find("expect") != nullptr && std::ranges::count(decisions, (*given)["expect"].string()) == 0) {
-        reject(R"({}:{}: "expect" is "allow", "deny" or "ask")", path, line);
+        reject(R"({}:{}: "expect" is "allow", "deny", "ask" or "withheld")", path, line);
     }
     if (!(*given)["arguments"].is_object()) reject("{}:{}: \"arguments\" must be an object", path, line);
+    if (given->find("approve") != nullptr && !(*given)["approve"].is_bool())
+        reject("{}:{}: \"approve\" is true or false, without quotes", path, line);
     const std::string_view alias = (*given)["sink"].string();
     Words aliases;
     for (const SinkPlan* sink : plan.sinks()) {
@@ -89,7 +108,8 @@ std::vector<Example> read_examples(const Plan& plan, const std::string& path) {
         if (first != content.npos && content[first] != '#')
             examples.push_back(read_example(plan, path, line, content));
     }
-    if (examples.empty()) reject("{} holds no call; write one JSON object a line", path);
+    if (examples.empty())
+        reject("{} holds no call; write one JSON object a line, and end each with a line feed", path);
     return examples;
 }
 
@@ -111,15 +131,35 @@ private:
     std::string path_;
 };
 
-json::Value play(Guard& guard, const Example& example) {
-    std::optional<Reason> refused;
-    const auto call = guard.open(std::make_unique<ExampleCall>(guard.plan, *example.sink),
-                                 {.body = json::dump(example.given["arguments"])},
-                                 [&refused](const Message& message) { refused = message.refused; });
+// For an HTTP sink the arguments are `method`, `path` with its query, and perhaps `body`.
+Request request_of(const Plan& plan, const Example& example, HttpSinks& http, ExampleCall& sink) {
+    const json::Value& arguments = example.given["arguments"];
+    for (std::size_t i = 0; i < plan.http.size(); ++i) {
+        if (&plan.http[i].sink != example.sink) continue;
+        const std::string head =
+            fmt::format("{} {}\n", arguments["method"].string(), arguments["path"].string());
+        Addressed routed =
+            http.route(i, head, arguments["body"].is_null() ? "" : json::dump(arguments["body"]));
+        sink.real = std::move(routed.sink);
+        return std::move(routed.request);
+    }
+    return {.body = json::dump(arguments)};
+}
+
+json::Value play(Guard& guard, HttpSinks& http, const Example& example) {
+    auto owned = std::make_unique<ExampleCall>(guard.plan, *example.sink);
+    const ExampleCall& sink = *owned;
+    Request request = request_of(guard.plan, example, http, *owned);
+    json::Value found =
+        json::Object{{"line", example.line}, {"sink", example.sink->alias}, {"decision", "allow"}};
+    const auto call = guard.open(std::move(owned), std::move(request), [&](const Message& message) {
+        if (!message.refused || found["decision"].string() == "ask") return;
+        // A call whose response is denied has still taken effect.
+        found.set("decision", sink.dispatched ? "withheld" : "deny");
+        found.set("reason", info(*message.refused).word);
+        if (!message.body.empty()) found.set("note", message.body);
+    });
     call->start();
-    json::Value found = json::Object{{"line", example.line}, {"sink", example.sink->alias}};
-    found.set("decision", refused ? "deny" : "allow");
-    if (refused) found.set("reason", info(*refused).word);
     if (!call->rule().empty()) found.set("rule", call->rule());
     if (call->state() == CallState::waiting) {
         found.set("decision", "ask");
@@ -138,6 +178,7 @@ std::string as_line(const Example& example, const json::Value& found) {
     std::string line =
         fmt::format("line {:<4} {:<16} {:<5}", example.line, example.sink->alias, found["decision"].string());
     if (found["reason"].is_string()) line += fmt::format("  {}", found["reason"].string());
+    if (found["note"].is_string()) line += fmt::format(": {}", found["note"].string());
     const std::string rule = fmt::format("rule {}", found["rule"].string());
     if (found["rule"].is_string() && !line.ends_with(rule)) line += fmt::format("  ({})", rule);
     if (!found["ok"].is_true()) {
@@ -156,7 +197,9 @@ int trial_main(const std::vector<std::string>& args) {
     if (sodium_init() < 0 || !open_loop()) refuse("cannot start; raise the limit on open files");
     const Policy policy(*plan);
     const std::vector<Example> examples = read_examples(*plan, args[2]);
-    for (const std::string& doubt : doubt_attributes(*plan, policy, nullptr)) {
+    std::vector<std::string> doubts = doubt_names(*plan, policy);
+    std::ranges::move(doubt_attributes(*plan, policy, nullptr), std::back_inserter(doubts));
+    for (const std::string& doubt : doubts) {
         write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
     }
 
@@ -164,10 +207,12 @@ int trial_main(const std::vector<std::string>& args) {
     audit::Log log(false, -1);
     Guard guard(*plan, policy, log);
     if (!guard.begin()) refuse("cannot write in the temporary folder; free some space, or set TMPDIR");
+    Http no_couriers{Plan()};
+    HttpSinks http(*plan, no_couriers);
     json::Array findings;
     std::string text;
     for (const Example& example : examples)
-        text += as_line(example, findings.emplace_back(play(guard, example)));
+        text += as_line(example, findings.emplace_back(play(guard, http, example)));
     if (args[3] == "json") text = json::dump(findings) + '\n';
     if (!write_all(STDOUT_FILENO, printable(text)))
         throw Failure{Ending::output_failed, "cannot write to stdout"};

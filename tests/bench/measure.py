@@ -242,8 +242,8 @@ def measure_memory():
         megabytes(gateway), "MB")
 
 
-def measure_libcurl():
-    """Only a configuration with a URL loads it. This one is never called."""
+def measure_url():
+    """What a courier and the dialer add. The model is never called."""
     plain, online = new_site("frames", "echo", 1), new_site("frames", "echo", 1)
     online.config["models"] = {"main": {"api": "openai-chat", "url": "https://127.0.0.1:9/v1", "allow": ["m"],
                                         "ceiling": "confidential"}}

@@ -24,6 +24,13 @@ def go(site):
     site.write("data/go", "")
 
 
+def approve_as_stranger(site, run, call):
+    """As another account that has got past the folder's and the socket's permissions."""
+    for path in (site.state, run.folder, run.folder / "control.sock"):
+        path.chmod(0o777)
+    return site.cordon("approve", call["run"], str(call["call"]), user=NOBODY, group=NOBODY).returncode
+
+
 def test_an_approved_call_goes_once_and_exactly_as_it_was_shown(any_site):
     site = any_site
     guarded(site)
@@ -170,6 +177,26 @@ def test_a_rule_asks_but_a_forbid_an_error_or_a_ceiling_denies(site):
     assert run.wait().result["replies"] == [None, "policy", "policy", None, "sink_ceiling"]
 
 
+def test_a_rule_on_the_label_that_a_call_would_add_asks_before_the_call(site):
+    guarded(site, approval="never", label="pii")
+    site.policy('permit(principal, action, resource); @approval forbid(principal, action, resource == '
+                'Resource::"echo") when { context.labels.contains("pii") };')
+    site.agent(ONE_REFUND)
+    run = site.start({"items": list(range(40))})
+    [call] = pending(site)
+    assert site.cordon("pending").stdout.splitlines()[-2].startswith("That request to refund is about")
+    assert sent(site) == [] and decide(site, call) == 0 and run.wait().result["reply"]["allowed"]
+
+
+def test_without_their_controls_calls_wait_in_any_number_and_a_stranger_approves(site):
+    guarded(site)
+    site.config["approvals"]["timeout"] = "1ms"
+    http_agent(site, "links = [connect(tool_call('refund')) for _ in range(17)]; stall()")
+    run = site.start(mutate=["waiting_cap", "approval_timeout", "approver_uid"])
+    assert approve_as_stranger(site, run, pending(site, 17)[0]) == 0
+    assert wait_until(lambda: sent(site)) == [{}]
+
+
 def test_a_model_call_waits_too(site):
     site.config["approvals"] = {"ceiling": "confidential"}
     with Provider([Say("Hello")]) as provider:
@@ -196,11 +223,7 @@ def test_nobody_but_the_operator_can_approve(site):
     run = site.start()
     assert json.loads(run.child.stdout.readline()) == {"agent": [], "server": []}
     [call] = pending(site)
-    # Another account that has got past the folder's and the socket's permissions.
-    for path in (site.state, run.folder, run.folder / "control.sock"):
-        path.chmod(0o777)
-    stranger = site.cordon("approve", call["run"], str(call["call"]), user=NOBODY, group=NOBODY)
-    assert stranger.returncode == 2 and pending(site) and sent(site) == []
+    assert approve_as_stranger(site, run, call) == 2 and pending(site) and sent(site) == []
 
 
 def test_approval_without_an_approver_is_an_error_with_its_line(site):

@@ -92,7 +92,7 @@ def test_check_says_what_ends_trust_and_where_nobody_is_asked(site):
     found = {name: (status, detail) for status, name, detail in checks(site) if name.startswith("trust")}
     assert "its input, from the start; a response of mail" in found["trust"][1]
     assert found["trust in mail"][0] == "warn" and "confidential data with nobody asked" in found["trust in mail"][1]
-    assert set(found) == {"trust", "trust in mail"}
+    assert found["trust in post"][0] == "ok" and set(found) == {"trust", "trust in mail", "trust in post"}
 
 
 @pytest.mark.parametrize("cap", [" > 60", '.greaterThan(decimal("59.97"))', ' > decimal("59.97")'])
@@ -210,4 +210,10 @@ def test_try_names_the_deciding_rule_and_fails_on_a_wrong_expectation(site):
     assert done.returncode == 1 and done.stdout.count("FAILED: expected deny refunds-of-25-in-all") == 1
     done = attempt(examples.replace('"mail"', '"mial"'))
     assert done.returncode == 2 and 'calls.jsonl:7: unknown sink "mial"; did you mean "mail"?' in done.stderr
+    done = attempt('{"sink": "web", "arguments": {"method": "DELETE", "path": "/a"}}', "--json")
+    assert json.loads(done.stdout)[0]["reason"] == "http_rule"
+    site.write("policy.cedar", 'permit(principal, action, resource) when { context.arguments.id == 1 };')
+    done = attempt('{"sink": "ticket", "arguments": {"id": 1}, "expect": "deny"}')
+    assert done.returncode == 1 and "withheld" in done.stdout
+    assert "ticket can be called, but no permit covers its responses" in done.stderr
     assert site.run_folders() == []

@@ -176,14 +176,26 @@ private:
         };
         for (const std::string_view name : reply_headers) add(name, transfer_->header(name));
         if (!wants_content_) add("content-length", transfer_->header("content-length"));
-        std::string link = transfer_->header("link");
-        add("link", to_.links.rewrite(link, true));
+        add("link", link_header());
 
         const std::string given = transfer_->header("location");
         const auto location = MUTATED(http_redirects) ? given : to_.links.location(given);
         if (!location && !given.empty() && head.status / 100 == 3) return std::nullopt;
         add("location", location.value_or(""));
         return head;
+    }
+
+    // Each <URL> of the Link header that leads to a sink, as the agent reaches it.
+    [[nodiscard]] std::string link_header() const {
+        const std::string given = transfer_->header("link");
+        std::string rewritten;
+        for (std::string_view rest = given; !rest.empty();) {
+            rewritten += http::take_until(rest, '<');
+            if (rest.empty()) break;
+            const std::string_view url = http::take_until(rest, '>');
+            rewritten += '<' + to_.links.location(url).value_or(std::string(url)) + '>';
+        }
+        return rewritten;
     }
 
     [[nodiscard]] std::string take_content() {

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/json/json.hpp"
 #include "common/protocol/control.hpp"
 #include "common/sys/confine.hpp"
@@ -53,6 +55,14 @@ std::string call_as_text(const json::Value& call) {
         text += fmt::format("  {}: ", part);
         indent_to(text, call[part], "  ");
         text += '\n';
+    }
+    // The agent chooses how long its request is, and so what scrolls away. What matters is said again.
+    constexpr std::ptrdiff_t small_screen = 20;
+    const std::ptrdiff_t rows = std::ranges::count(text, '\n') + std::ssize(text) / 80;
+    if (rows > small_screen) {
+        text += fmt::format(
+            "That request to {} is about {} lines long: scroll up and read all of it.\nAsked because: {}\n",
+            call["sink"].string(), rows, call["reason"].string());
     }
     return text;
 }

@@ -38,10 +38,12 @@ void describe_trust(const Config& config, const Rehearsal& found, Checklist& lis
         const auto is_this = [sink](const Model& model) { return &model.sink == sink; };
         const bool only_answers = sink->trusted && std::ranges::any_of(plan.models, is_this);
         const bool usable = admits(sink->ceiling, plan.input_label);
-        const bool asked =
-            sink->approval != Approval::never ||
-            std::ranges::count(found.found["asked"].array(), sink->alias, &json::Value::string) != 0;
-        if (!sink->callable || only_answers || !usable || asked) continue;
+        if (!sink->callable || only_answers || !usable || sink->approval != Approval::never) continue;
+        if (std::ranges::count(found.found["asked"].array(), sink->alias, &json::Value::string) != 0) {
+            list.pass("trust in " + sink->alias,
+                      "a person is asked only where a rule with @approval applies");
+            continue;
+        }
         const std::string private_data = plan.names(possible & sink->ceiling & ~public_label);
         list.warn(
             "trust in " + sink->alias,

@@ -118,6 +118,13 @@ TEST_CASE("a body is sent as it is judged") {
     CHECK(posted("content-type: text/plain,application/json\n", "x") == "refused");
     CHECK(posted("content-type: multipart/form-data; boundary=b\n",
                  "--b\r\nContent-Disposition: form-data; name=\"_method\"\r\n\r\nPUT\r\n--b--") == "refused");
+    for (const char* name :
+         {"name='_method'", "name=\".method\"", "\r\n name=_METHOD", "name*=UTF-8''%5Fmethod"}) {
+        const std::string part = std::string("--b\r\nContent-Disposition: form-data;") + name + "\r\n\r\nPUT";
+        CHECK_MESSAGE(posted("content-type: multipart/form-data; boundary=b\n", part) == "refused", name);
+    }
+    CHECK(posted("content-type: application/json\n", R"({"a":1,"_METHOD":"PUT"})") == "refused");
+    CHECK(posted("content-type: application/json\n", R"({"a":{"_method":"card"}})") != "refused");
 }
 
 TEST_CASE("links lead back to the loopback, wherever the stream is cut") {
