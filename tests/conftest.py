@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 from harness.docker import Daemon
-from harness.site import BUILD, FOUR, NOBODY, Site
+from harness.site import BUILD, CACHE, FOUR, NOBODY, Site
+
+NEED_NODE = {"test_endpoint_peers.py", "test_import.py", "test_real_agents.py", "test_real_servers.py",
+             "test_start.py"}
+
+
+def pytest_collection_modifyitems(items):
+    if not (CACHE / "node22/bin/node").exists():
+        for item in items:
+            if item.path.name in NEED_NODE:
+                item.add_marker(pytest.mark.skip(reason="no Node 22; tests/agents/install says how to get it"))
 
 
 def open_folder(prefix):
