@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <termios.h>
 
+#include <algorithm>
 #include <set>
 
 #include "common/sys/kill.hpp"
