@@ -139,3 +139,40 @@ def test_a_pinned_folder_notices_every_kind_of_change(site):
     site.config["servers"]["main"]["write"] = ["./code/deep"]
     refused = site.cordon("pin", site.save())
     assert refused.returncode == 2 and "overlaps the measured folder" in refused.stderr
+
+
+def test_a_module_on_pythonpath_is_measured_and_check_says_when_only_an_interpreter_is(site):
+    module = site.write("project/lib/localmod.py", SERVER)
+    site.write("project/lib/space/inner.py", SERVER)
+    site.write("project/other/unused.py", "")
+    servers = import_and_pin(site, {
+        "file": {"command": "python3", "args": ["-m", "localmod"], "env": {"PYTHONPATH": str(module.parent)}},
+        "list": {"command": "python3", "args": ["-m", "space.inner"], "env": {"PYTHONPATH": "other:absent:lib"}}})
+    assert (servers["file"]["measure"], servers["list"]["measure"]) == (str(module), f"{module.parent}/space")
+    module.write_text(SERVER + "# edited\n")
+    checked = site.cordon("check", "new/cordon.toml")
+    assert checked.returncode != 0 and "not the pinned" in checked.stdout and "interpreter;" not in checked.stdout
+
+    config = site.folder / "new/cordon.toml"
+    config.write_text(config.read_text().replace(f'measure = "{module}"\n', ""))
+    assert site.cordon("pin", config).returncode == 0
+    lines = site.cordon("check", config).stdout.splitlines()
+    [caveat], [plain] = ([line for line in lines if f"digest of {name}" in line] for name in ("file", "list"))
+    assert "only the interpreter" in caveat and caveat.split()[0] == plain.split()[0]
+
+
+def test_env_is_unwrapped_into_variables_and_a_command(site, project):
+    python = [".venv/bin/python", "-m", "installed"]
+    servers = import_and_pin(site, {
+        "plain": {"command": python[0], "args": python[1:], "env": {"A": "1"}},
+        "wrapped": {"command": "env", "args": ["A=1", *python]},
+        "options": {"command": "/usr/bin/env", "args": ["-u", "B", "A=1", *python], "env": {"A": "0", "B": "1"}}})
+    assert servers["plain"] == servers["wrapped"] == servers["options"]
+
+    site.write("odd.json", json.dumps({"mcpServers": {
+        "secret": {"command": "env", "args": [f"TOKEN={site.canary}", "python3"]},
+        "empty": {"command": "env", "args": ["A=1"]}, "split": {"command": "env", "args": ["-S", "python3 -V"]}}}))
+    assert site.cordon("init", "--from-mcp", "odd.json", "odd").returncode == 0
+    text = (site.folder / "odd/cordon.toml").read_text()
+    assert site.canary not in text and text.count("`env` command is not understood") == 2
+    assert tomllib.loads(text)["servers"]["secret"]["env"] == {"TOKEN": {"env": "SECRET_TOKEN"}}

@@ -11,6 +11,7 @@ namespace cordon::inspector {
 namespace {
 
 using Strings = std::vector<std::string>;
+using Variable = std::pair<std::string, std::string>;
 
 constexpr std::pair<std::string_view, std::string_view> default_ports[]{
     {"https", "443"},  {"http", "80"},    {"postgres", "5432"}, {"postgresql", "5432"},
@@ -235,9 +236,14 @@ private:
         }
     }
 
+    [[nodiscard]] std::string_view own_path() const {
+        const auto found = std::ranges::find(variables_, "PATH", &Variable::first);
+        return found != variables_.end() ? std::string_view(found->second) : "";
+    }
+
     // What a client would search, after the folders that a sandbox has.
     [[nodiscard]] std::string search_path() const {
-        const std::string_view own = entry_["env"]["PATH"].string();
+        const std::string_view own = own_path();
         return fmt::format("{}{}{}:{}", own, own.empty() ? "" : ":", default_path, from_environment("PATH"));
     }
 
@@ -353,37 +359,88 @@ private:
         if (path != "/") needs_.add(path);
     }
 
-    // `python -m NAME` runs a package in the starting folder, or else one that the environment holds.
+    // `python -m NAME` looks in the starting folder, then along PYTHONPATH, then in its environment.
     void measure_module(const std::string& module) {
-        const fs::path local = needs_.add_module(module);
-        measure_ = local.empty() ? installation_ : local;
+        fs::path found = needs_.add_module(module);
+        for (const fs::path& folder : python_path_) {
+            if (found.empty()) found = find_module(folder, module);
+        }
+        measure_ = found.empty() ? installation_ : found;
+    }
+
+    // Copies the entries that are on this host. False if none is.
+    bool write_python_path(const std::string& value) {
+        const std::string expanded = expand_folders(value);
+        const auto entries = proc::split(expanded, ":");
+        std::string kept;
+        for (const std::string_view entry : entries) {
+            const fs::path path = existing(from_start(expand_folders(std::string(entry))));
+            if (path.empty()) continue;
+            python_path_.push_back(path);
+            needs_.add(path);
+            kept += (kept.empty() ? "" : ":") + path.string();
+        }
+        if (kept.empty()) return false;
+        if (python_path_.size() < entries.size())
+            note("PYTHONPATH was copied without the entries that are not on this host");
+        env_ += fmt::format("PYTHONPATH = {}\n", toml_string(kept));
+        return true;
     }
 
     void write_environment() {
-        for (const auto& [key, item] : members("env")) {
-            const std::string value = scalar(item, "env");
+        for (const auto& [key, value] : variables_) {
             suggest_destination(value);
-            if (key == "PYTHONPATH" && !existing(expand_folders(value)).empty()) {
-                const fs::path folder = existing(expand_folders(value));
-                needs_.add(folder);
-                env_ += fmt::format("PYTHONPATH = {}\n", toml_string(folder.string()));
-            } else if (is_plain_setting(key, value)) {
+            if (key == "PYTHONPATH" && write_python_path(value)) continue;
+            if (is_plain_setting(key, value)) {
                 env_ += fmt::format("{} = {}\n", toml_key(key), toml_string(value));
             } else {
                 const std::string variable = variable_for(value, key, "env " + toml_key(key));
                 env_ += fmt::format("{} = {{ env = \"{}\" }}\n", toml_key(key), variable);
             }
         }
-        if (!installation_.empty() && entry_["env"]["PATH"].is_null())
+        if (!installation_.empty() && own_path().empty())
             env_ += fmt::format("PATH = {}\n",
                                 toml_string((installation_ / "bin").string() + ':' + default_path));
         if (!entry_["envFile"].is_null())
             note("envFile was not read; name each variable that it needs under env");
     }
 
+    void unset(std::string_view name) {
+        std::erase_if(variables_, [name](const Variable& each) { return each.first == name; });
+    }
+
+    // Takes `env NAME=VALUE...` off the front of a command, and sets what it would have set. False if it has
+    // an option that is not understood, or no program.
+    bool unwrap_env(Strings& words) {
+        std::size_t at = 1;
+        for (; at + 1 < words.size() && words[at].starts_with('-'); ++at) {
+            if (proc::lists("-,-i,--ignore-environment", words[at])) {
+                variables_.clear();
+            } else if (proc::lists("-u,--unset", words[at])) {
+                unset(words[++at]);
+            } else if (proc::lists("-C,--chdir", words[at])) {
+                change_folder(words[++at]);
+            } else if (words[at] != "--") {
+                return false;
+            }
+        }
+        for (; at < words.size() && words[at].contains('='); ++at) {
+            const std::string name = words[at].substr(0, words[at].find('='));
+            unset(name);
+            variables_.emplace_back(name, words[at].substr(name.size() + 1));
+        }
+        words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(at));
+        return !words.empty() && !words[0].starts_with('-');
+    }
+
     void write_local() {
         change_folder(std::string(entry_["cwd"].string()));
-        const Strings typed = command_words();
+        Strings typed = command_words();
+        for (const auto& [key, item] : members("env")) variables_.emplace_back(key, scalar(item, "env"));
+        while (proc::lists("env,/usr/bin/env,/bin/env", typed[0])) {
+            if (!unwrap_env(typed))
+                return leave_out("its `env` command is not understood; add it with the program's path");
+        }
         if (typed[0].contains('$'))
             return leave_out("its command is a variable; add it with the program's path");
         std::optional<Launched> launched = see_through_launcher(typed);
@@ -432,6 +489,8 @@ private:
     fs::path start_;  // Where its client would start it.
     Needs needs_;
     fs::path installation_;
+    std::vector<Variable> variables_;  // As its client would set them.
+    std::vector<fs::path> python_path_;
     Strings command_, destinations_;
     std::map<std::size_t, std::string> hidden_;  // Shell text in place of some of `command_`.
     std::string workdir_, measure_, env_;

@@ -191,19 +191,26 @@ void Needs::add_script(const fs::path& script) {
     add_neighbours(script.parent_path(), javascript);
 }
 
-fs::path Needs::add_module(std::string_view name) {
+fs::path find_module(const fs::path& folder, std::string_view name) {
     const std::string top(name.substr(0, name.find('.')));
-    if (top.empty() || top.contains('/')) return {};
-    for (const fs::path& place : {start_ / top, start_ / (top + ".py")}) {
-        if (!is_file(place / "__init__.py") && !is_file(place / "__main__.py") &&
-            !(place.has_extension() && is_file(place)))
-            continue;
-        uses_start_ = true;
-        add(place);
-        add_neighbours(start_, ".py");
-        return place;
-    }
-    return {};
+    if (top.empty() || name.contains('/')) return {};
+    const fs::path package = folder / top;
+    if (is_file(package / "__init__.py") || is_file(package / "__main__.py")) return package;
+    if (is_file(folder / (top + ".py"))) return folder / (top + ".py");
+    // A namespace package has no file of its own.
+    std::string inner(name);
+    std::ranges::replace(inner, '.', '/');
+    return is_file(folder / (inner + ".py")) || is_file(folder / inner / "__main__.py") ? package
+                                                                                        : fs::path();
+}
+
+fs::path Needs::add_module(std::string_view name) {
+    fs::path place = find_module(start_, name);
+    if (place.empty()) return {};
+    uses_start_ = true;
+    add(place);
+    add_neighbours(start_, ".py");
+    return place;
 }
 
 // No shell is run, so this goes by looks: every word that names a program or a script counts.

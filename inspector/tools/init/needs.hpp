@@ -42,6 +42,9 @@ private:
 // The conda environment of that name, in the places where conda, mamba and micromamba keep them; or nothing.
 [[nodiscard]] fs::path find_conda_environment(const std::string& name, const fs::path& launcher);
 
+// The file or top package in `folder` that `python -m name` would run; or nothing.
+[[nodiscard]] fs::path find_module(const fs::path& folder, std::string_view name);
+
 [[nodiscard]] bool is_script_name(const fs::path& path);
 [[nodiscard]] bool is_system_path(const fs::path& path);
 
