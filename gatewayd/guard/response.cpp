@@ -67,7 +67,8 @@ void Call::close_stream(std::string_view last, std::optional<Reason> failure) {
     digest(last);
     if (!settle(failure)) return refuse({Reason::audit_failed}, true);
     if (!last.empty()) caller_({.kind = wire::Kind::chunk, .body = last});
-    caller_({.kind = wire::Kind::stream_end, .detail = !failure, .refused = failure});
+    // A stream that ends in its source's own error is whole, and clients drop the last event of a cut one.
+    caller_({.kind = wire::Kind::stream_end, .detail = 1, .refused = failure});
 }
 
 void Call::delivered(std::string_view receipt) {

@@ -60,6 +60,12 @@ void StreamWatch::count(const json::Value& usage) {
     }
 }
 
+void StreamWatch::follow(const json::Value& choice) {
+    const auto index = static_cast<std::size_t>(choice["index"].integer().value_or(0)) % begun_.size();
+    begun_.set(index);
+    if (!choice["finish_reason"].string().empty()) finished_.set(index);
+}
+
 Usage StreamWatch::usage() const {
     return {.input = std::min(counts_[1] + counts_[2] + counts_[3], max_tokens),
             .output = counts_[0],
@@ -83,6 +89,10 @@ StreamWatch::Verdict StreamWatch::see(const Event& event) {
         if (is_authentication_error(data)) return Verdict::bad_key;
         // There `error` is followed by `response.failed`, which is the one that Codex reads.
         return api_ == Api::openai_responses && type == "error" ? Verdict::failing : Verdict::failed;
+    }
+
+    if (api_ == Api::openai_chat) {
+        for (const json::Value& choice : data["choices"].array()) follow(choice);
     }
 
     const bool last = api_ == Api::openai_responses

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string_view>
 
@@ -36,14 +37,19 @@ public:
 
     [[nodiscard]] Verdict see(const Event& event);
     [[nodiscard]] Usage usage() const;
+    // Whether each choice of a Chat Completions stream has had its finish_reason. Some providers send no
+    // [DONE] after that.
+    [[nodiscard]] bool choices_finished() const { return begun_.any() && begun_ == finished_; }
 
 private:
     friend Usage usage_of(Api api, const json::Value& whole_reply);
     void count(const json::Value& usage);
+    void follow(const json::Value& choice);
 
     Api api_;
     std::array<std::int64_t, 4> counts_{};  // Output, then the kinds of input.
     bool reported_ = false;
+    std::bitset<128> begun_, finished_;  // By a choice's index. The API allows no more.
 };
 
 // Whether a body that came with status 200 is an error all the same.

@@ -65,6 +65,23 @@ def test_a_failed_response_follows_its_error_event(site, provider):
     assert reply["body"] == stream and run.audit("outcome")[0]["decision"] == "error"
 
 
+def test_a_stream_that_the_provider_ended_is_whole_and_one_that_was_cut_is_not(site, provider):
+    def choice(index, reason):
+        return b"data: %s\n\n" % json.dumps({"choices": [{"index": index, "finish_reason": reason}]}).encode()
+
+    error = b'event: error\ndata: {"type":"error"}\n\n'
+    failed = b'event: response.failed\ndata: {"type":"response.failed"}\n\n'
+    finished = choice(0, None) + choice(0, "stop")
+    cases = [(RESPONSES, error + failed, None, True, "error"), (RESPONSES, error, None, True, "error"),
+             (RESPONSES, error, "abrupt", False, "error"), (CHAT, finished, None, True, "allow"),
+             (CHAT, finished, "abrupt", False, "error"), (CHAT, choice(0, ""), None, False, "error"),
+             (CHAT, choice(1, None) + finished, None, False, "error")]
+    provider.script = in_turn(*(Raw(b"\n", 200, EVENT_STREAM, early=sent, cut=cut) for _, sent, cut, _, _ in cases))
+    run, replies = send_all(site, [ask(api, stream=True) for api, *_ in cases])
+    for (_, sent, _, whole, decision), reply, row in zip(cases, replies, run.audit("outcome")[:-1], strict=True):
+        assert (reply["whole"], reply["body"] == sent.decode(), row["decision"]) == (whole, whole, decision), sent
+
+
 def test_retry_headers_pass_as_bounded_numbers_and_no_other_header_does(site, provider):
     provider.script = in_turn(
         Raw(b"{}", 429, (("Retry-After", "8"), ("retry-after-ms", "7500"), ("X-Note", site.canary))),

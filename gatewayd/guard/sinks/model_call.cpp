@@ -149,8 +149,11 @@ void ModelCall::relay_events() {
     }
     if (!fits) return ticket_->fail(Reason::response_too_large);
     if (!transfer_->done()) return;
+    if (!transfer_->whole()) return fail(transfer_->trouble());
     if (stage_ == Stage::failing) return ticket_->close({}, Reason::upstream_error);
-    fail(transfer_->whole() ? "its stream ended early" : transfer_->trouble());
+    if (!watch_.choices_finished()) return fail("its stream ended early");
+    final_usage_ = watch_.usage();
+    ticket_->close();
 }
 
 bool ModelCall::relay_comment() {
