@@ -16,6 +16,17 @@ bool looks_like_message(std::string_view line) {
     return (line.starts_with('{') || line.starts_with("[{")) && line.contains("\"jsonrpc\"");
 }
 
+// What follows text that was printed without a newline. Only an answer counts: servers also log the requests
+// that they get.
+std::optional<json::Value> answer_after_text(std::string_view line) {
+    line.remove_prefix(std::min(line.find('{'), line.size()));
+    if (!looks_like_message(line)) return std::nullopt;
+    auto message = json::parse(line, message_reading);
+    if (!message || message->find("jsonrpc") == nullptr) return std::nullopt;
+    if (message->find("result") == nullptr && message->find("error") == nullptr) return std::nullopt;
+    return std::move(*message);
+}
+
 class Stdio final : public Transport {
 public:
     Stdio(Fd to_server, Fd from_server, std::size_t limit, Receiver& receiver)
@@ -65,19 +76,26 @@ private:
     }
 
     void take(std::string_view line) {
-        if (!looks_like_message(line)) return skip(line);
+        if (!looks_like_message(line)) {
+            auto answer = answer_after_text(line);
+            return answer ? deliver(std::move(*answer)) : skip(line);
+        }
         auto message = json::parse(line, message_reading);
         if (message && message->is_object()) {
             if (message->find("jsonrpc") == nullptr) return skip(line);
-            // Refusing the probe does not count: the banner may come with `initialize`.
-            answered_ = answered_ || message->find("result") != nullptr;
-            if (answered_) skipped_ = 0;
-            return receiver_.on_message(std::move(*message));
+            return deliver(std::move(*message));
         }
         if (!answered_) return skip(line);
         IdScanner scanner;
         scanner.feed(line);
         fail(scanner, Fault::error, "its answer is not JSON-RPC");
+    }
+
+    void deliver(json::Value message) {
+        // Refusing the probe does not count: the banner may come with `initialize`.
+        answered_ = answered_ || message.find("result") != nullptr;
+        if (answered_) skipped_ = 0;
+        receiver_.on_message(std::move(message));
     }
 
     void skip(std::string_view line) {

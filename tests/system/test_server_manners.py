@@ -152,3 +152,11 @@ def test_a_flood_on_stderr_is_cut_at_the_limit_and_the_server_goes_on(site):
     run = site.runs[0]
     assert reply["allowed"] and 0 < run.stderr.count("x") < 100 << 10
     assert ["limits.stderr" in row["detail"] for row in run.audit("denial")] == [True]
+
+
+def test_an_answer_is_read_after_text_that_had_no_newline(site):
+    site.tool("raw")
+    answer = '{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","text":"%s"}]}}'
+    logged = 'got {"jsonrpc":"2.0","id":$ID,"method":"tools/call"}\nhalf {"jsonrpc":\n'
+    replies = site.replies(("raw", {"line": "working..." + answer % "one"}), ("raw", {"line": logged + answer % "two"}))
+    assert [reply["response"] for reply in replies] == ["one", "two"]
