@@ -106,6 +106,5 @@ private:
     Millis deadline_;
     Fd signals_, pauses_;
 };
-using Patience = Waiter;
 
 }  // namespace cordon::inspector

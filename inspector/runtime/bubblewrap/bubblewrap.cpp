@@ -58,23 +58,23 @@ Bubblewrap::Bubblewrap(const Site& site, const Blueprint& blueprint, const std::
     }
 }
 
-void Bubblewrap::inspect(const Patience& patience) {
-    if (gate_pid_ == 0) await_gate(patience);
+void Bubblewrap::inspect(const Waiter& waiter) {
+    if (gate_pid_ == 0) await_gate(waiter);
     const std::string fault = verify(observe(gate_pid_), expected_);
     if (!fault.empty() && !MUTATED(admission))
         refuse("the sandbox of {} failed inspection: {}", name_, fault);
 }
 
-void Bubblewrap::await_gate(const Patience& patience) {
+void Bubblewrap::await_gate(const Waiter& waiter) {
     gate::Report report{};
     iovec data{&report, sizeof report};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
     msghdr message{
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-    patience.await(gate_.get());
+    waiter.await(gate_.get());
     if (::recvmsg(gate_.get(), &message, 0) != sizeof report || CMSG_FIRSTHDR(&message) == nullptr) {
         // No program but bubblewrap has run, so the log is safe to show.
-        patience.await(process_->pidfd());
+        waiter.await(process_->pidfd());
         std::string log = content_of(log_).substr(0, 500);
         log = log.substr(0, log.find('\n'));
         refuse("cannot build the sandbox of {}: {}; {}", name_, log.empty() ? "bubblewrap died" : log,

@@ -43,7 +43,7 @@ class Bubblewrap final : public Sandbox {
 public:
     Bubblewrap(const Site& site, const Blueprint& blueprint, const std::string& cgroup_name, Pipe gate);
 
-    void inspect(const Patience& patience) override;
+    void inspect(const Waiter& waiter) override;
     void open_gate() const;
     void seal() override;
 
@@ -55,7 +55,7 @@ public:
     [[nodiscard]] bool remove() override { return process_->status() && cgroup_.remove(); }
 
 private:
-    void await_gate(const Patience& patience);
+    void await_gate(const Waiter& waiter);
 
     const Site& site_;
     std::string name_;

@@ -100,7 +100,7 @@ TemporaryFolder::~TemporaryFolder() {
     fs::remove_all(path, kept);
 }
 
-Rig::Rig(const Config& profile) : config(profile), patience(std::chrono::hours(1)) {
+Rig::Rig(const Config& profile) : config(profile), waiter(std::chrono::hours(1)) {
     ::umask(022);
     for (const fs::path& each : {view, state, folder.path / "private"}) fs::create_directory(each);
     write_file(view / "probe", probe_program(), 0555);
@@ -185,7 +185,7 @@ Outcome Rig::finish(std::string_view what, std::string_view input,
                     const std::function<void()>& meanwhile) const {
     const Fd in = make_memory_file(input), out = make_memory_file(), err = make_memory_file();
     Process process(make({in.get(), out.get(), err.get()}));
-    while (!patience.await_for(process.pidfd(), Millis(10))) meanwhile();
+    while (!waiter.await_for(process.pidfd(), Millis(10))) meanwhile();
     Outcome outcome{content_of(out), content_of(err)};
     if (process.status() == 0) return outcome;
     // Only Cordon's own lines: the probe's could hold a canary.

@@ -64,7 +64,7 @@ public:
     bool clean();
 
     const Config& config;
-    const Patience patience;  // A signal becomes a Failure, so that everything is still removed.
+    const Waiter waiter;  // A signal becomes a Failure, so that everything is still removed.
     const TemporaryFolder folder;
     const fs::path view = folder.path / "view", state = folder.path / "state",
                    tool_log = folder.path / "tool.log";

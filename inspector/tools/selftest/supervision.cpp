@@ -58,7 +58,7 @@ private:
 bool all_end(const Rig& rig, const std::vector<int>& handles, Millis within) {
     const Millis until = now() + within;
     return std::ranges::all_of(handles, [&](int handle) {
-        return rig.patience.await_for(handle, std::max(until - now(), Millis(0)));
+        return rig.waiter.await_for(handle, std::max(until - now(), Millis(0)));
     });
 }
 
@@ -69,7 +69,7 @@ struct Lingerer {
         const std::vector<int> streams{input.get(), output.write.get(), null.get()};
         process.emplace(confined ? rig.run({"linger"}, {}, streams) : rig.control({"linger"}, streams));
         output.write.reset();
-        rig.patience.await(output.read.get());
+        rig.waiter.await(output.read.get());
         family.adopt(process->pid(), [] { return true; });
         if (confined && rig.config.docker) {
             const pid_t init = rig.container_init();

@@ -94,12 +94,12 @@ void probe_container_log(const Rig& rig, Findings& findings) {
     Pipe output = make_pipe();
     Process run(rig.run({"hold", "output"}, {}, {input.get(), output.write.get(), null.get()}));
     output.write.reset();
-    rig.patience.await(output.read.get());
+    rig.waiter.await(output.read.get());
     // Meanwhile a logger would have written what the probe said. The files go when the container does.
     const bool works = log_of_control(rig, control).contains(control + ":said");
     const bool leaked = files_of_container(rig.live_container()).contains(canary);
     send_signal(run.pidfd(), SIGTERM);
-    rig.patience.await(run.pidfd());
+    rig.waiter.await(run.pidfd());
     findings.push_back(
         judge_exit("container_log", "diagnostics", "the daemon's files about the container", leaked, works));
 }
