@@ -42,6 +42,11 @@ Fd open_status_terminal() {
     return terminal ? std::move(terminal) : open_null();
 }
 
+pid_t parent_of(pid_t pid) {
+    const std::string status = read_file(AT_FDCWD, fmt::format("/proc/{}/status", pid), 1 << 20).value_or("");
+    return static_cast<pid_t>(proc::number(proc::value(status, "PPid:")).value_or(0));
+}
+
 std::string utc_now() {
     timespec time{};
     must(::clock_gettime(CLOCK_REALTIME, &time), "read the clock");
@@ -233,9 +238,12 @@ void Launch::start_servers() {
     for (auto& step : plumbing.with_servers) step();
     for (Bubblewrap& server : servers) {
         // While it waits at its gate, the pid can mean no other process.
-        running_servers.push_back({.index = config.stdio_servers[running_servers.size()].index,
-                                   .sandbox = &server,
-                                   .program = open_pidfd(server.pid())});
+        running_servers.push_back(
+            {.index = config.stdio_servers[running_servers.size()].index,
+             .sandbox = &server,
+             .program = open_pidfd(server.pid()),
+             .init = open_pidfd(parent_of(server.pid())),
+             .terminate = make_tie(-must(::getpgid(server.pid()), "find a server"), SIGTERM)});
         server.open_gate();
         server.seal();
     }

@@ -18,7 +18,8 @@ namespace cordon::inspector {
 struct RunningServer {
     std::size_t index;  // In Plan::servers.
     Sandbox* sandbox;
-    Fd program;  // A pidfd, for SIGTERM, which the sandbox's init would ignore.
+    Fd program, init;  // Pidfds. The init, inside the sandbox, outlives every other process there.
+    Pipe terminate;    // A byte written here sends SIGTERM to the program's process group.
     std::optional<int> status;
     Asked asked = Asked::nothing;
 };

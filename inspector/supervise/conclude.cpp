@@ -30,6 +30,20 @@ Ending judge_agent(Launch& run, bool stream_lost) {
     return run.agent->ran_out_of_memory() ? Ending::memory_limit : Ending::agent_failed;
 }
 
+// bubblewrap ends the sandbox when its first program exits. That may be a wrapper script, which dies of
+// SIGTERM while its child saves. So bubblewrap, which stands outside, is paused first.
+void terminate_server(const RunningServer& server) {
+    send_signal(server.sandbox->pidfd(), SIGSTOP);
+    send_byte(server.terminate.write.get(), signal_byte::ready);
+}
+
+// Once all have exited. What an ended program leaves behind is waited for only until shortly before SIGKILL.
+void release_when_done(const RunningServer& server, Millis elapsed) {
+    const bool late = elapsed >= kill_servers_after - Millis(500);
+    if (wait_readable((late ? server.program : server.init).get(), Millis(0)))
+        send_signal(server.sandbox->pidfd(), SIGCONT);
+}
+
 // The guard has closed the servers' stdin. Waits for it to finish, with SIGTERM and then SIGKILL for those
 // that stay. Returns the fault that cut this short, if any.
 Ending let_servers_save(Launch& run, Millis until) {
@@ -44,7 +58,8 @@ Ending let_servers_save(Launch& run, Millis until) {
         std::vector<pollfd> watched{{run.watcher->pidfd(), POLLIN}, {run.gatewayd->pidfd(), POLLIN}};
         for (const RunningServer& server : run.running_servers) {
             if (server.status) continue;
-            if (asked != before && asked == Asked::sigterm) send_signal(server.program.get(), SIGTERM);
+            if (asked != before && asked == Asked::sigterm) terminate_server(server);
+            if (asked == Asked::sigterm) release_when_done(server, now() - began);
             if (asked != before && asked == Asked::sigkill) send_signal(server.sandbox->pidfd(), SIGKILL);
             watched.push_back({server.sandbox->pidfd(), POLLIN});
         }

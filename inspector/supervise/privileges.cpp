@@ -48,8 +48,11 @@ Confined confine_inspector(const Launch& run) {
     filter.add(allow(SCMP_SYS(sendmsg)).on(run.orders.get()));
     for (const int fd : {run.to_watcher.get(), run.report_copy.get()})
         filter.add(allow(SCMP_SYS(write)).on(fd));
-    for (const RunningServer& server : run.running_servers)
-        filter.add(allow(SCMP_SYS(pidfd_send_signal)).on(server.program.get()).arg(1, SIGTERM));
+    for (const RunningServer& server : run.running_servers) {
+        filter.add(allow(SCMP_SYS(write)).on(server.terminate.write.get()));
+        for (const int signal : {SIGSTOP, SIGCONT})
+            filter.add(allow(SCMP_SYS(pidfd_send_signal)).on(server.sandbox->pidfd()).arg(1, signal));
+    }
     for (const int fd : {run.folder.report.get(), run.receipt.file()})
         filter.add(allow(SCMP_SYS(pwrite64)).on(fd));
     filter.add(allow(SCMP_SYS(ftruncate)).on(run.folder.report.get()));

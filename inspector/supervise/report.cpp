@@ -14,6 +14,10 @@ json::Array label_names(const Plan& plan, LabelSet set) {
     return names;
 }
 
+bool was_cut_off(const RunningServer& server) {
+    return server.asked >= Asked::sigterm && server.status.value_or(0) > 128;
+}
+
 void set_ending(json::Value& report, Ending why) {
     report.set("ending", info(why).word);
     report.set("exit_code", info(why).exit_code);
@@ -45,7 +49,12 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
         const std::string& name = run.config.plan.servers[server.index].name;
         if (server.status && server.asked == Asked::nothing)
             notes.push_back(fmt::format("server {} exited in mid-run with status {}", name, *server.status));
-        if (server.asked == Asked::sigterm) notes.push_back(fmt::format("server {} needed SIGTERM", name));
+        if (was_cut_off(server)) {
+            notes.push_back(
+                fmt::format("server {} was cut off by a signal, and may not have saved its work", name));
+        } else if (server.asked == Asked::sigterm) {
+            notes.push_back(fmt::format("server {} needed SIGTERM", name));
+        }
     }
     if (report["memory_enforced"].is_bool() && !report["memory_enforced"].is_true())
         notes.emplace_back("memory unenforced (no cgroup)");
@@ -83,6 +92,11 @@ Ending complete_report(Launch& run, Ending why) {
     report.set("untrusted", tally.untrusted != 0);
     report_collection(run, tally);
     report.set("audit_head", to_hex({reinterpret_cast<const char*>(tally.head.data()), tally.head.size()}));
+    json::Array cut_off;
+    for (const RunningServer& server : run.running_servers) {
+        if (was_cut_off(server)) cut_off.emplace_back(run.config.plan.servers[server.index].name);
+    }
+    if (!cut_off.empty()) report.set("servers_cut_off", std::move(cut_off));
     report.set("audit_rows", tally.rows);
     report.set("audit_closed", tally.closed == 1);
 
@@ -106,8 +120,8 @@ std::string summary(const Launch& run, Ending why, bool colour) {
     std::string line =
         fmt::format("cordon: run {} {}: {} allowed, {} denied", run.folder.id,
                     paint(info(why).word, why == Ending::completed ? Colour::green : Colour::red, colour),
-                    tally.allowed, tally.denied);
-    if (tally.failed != 0) line += fmt::format(" ({} failed)", tally.failed);
+                    tally.allowed, tally.denied - tally.failed);
+    if (tally.failed != 0) line += fmt::format(", {} failed", tally.failed);
     line += fmt::format(", {:.2f} s",
                         static_cast<double>(run.report["duration_ms"].integer().value_or(0)) / 1000);
     for (const std::string& note : notes_on(run, why)) line += "; " + note;

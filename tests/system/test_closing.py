@@ -92,6 +92,21 @@ def test_a_server_that_outlives_its_input_gets_sigterm(any_site):
     assert exits(run) == [("main", "status 0 after SIGTERM")] and "server main needed SIGTERM" in run.stderr
 
 
+def test_sigterm_reaches_the_child_of_a_wrapper_and_the_sandbox_waits_for_it(any_site):
+    site = any_site
+    with_server(site, SAVES_ON_SIGTERM.replace("(open(", "(time.sleep(0.5), open("), "result()")
+    server = site.config["servers"]["main"]
+    server["command"] = ["/bin/sh", "-c", '"$@"; exit', "sh", *server["command"]]
+    assert agreed(site.run()) == (0, "completed") and (site.folder / "data/saved").exists()
+
+
+def test_a_server_that_dies_of_sigterm_is_named(site):
+    with_server(site, "time.sleep(600)", "result()")
+    run = site.run()
+    assert agreed(run) == (0, "completed") and exits(run) == [("main", "status 143 after SIGTERM")]
+    assert run.report["servers_cut_off"] == ["main"] and "may not have saved its work" in run.stderr
+
+
 def test_a_server_that_has_to_be_killed_spoils_a_success(site):
     with_server(site, STUBBORN, "result(done=True)")
     run = site.run()
@@ -135,7 +150,7 @@ def test_a_servers_exit_in_mid_run_is_recorded_with_its_status(site):
     run = site.run()
     assert exits(run) == [("main", "status 7 in mid-run")]
     assert "server main exited in mid-run with status 7" in run.stderr
-    assert (run.report["denied"], run.report["failed"]) == (1, 1) and "1 denied (1 failed)" in run.stderr
+    assert (run.report["denied"], run.report["failed"]) == (1, 1) and "0 denied, 1 failed" in run.stderr
 
 
 def test_failing_calls_are_not_answered_with_a_longer_deadline(site):
