@@ -74,6 +74,9 @@ void Connection::read_request() {
     if (const auto unfit = check_head(request, gateway_.terms())) return refuse(*unfit);
     if (request.complete) {
         timeout_.stop();
+        // A client may have given up while it waited for room. Its call must not go out now.
+        if (room_) socket_.read_now();
+        if (room_ && socket_.ended()) return close();
         route(request);
     } else if (request.body.size() > small_body && !room_) {
         timeout_.stop();

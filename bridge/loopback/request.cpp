@@ -16,7 +16,8 @@ public:
     explicit Parser(Request& request) : request_(request) {}
 
 private:
-    void on_request_impl(http::verb, Text method, Text target, int, Error&) override {
+    void on_request_impl(http::verb, Text method, Text target, int version, Error&) override {
+        request_.knows_chunks = version >= 11;
         request_.method = method;
         request_.target = target;
         request_.path = target.substr(0, target.find('?'));

@@ -18,6 +18,7 @@ struct Request {
     std::optional<std::size_t> length;                       // Of the body, if the head says.
     std::string body;
     bool has_head = false, complete = false, keep_alive = false;
+    bool knows_chunks = false;  // HTTP/1.0 does not.
 
     [[nodiscard]] std::string_view field(std::string_view name) const {
         const auto found = fields.find(name);

@@ -46,7 +46,9 @@ std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     }
     // Some clients offer h2c with every request and carry on without it.
     if (request.fields.contains("upgrade") && request.field("upgrade") != "h2c") return Refusal::upgrade;
-    if (http_route_of(request, terms)) return std::nullopt;
+    // Only chunks can tell a whole download from a cut one.
+    if (http_route_of(request, terms))
+        return request.knows_chunks ? std::nullopt : std::optional(Refusal::bad_http);
     if (is_model_list(request.path))
         return request.method == "GET" ? std::nullopt : std::optional(Refusal::bad_method);
     const bool mcp = request.path == mcp_path;

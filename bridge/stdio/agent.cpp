@@ -87,7 +87,7 @@ void Agent::next_stderr() {
     if (sending_stderr_ || stderr_bytes().empty()) return;
     sending_stderr_ = true;
     const std::string_view piece = stderr_bytes().view().substr(0, wire::max_piece);
-    gateway_.request(wire::Kind::errors, 0, piece, [this](const wire::Header&, std::string_view) {
+    gateway_.request(wire::Kind::stderr_piece, 0, piece, [this](const wire::Header&, std::string_view) {
         sending_stderr_ = false;
         advance();
     });
@@ -118,7 +118,7 @@ void Agent::finish() {
     if (std::exchange(finishing_, true)) return;
     if (gateway_.terms().stream_result) return gateway_.send_piece(outflow_, {});
     // An empty piece of stderr is a barrier: its reply shows that gatewayd has seen all before it.
-    gateway_.request(is_text() ? wire::Kind::text : wire::Kind::errors, 0, output().view(),
+    gateway_.request(is_text() ? wire::Kind::text : wire::Kind::stderr_piece, 0, output().view(),
                      [](const wire::Header&, std::string_view) { end_run(Ending::agent_exited); });
 }
 

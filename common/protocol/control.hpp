@@ -82,10 +82,11 @@ enum : int {
     transcript,
     facts,
     first_server,  // Two for each stdio server: its stdin, then its stdout.
-    first_server_stderr = first_server + 2 * max_servers,  // One for each stdio server, if it is shown.
-    first_courier = first_server_stderr + max_servers,
 };
-}
+// One for each stdio server, if it is shown.
+inline constexpr int first_server_stderr = first_server + 2 * max_servers;
+inline constexpr int first_courier = first_server_stderr + max_servers;
+}  // namespace gatewayd_slot
 
 // On the pulse, ack and notice pipes a message is one byte: an Ending, or one of these.
 namespace signal_byte {

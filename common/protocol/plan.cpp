@@ -87,7 +87,7 @@ std::vector<const SinkPlan*> Plan::sinks() const {
     for (const Tool& tool : tools) all.push_back(&tool.sink);
     for (const Model& model : models) all.push_back(&model.sink);
     for (const HttpSink& each : http) all.push_back(&each.sink);
-    for (const std::optional<SinkPlan>* sink : {&result, &errors, &terminal, &workspace, &home}) {
+    for (const std::optional<SinkPlan>* sink : {&result, &stderr_sink, &terminal, &workspace, &home}) {
         if (*sink) all.push_back(&**sink);
     }
     return all;

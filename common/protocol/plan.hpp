@@ -30,11 +30,11 @@ struct Limits {
     Millis duration{600'000}, call_timeout{60'000}, greeting{20'000}, model_idle{120'000},
         model_total{600'000};
     std::uint64_t memory = 1 << 30, tmp = 256 << 20, processes = 256, calls = 1000;
-    std::uint64_t input = 16 << 20, frame = 8 << 20, output = 256 << 20, errors = 16 << 20;
+    std::uint64_t input = 16 << 20, frame = 8 << 20, output = 256 << 20, stderr_bytes = 16 << 20;
     std::optional<std::uint64_t> tokens;
     void fields(auto& visit) {
         visit(duration, call_timeout, greeting, model_idle, model_total, memory, tmp, processes, calls, input,
-              frame, output, errors, tokens);
+              frame, output, stderr_bytes, tokens);
     }
 };
 
@@ -161,7 +161,7 @@ struct Plan {
     std::vector<Tool> tools;
     std::vector<Model> models;
     std::vector<HttpSink> http;
-    std::optional<SinkPlan> result, errors, terminal, workspace, home;
+    std::optional<SinkPlan> result, stderr_sink, terminal, workspace, home;
     std::optional<Approvals> approvals;
     std::optional<Transcript> transcript;
     std::optional<std::vector<std::string>> policy_files;
@@ -171,7 +171,7 @@ struct Plan {
 
     void fields(auto& visit) {
         visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
-              resumed_labels, untrusted_sources, servers, tools, models, http, result, errors, terminal,
+              resumed_labels, untrusted_sources, servers, tools, models, http, result, stderr_sink, terminal,
               workspace, home, approvals, transcript, policy_files, parameters, workflow_id, telemetry);
     }
 

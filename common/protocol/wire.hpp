@@ -12,14 +12,14 @@ namespace cordon::wire {
 
 enum class Kind : std::uint8_t {
     // From the bridge.
-    frame_call,  // detail: the tool's index, or `result_index`. Body: the arguments.
-    mcp_call,    // The same, answered with an MCP result.
-    model_call,  // detail: the Api. Body: the anthropic-beta header, a newline, the request.
-    text,        // Body: all of a text agent's stdout.
-    errors,      // Body: some of its stderr.
-    cancel,      // Nobody waits for this id any more.
-    refusal,     // detail: the Refusal that the bridge gave, for the audit.
-    hold,        // detail: 1 while the agent is behind on this id's stream, then 0.
+    frame_call,    // detail: the tool's index, or `result_index`. Body: the arguments.
+    mcp_call,      // The same, answered with an MCP result.
+    model_call,    // detail: the Api. Body: the anthropic-beta header, a newline, the request.
+    text,          // Body: all of a text agent's stdout.
+    stderr_piece,  // Body: some of its stderr.
+    cancel,        // Nobody waits for this id any more.
+    refusal,       // detail: the Refusal that the bridge gave, for the audit.
+    hold,          // detail: 1 while the agent is behind on this id's stream, then 0.
     // From the guard.
     pulse,
     welcome,  // Body: limits and aliases, as JSON.

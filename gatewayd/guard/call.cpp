@@ -75,7 +75,7 @@ std::expected<std::string, Refusal> Call::check_request(const Request& request) 
                  .request = &request_,
                  .labels = guard_.labels.held() | request_.labels,
                  .untrusted = guard_.labels.untrusted(),
-                 .calls = history.calls,
+                 .calls = history.calls - (is_out() ? 1 : 0),  // A later piece does not count its own call.
                  .totals = totals_};
     Ruling ruling = guard_.policy.on_call(question_, request);
     rule_ = std::move(ruling.rule);

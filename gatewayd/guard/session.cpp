@@ -19,7 +19,7 @@ const Session::Permit* Session::permit_for(Kind kind) {
         {Kind::http_call, Size::http_request, true, &Session::on_http_call},
         {Kind::refusal, Size::empty, true, &Session::on_refusal},
         {Kind::text, Size::collected, false, &Session::on_text},
-        {Kind::errors, Size::stderr_piece, false, &Session::on_stderr},
+        {Kind::stderr_piece, Size::stderr_piece, false, &Session::on_stderr},
         {Kind::outflow, Size::empty, false, &Session::on_outflow},
         {Kind::piece, Size::piece, false, &Session::on_piece},
         {Kind::catalog, Size::empty, false, &Session::on_catalog},
@@ -61,7 +61,7 @@ void Session::welcome() {
         json::dump(json::Object{{"protocol", std::to_underlying(plan_.protocol)},
                                 {"frame", plan_.limits.frame},
                                 {"output", plan_.limits.output},
-                                {"stderr", plan_.limits.errors},
+                                {"stderr", plan_.limits.stderr_bytes},
                                 {"result", plan_.result.has_value()},
                                 {"stream", plan_.stream_result},
                                 {"instructions", !tools_.instructions_for_agent().empty()},
@@ -96,15 +96,16 @@ void Session::close() {
 // The bridge's EOF needs no answer here: the watcher and the inspector both see it, and say why.
 void Session::receive() {
     if (bridge_.backlog() == 0) set_congested(false);
+    // A bridge that does not read would make the guard hold every answer, and a window of every stream.
+    const std::size_t most_unread =
+        plan_.limits.input + 2 * wire::max_connections * (plan_.limits.frame + wire::stream_window);
     Buffer& input = bridge_.input;
     while (phase_ != Phase::closed) {
         pace();
         const auto header = wire::peek(input.view());
         if (!header) return;
         const Permit* permit = permit_for(header->kind);
-        // A bridge that does not read would make the guard hold every answer.
-        const bool is_deaf =
-            bridge_.backlog() > plan_.limits.input + 2 * wire::max_connections * plan_.limits.frame;
+        const bool is_deaf = bridge_.backlog() > most_unread;
         if (phase_ != Phase::admitted || permit == nullptr || is_deaf) return end_(Ending::bad_message);
         // From the header alone, so that nothing oversized is ever buffered.
         if (const Ending why = check_size(permit->size, header->size); why != Ending::running)
@@ -129,7 +130,8 @@ Ending Session::check_size(Size rule, std::size_t size) const {
         case Size::model_request:
             return within(size, limits.frame + wire::max_beta_header + 1, Ending::frame_limit);
         case Size::http_request: return within(size, limits.frame + wire::max_http_head, Ending::frame_limit);
-        case Size::stderr_piece: return within(stderr_bytes_ + size, limits.errors, Ending::stderr_limit);
+        case Size::stderr_piece:
+            return within(stderr_bytes_ + size, limits.stderr_bytes, Ending::stderr_limit);
         case Size::arguments:
             if (size > limits.frame) return Ending::frame_limit;
             return within(output_bytes_ + size, limits.output, Ending::output_limit);

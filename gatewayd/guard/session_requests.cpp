@@ -110,9 +110,9 @@ Caller Session::result_caller(std::uint32_t id) {
 }
 
 Ending Session::on_stderr(const wire::Header& header, std::string_view body) {
-    if (is_open(Kind::errors)) return Ending::bad_message;
+    if (is_open(Kind::stderr_piece)) return Ending::bad_message;
     stderr_bytes_ += body.size();
-    if (!plan_.errors || stderr_shut_ || body.empty()) {
+    if (!plan_.stderr_sink || stderr_shut_ || body.empty()) {
         send(header.id, {Kind::reply});
         return go_on;
     }

@@ -106,7 +106,7 @@ void read_limits(const Table& table, Plan& plan) {
     limits.input = table.bytes("input", limits.input, 1, 128 * mib);
     limits.frame = table.bytes("frame", limits.frame, 64, 128 * mib);
     limits.output = table.bytes("output", limits.output, 1, tib);
-    limits.errors = table.bytes("stderr", limits.errors, 0, tib);
+    limits.stderr_bytes = table.bytes("stderr", limits.stderr_bytes, 0, tib);
 }
 
 void read_oversight(const Table& root, Plan& plan) {

@@ -122,7 +122,7 @@ void read_sinks(const Table& root, Plan& plan) {
         root.table("result").fail("stream",
                                   "needs protocol = \"text\" under [agent]; frames already leave one by one");
     }
-    plan.errors = read_outlet(root, "stderr", {"ceiling"}, plan);
+    plan.stderr_sink = read_outlet(root, "stderr", {"ceiling"}, plan);
 }
 
 }  // namespace cordon::inspector

@@ -38,7 +38,7 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     if (why == Ending::agent_failed) {
         notes.push_back(fmt::format("exit status {}", report["agent_status"].digits()));
         if (run.config.plan.protocol != Protocol::terminal) {
-            notes.emplace_back(run.config.plan.errors
+            notes.emplace_back(run.config.plan.stderr_sink
                                    ? "its errors are above, if [stderr] admitted them"
                                    : "to read its errors, give it a [stderr] ceiling that fits the data");
         }

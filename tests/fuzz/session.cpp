@@ -207,7 +207,7 @@ Seeds session_seeds() {
         admit + message(Kind::frame_call, 1, 0, secret) + answer + result +
             message(Kind::mcp_call, 2, 2, secret),
         admit + message(Kind::mcp_call, 1, 1, secret) + answer + result +
-            message(Kind::errors, 2, 0, "CANARY"),
+            message(Kind::stderr_piece, 2, 0, "CANARY"),
         admit + message(Kind::mcp_call, 1, 0, "{}") + message(Kind::cancel, 1, 0) +
             message(Kind::refusal, 0, 3) + message(Kind::model_call, 2, 0, "\n{\"model\":\"CANARY\"}"),
         admit + char{server_line} + R"({"jsonrpc":"2.0","method":"notifications/tools/list_changed"})" +

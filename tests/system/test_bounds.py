@@ -84,6 +84,30 @@ def test_open_calls_stay_within_the_stated_total(site, listing, together, calls,
     assert peak(run) < most
 
 
+def test_a_call_whose_client_left_while_it_waited_for_room_never_goes(site):
+    site.tool("wait")
+    site.tool("echo")
+    http_agent(site, r"""
+        def start(name, arguments):  # Without a length, a request claims the room of a whole frame.
+            head, text = tool_call(name, {**arguments, "padding": "x" * 70_000}).split("\r\n\r\n")
+            link = connect(head.rpartition("\r\n")[0] + "\r\nTransfer-Encoding: chunked\r\n\r\n"
+                           + f"{len(text):x}\r\n{text}\r\n")
+            time.sleep(0.2)
+            link.sendall(b"0\r\n\r\n")
+            return link
+        links = [start("wait", {"file": "go"}) for _ in range(5)]
+        start("echo", {"given": "up"}).close()
+        result()
+        for link in links: answer(link)
+        result(last=answer(start("echo", {"given": "time"}))["status"])
+    """)
+    run = site.start()
+    run.child.stdout.readline()
+    site.write("data/go", "")
+    assert run.wait().result == {"last": 200}
+    assert [call["params"]["arguments"].get("given") for call in site.received()] == [None] * 5 + ["time"]
+
+
 def test_thousands_of_rules_over_megabytes_are_not_taken_for_silence(site):
     quiet_server(site)
     site.policy("permit(principal, action, resource);" + "".join(

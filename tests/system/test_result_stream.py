@@ -46,6 +46,12 @@ def test_cedar_judges_each_piece(streaming):
     assert (run.ending, run.stdout) == ("result_denied", "")
 
 
+def test_a_piece_does_not_count_its_own_call(streaming):
+    streaming.policy('permit(principal, action, resource) when { context.calls == 0 };')
+    streaming.agent("print('whole')")
+    assert streaming.run().stdout == "whole\n"
+
+
 def test_a_failing_agents_output_is_kept(streaming):
     streaming.agent("print('half'); sys.exit(3)")
     run = streaming.run()

@@ -80,7 +80,7 @@ std::unique_ptr<Sink> Outlets::result_stream() {
 }
 
 std::unique_ptr<Sink> Outlets::stderr_text() {
-    return std::make_unique<OutletCall>(plan_.errors.value(), OutletCall::Form::stderr_text, stderr_,
+    return std::make_unique<OutletCall>(plan_.stderr_sink.value(), OutletCall::Form::stderr_text, stderr_,
                                         status_);
 }
 

@@ -84,7 +84,7 @@ void ServerStderr::advance(Feed& feed) {
 void ServerStderr::show(Feed& feed, std::string text) {
     if (text.empty()) return;
     feed.shown += text.size();
-    if (feed.shown > guard_.plan.limits.errors) {
+    if (feed.shown > guard_.plan.limits.stderr_bytes) {
         feed.state = Feed::State::shut;
         return guard_.deny({Reason::response_too_large, feed.prefix + "stderr passed limits.stderr"});
     }

@@ -113,7 +113,7 @@ Value pod_spec(const Config& config, const Needs& needs, const KubeOptions& opti
     const Storage storage = storage_of(config, needs, options);
     const std::string memory = memory_of(config);
     // A pod's log is a way out that no ceiling covers, so the [stderr] sink must not lead there.
-    const char* errors = config.plan.errors ? "claim" : "log";
+    const char* errors = config.plan.stderr_sink ? "claim" : "log";
     // There is no CPU limit: a throttled pod would miss its heartbeats.
     const Object resources{{"requests", Object{{"cpu", "250m"}, {"memory", memory}}},
                            {"limits", Object{{"memory", memory}}}};
