@@ -1,6 +1,6 @@
 project('cordon', 'cpp', version: '0.1.0', meson_version: '>=1.0',
         default_options: ['cpp_std=none', 'optimization=2', 'debug=false', 'warning_level=2', 'werror=true',
-                          'b_pie=true'])
+                          'b_pie=true', 'unity=on', 'unity_size=1000'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
@@ -35,8 +35,8 @@ simdjson = dependency('simdjson', include_type: 'system')
 sodium = dependency('libsodium')
 sqlite = dependency('sqlite3')
 
-# For each executable: `parts`, its sources by folder; `switched`, those that a test build compiles again as
-# mutants; and `needs`, its libraries.
+# For each executable: `parts`, its sources by folder; `switched`, the parts that a test build compiles again as
+# mutants; and `needs`, its libraries. Most of a file's time goes to its headers, so each part is compiled as one.
 programs = {}
 subdir('common')
 subdir('watcher')
@@ -46,11 +46,13 @@ subdir('inspector')
 
 built = []
 code = {}
+library_of = {}
 heap = {'watcher': [], 'bridge': wipe, 'gatewayd': wipe, 'inspector': wipe}
 foreach name, program : programs
   libraries = []
   foreach part, sources : program['parts']
-    libraries += static_library(part, sources, dependencies: program['needs'])
+    library_of += {part: static_library(part, sources, dependencies: program['needs'])}
+    libraries += library_of[part]
   endforeach
   code += {name: declare_dependency(link_with: libraries, dependencies: program['needs'])}
   built += executable('cordon-' + name, program['main'], dependencies: [code[name], heap[name]], install: true)

@@ -1,8 +1,8 @@
 parts = {}
-switched = files('main.cpp')
+switched = []
 needs = [trees, json, loop, boost]
 parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
-switched += files('heartbeat.cpp')
+switched += 'bridge'
 foreach folder : ['stdio', 'loopback', 'terminal', 'git', 'collector', 'applier']
   subdir(folder)
 endforeach

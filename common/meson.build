@@ -2,14 +2,15 @@
 base = declare_dependency(
   link_with: static_library('base', 'sys/confine.cpp', 'sys/fd.cpp', 'sys/filter.cpp', 'sys/kill.cpp', 'sys/pace.cpp',
                             'protocol/control.cpp', 'protocol/plan.cpp', 'text/printable.cpp',
-  include_directories: root, dependencies: [libcap, seccomp]),
+                            include_directories: root, dependencies: [libcap, seccomp]),
   include_directories: root, dependencies: [libcap, seccomp])
 
 http_rules = declare_dependency(
   link_with: static_library('http_rules', 'http/rule.cpp', 'http/target.cpp', dependencies: base))
 
 json = declare_dependency(
-  link_with: static_library('json', 'json/json.cpp', 'json/parse.cpp', dependencies: [base, simdjson]), dependencies: [base, simdjson])
+  link_with: static_library('json', 'json/json.cpp', 'json/parse.cpp', dependencies: [base, simdjson]),
+  dependencies: [base, simdjson])
 
 loop = declare_dependency(
   link_with: static_library('loop', 'sys/loop.cpp', dependencies: [base, libuv]), dependencies: [base, libuv])
@@ -19,4 +20,6 @@ suggest = declare_dependency(link_with: static_library('suggest', 'text/suggest.
 wipe = declare_dependency(link_whole: static_library('wipe', 'sys/wipe.cpp', cpp_args: '-fno-builtin'))
 
 trees = declare_dependency(
-  link_with: static_library('trees', 'files/archive.cpp', 'files/patch.cpp', 'files/patterns.cpp', 'files/tree.cpp', dependencies: base), dependencies: base)
+  link_with: static_library('trees', 'files/archive.cpp', 'files/patch.cpp', 'files/patterns.cpp', 'files/tree.cpp',
+                            dependencies: base),
+  dependencies: base)

@@ -1,7 +1,8 @@
 parts = {}
-switched = files('main.cpp')
+switched = []
 needs = [trees, json, suggest, loop, fmt, sodium, sqlite]
-foreach folder : ['guard', 'guard/audit', 'guard/cedar', 'guard/sinks', 'mcp', 'model', 'courier', 'dialer', 'http', 'reader', 'trial', 'relay', 'screen']
+foreach folder : ['guard', 'guard/audit', 'guard/cedar', 'guard/sinks', 'mcp', 'model', 'courier', 'dialer', 'http',
+                  'reader', 'trial', 'relay', 'screen']
   subdir(folder)
 endforeach
 

@@ -1,2 +1,8 @@
-parts += {'bridge_applier': files('apply.cpp', 'main.cpp', 'protection.cpp', 'transaction.cpp', 'unpack.cpp')}
-switched += files('apply.cpp')
+parts += {'bridge_applier': files(
+  'apply.cpp',
+  'main.cpp',
+  'protection.cpp',
+  'transaction.cpp',
+  'unpack.cpp',
+)}
+switched += 'bridge_applier'

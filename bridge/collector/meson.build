@@ -1,2 +1,8 @@
-parts += {'bridge_collector': files('changes.cpp', 'home.cpp', 'main.cpp', 'rules.cpp', 'survey.cpp')}
-switched += files('main.cpp')
+parts += {'bridge_collector': files(
+  'changes.cpp',
+  'home.cpp',
+  'main.cpp',
+  'rules.cpp',
+  'survey.cpp',
+)}
+switched += 'bridge_collector'

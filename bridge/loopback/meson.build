@@ -1,1 +1,7 @@
-parts += {'bridge_loopback': files('connection.cpp', 'mcp_endpoint.cpp', 'model_list.cpp', 'request.cpp', 'routes.cpp')}
+parts += {'bridge_loopback': files(
+  'connection.cpp',
+  'mcp_endpoint.cpp',
+  'model_list.cpp',
+  'request.cpp',
+  'routes.cpp',
+)}

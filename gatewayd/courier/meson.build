@@ -1,4 +1,13 @@
 needs += [boost, dependency('libssl', version: '>=3'), dependency('libcrypto')]
-parts += {'gatewayd_courier': files('connection.cpp', 'dispatcher.cpp', 'errand.cpp', 'exchange.cpp', 'http.cpp',
-                                    'main.cpp', 'redactor.cpp', 'response.cpp', 'trust.cpp')}
-switched += files('exchange.cpp', 'main.cpp', '../../tests/mutant/hostile_courier.cpp')
+parts += {'gatewayd_courier': files(
+  'connection.cpp',
+  'dispatcher.cpp',
+  'errand.cpp',
+  'exchange.cpp',
+  'http.cpp',
+  'main.cpp',
+  'redactor.cpp',
+  'response.cpp',
+  'trust.cpp',
+)}
+switched += 'gatewayd_courier'

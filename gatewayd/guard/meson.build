@@ -4,14 +4,17 @@ parts += {'gatewayd_guard': files(
   'connections.cpp',
   'control_socket.cpp',
   'doubts.cpp',
-  'findings.cpp', 'guard.cpp',
+  'findings.cpp',
+  'guard.cpp',
   'main.cpp',
-  'phases.cpp', 'policy.cpp',
+  'phases.cpp',
+  'policy.cpp',
   'privileges.cpp',
   'response.cpp',
-  'session.cpp', 'session_requests.cpp', 'transcribe.cpp',
+  'session.cpp',
+  'session_requests.cpp',
   'sink.cpp',
   'totals.cpp',
+  'transcribe.cpp',
 )}
-switched += files('connections.cpp')
-switched += files('call.cpp', 'guard.cpp', 'policy.cpp', 'session_requests.cpp')
+switched += 'gatewayd_guard'

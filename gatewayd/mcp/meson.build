@@ -1,1 +1,7 @@
-parts += {'gatewayd_mcp': files('client.cpp', 'definition.cpp', 'greeting.cpp', 'stdio.cpp', 'streamable.cpp')}
+parts += {'gatewayd_mcp': files(
+  'client.cpp',
+  'definition.cpp',
+  'greeting.cpp',
+  'stdio.cpp',
+  'streamable.cpp',
+)}

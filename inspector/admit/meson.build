@@ -9,12 +9,10 @@ parts += {'inspector_admit': files(
   'identity.cpp',
   'launch.cpp',
   'rehearse.cpp',
-  'resume.cpp',
-  'stored.cpp',
-  'screen.cpp',
-  'runtimes.cpp',
   'relays.cpp',
+  'resume.cpp',
+  'runtimes.cpp',
+  'screen.cpp',
+  'stored.cpp',
 )}
-switched += files('helper.cpp', 'launch.cpp')
-switched += files('relays.cpp')
-switched += files('resume.cpp')
+switched += 'inspector_admit'

@@ -1,2 +1,2 @@
 parts += {'inspector_runtime': files('cgroup.cpp', 'listen.cpp', 'shared_locks.cpp', 'syscalls.cpp')}
-switched += files('shared_locks.cpp')
+switched += 'inspector_runtime'

@@ -5,4 +5,4 @@ parts += {'inspector_supervise': files(
   'report.cpp',
   'supervise.cpp',
 )}
-switched += files('receipt.cpp', 'supervise.cpp')
+switched += 'inspector_supervise'

@@ -1,6 +1,15 @@
 # The four again, with the switches of common/sys/mutation.hpp compiled in. Never installed.
-# The linker takes these objects in place of their namesakes in the libraries.
+switches = ['-DCORDON_MUTANT', '-O0', '-U_FORTIFY_SOURCE']
+extras = {'gatewayd': files('hostile_courier.cpp')}
 foreach name, program : programs
-  executable('cordon-' + name, program['switched'], dependencies: [code[name], heap[name]],
-             cpp_args: '-DCORDON_MUTANT')
+  libraries = []
+  foreach part, sources : program['parts']
+    if part in program['switched']
+      libraries += static_library(part, sources, dependencies: program['needs'], cpp_args: switches)
+    else
+      libraries += library_of[part]
+    endif
+  endforeach
+  executable('cordon-' + name, program['main'], extras.get(name, []), link_with: libraries,
+             dependencies: [program['needs'], heap[name]], cpp_args: '-DCORDON_MUTANT')
 endforeach

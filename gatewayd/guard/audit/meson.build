@@ -1,2 +1,2 @@
 parts += {'gatewayd_guard_audit': files('log.cpp', 'telemetry.cpp', 'transcript.cpp')}
-switched += files('transcript.cpp')
+switched += 'gatewayd_guard_audit'

@@ -1,2 +1,11 @@
-parts += {'gatewayd_guard_cedar': files('entities.cpp', 'evaluator.cpp', 'expression_parser.cpp', 'extensions.cpp',
-                                        'functions.cpp', 'lexer.cpp', 'parser.cpp', 'policy_set.cpp', 'value.cpp')}
+parts += {'gatewayd_guard_cedar': files(
+  'entities.cpp',
+  'evaluator.cpp',
+  'expression_parser.cpp',
+  'extensions.cpp',
+  'functions.cpp',
+  'lexer.cpp',
+  'parser.cpp',
+  'policy_set.cpp',
+  'value.cpp',
+)}

@@ -1,8 +1,8 @@
 parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
   'collection.cpp',
-  'instructions.cpp',
   'http.cpp',
+  'instructions.cpp',
   'model_call.cpp',
   'models.cpp',
   'operator_io.cpp',
@@ -12,4 +12,4 @@ parts += {'gatewayd_guard_sinks': files(
   'terminal.cpp',
   'tools.cpp',
 )}
-switched += files('http.cpp')
+switched += 'gatewayd_guard_sinks'

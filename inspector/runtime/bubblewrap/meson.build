@@ -4,7 +4,7 @@ gate = executable('gate', 'gate.cpp', 'fitness.cpp', include_directories: root, 
 # The assembler reads the program, so this empty header is what makes a rebuild follow it.
 gate_built = custom_target(output: 'gate_built.hpp', input: gate, command: ['touch', '@OUTPUT@'])
 
-parts += {'inspector_runtime_bubblewrap': [files(
+parts += {'inspector_runtime_bubblewrap': [gate_built, files(
   'bubblewrap.cpp',
   'cell.cpp',
   'layout.cpp',
@@ -14,8 +14,5 @@ parts += {'inspector_runtime_bubblewrap': [files(
   'system.cpp',
   'workspace.cpp',
   'workspace_layers.cpp',
-),
-                                           gate_built]}
-switched += files('bubblewrap.cpp', 'cell.cpp', 'layout.cpp', 'system.cpp')
-switched += gate_built
-switched += files('workspace.cpp')
+)]}
+switched += 'inspector_runtime_bubblewrap'

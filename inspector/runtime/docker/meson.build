@@ -1,2 +1,2 @@
 parts += {'inspector_runtime_docker': files('container.cpp', 'engine.cpp', 'request.cpp')}
-switched += files('container.cpp')
+switched += 'inspector_runtime_docker'

@@ -2,4 +2,11 @@ presets_built = custom_target(output: 'presets_built.hpp', depfile: 'presets_bui
                               command: [find_program('bundle'), '@SOURCE_ROOT@/config/presets', '@OUTPUT@',
                                         '@DEPFILE@'])
 
-parts += {'inspector_tools_init': [files('import.cpp', 'init.cpp', 'launchers.cpp', 'needs.cpp', 'presets.cpp', 'weaker.cpp'), presets_built]}
+parts += {'inspector_tools_init': [presets_built, files(
+  'import.cpp',
+  'init.cpp',
+  'launchers.cpp',
+  'needs.cpp',
+  'presets.cpp',
+  'weaker.cpp',
+)]}

@@ -3,6 +3,10 @@ probe = executable('probe', 'probe.cpp', cpp_args: '-fno-exceptions', link_args:
                    override_options: 'b_sanitize=none')
 probe_built = custom_target(output: 'probe_built.hpp', input: probe, command: ['touch', '@OUTPUT@'])
 
-parts += {'inspector_tools_selftest': [files('canaries.cpp', 'rig.cpp', 'selftest.cpp', 'supervision.cpp',
-                                              'traces.cpp'),
-                                        probe_built]}
+parts += {'inspector_tools_selftest': [probe_built, files(
+  'canaries.cpp',
+  'rig.cpp',
+  'selftest.cpp',
+  'supervision.cpp',
+  'traces.cpp',
+)]}
