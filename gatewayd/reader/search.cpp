@@ -3,20 +3,39 @@
 #include <sqlite3.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <deque>
 #include <ranges>
 #include <thread>
 
+#include "common/protocol/wire.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/suggest.hpp"
+#include "gatewayd/guard/reason.hpp"
 #include "gatewayd/reader/output.hpp"
 #include "gatewayd/reader/privileges.hpp"
 #include "gatewayd/reader/show.hpp"
 #include "gatewayd/reader/verbs.hpp"
+#include "gatewayd/reader/verdict.hpp"
 
 namespace cordon::reader {
 namespace {
 
 constexpr std::size_t max_folder_list = 1 << 30;
+
+// A mistyped word would find nothing, and so pass for a clean history.
+void check_reason(std::string_view word) {
+    Words known;
+    for (const gatewayd::ReasonInfo& reason : gatewayd::reasons) known.push_back(reason.word);
+    for (const EndingInfo& ending : endings) known.push_back(ending.word);
+    known.insert(known.end(), wire::refusal_words.begin(), wire::refusal_words.end());
+    // Those of `definition` and `instructions` rows, of `connection_failed` rows, and of `revision` rows.
+    known.insert(known.end(), {"missing", "invalid", "changed", "unlisted", "no_tools", "needs_pin"});
+    known.insert(known.end(), {"unresolved", "refused", "unreachable", "timeout", "dialer_lost"});
+    known.insert(known.end(), {"malformed", "stale", "unknown_alias"});
+    if (std::ranges::count(known, word) == 0)
+        reject("--reason: no row can have \"{}\"; {}", word, suggest(word, known));
+}
 
 bool is_wanted(const StoredRow& row, const Query& query) {
     if (row.is_setup() || row.kind() == "transcript") return false;
@@ -37,9 +56,12 @@ int search_run(const Stored& run, const Query& query) {
     };
     const bool whole = obstacle(run).empty() && each_row(run, print, {query.sink, query.reason});
     // A run that was never built had no calls.
-    const bool unborn = !whole && obstacle(run).empty() && !run.report.json()["built"].is_true();
-    if (whole || unborn) return 0;
-    complain(fmt::format("run {}: {}", run.name, explain_unread(run)));
+    const json::Value report = run.report.json();
+    if (!whole && obstacle(run).empty() && report.is_object() && !report["built"].is_true()) return 0;
+    // Every row is checked, since an edit can take one out of the selection.
+    const std::string trouble = whole ? doubt_about(run, query.live) : explain_unread(run);
+    if (trouble.empty()) return 0;
+    complain(fmt::format("run {}: {}", run.name, trouble));
     return 1;
 }
 
@@ -85,6 +107,7 @@ private:
 }  // namespace
 
 int search_each(const Query& query) {
+    if (!query.reason.empty()) check_reason(query.reason);
     const std::string folders = read_all(STDIN_FILENO, max_folder_list).value_or("");
     const Confinement confinement(Access::read);
     sqlite3_initialize();  // Once, for every reader.

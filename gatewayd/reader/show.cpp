@@ -3,9 +3,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "gatewayd/reader/output.hpp"
 #include "gatewayd/reader/transcript.hpp"
 #include "gatewayd/reader/verbs.hpp"
+#include "gatewayd/reader/verdict.hpp"
 
 namespace cordon::reader {
 namespace {
@@ -141,9 +144,15 @@ int show(const Stored& run, const Query& query) {
     } else if (!matching) {
         trouble = "the transcript does not match the rows, and is shown only as far as it does";
     }
-    if (trouble.empty()) return 0;
-    complain(trouble);
-    return 1;
+    if (!trouble.empty()) {
+        complain(trouble);
+        return 1;
+    }
+    const std::string doubt = doubt_about(run, query.live);
+    if (doubt.empty()) return 0;
+    // Without a key this only lists what is stored, and scripts depend on its exit code.
+    complain(query.key.empty() ? "warning: " + doubt : doubt);
+    return query.key.empty() ? 0 : 1;
 }
 
 }  // namespace cordon::reader

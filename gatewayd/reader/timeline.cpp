@@ -1,5 +1,7 @@
 #include "gatewayd/reader/timeline.hpp"
 
+#include <algorithm>
+
 #include "common/protocol/ending.hpp"
 #include "gatewayd/guard/reason.hpp"
 
@@ -14,6 +16,10 @@ using Event = Timeline::Event;
 
 std::string explain_reason(const StoredRow& row) {
     const std::string_view word = row.text(Column::reason);
+    if (word == "sink_ceiling" && row.text(Column::detail) == "transcript")
+        return fmt::format(
+            "The transcript's ceiling does not admit this call or its response ({}). The run held {}.", word,
+            row.text(Column::labels));
     const auto* known = std::ranges::find(gatewayd::reasons, word, &gatewayd::ReasonInfo::word);
     std::string sentence = known != gatewayd::reasons.end() ? fmt::format("{} ({})", known->meaning, word)
                                                             : fmt::format("({})", word);

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/protocol/ending.hpp"
 #include "gatewayd/reader/output.hpp"
 #include "gatewayd/reader/receipt.hpp"
@@ -82,6 +84,7 @@ private:
         if (row.hash == anchor_) anchored_rows_ = verdict_.rows;
         if (row.kind() == "end") end_ = row;
         if (row.kind() == "untrusted") untrusted_ = true;
+        if (row.kind() == "config") config_ = json::parse(row.text(Column::detail)).value_or(json::Value());
         if (row.kind() == "transcript") {
             has_transcript_ = true;
             transcript_matches_ = transcript_matches_ && transcript_.matches(row);
@@ -160,6 +163,10 @@ private:
         const auto* known = std::ranges::find(endings, ending, &EndingInfo::word);
         if (known != endings.end() && report_["exit_code"].integer() != known->exit_code)
             return "the report's exit code is not that of its ending";
+        const bool replaces =
+            ending == info(Ending::cleanup_failed).word || ending == info(Ending::report_failed).word;
+        if (!report_["first_cause"].is_null() && !replaces)
+            return "the report has a first cause, and its ending replaces none";
         if (query_.head.empty() && report_["audit_rows"].integer() != anchored_rows_)
             return "the report's number of rows is not the audit's";
         if (!end_)
@@ -181,13 +188,16 @@ private:
         return labels_agree() ? "" : "the report's labels or trust are not the audit's";
     }
 
-    // Not every report has them.
     [[nodiscard]] bool labels_agree() const {
+        // Only a run with no `config` row can have a report without them.
+        if (!config_.is_object() && report_["labels"].is_null() && report_["untrusted"].is_null())
+            return true;
+        if (!report_["labels"].is_array() || !report_["untrusted"].is_bool()) return false;
         std::string labels;
         for (const json::Value& label : report_["labels"].array())
             labels.append(labels.empty() ? "" : ",").append(label.string());
-        if (report_["labels"].is_array() && labels != end_->text(Column::labels)) return false;
-        return !untrusted_ || report_["untrusted"].is_null() || report_["untrusted"].is_true();
+        if (labels != end_->text(Column::labels)) return false;
+        return !untrusted_ || report_["untrusted"].is_true();
     }
 
     // Before the ending's row had counts, the guard and the inspector could name one failure differently.
@@ -196,8 +206,7 @@ private:
         const std::string_view recorded = end_->text(Column::reason);
         std::string_view reported = report_["ending"].string();
         // A later failure replaces the ending, and keeps it here.
-        if (report_["first_cause"].is_string() && reported != success)
-            reported = report_["first_cause"].string();
+        if (report_["first_cause"].is_string()) reported = report_["first_cause"].string();
         if (reported == info(Ending::audit_failed).word)
             return true;  // The loss can come as the row is written.
         return exactly ? reported == recorded : (reported == success) == (recorded == success);
@@ -217,7 +226,11 @@ private:
             return query_.key.empty() ? found : Finding{Status::running, "the run has no receipt yet"};
         // It is empty until the inspector signs.
         if (run_.receipt.size() == 0) {
-            if (query_.key.empty() || found.status != Status::intact) return found;
+            if (found.status != Status::intact) return found;
+            if (query_.strict && config_["signed"].is_true())
+                return {Status::not_signed,
+                        "the audit says that the run was signed, and receipt.json is missing or empty"};
+            if (query_.key.empty()) return found;
             return {Status::not_signed,
                     "there is no receipt.json: the run had no audit.sign_key, or the receipt was removed"};
         }
@@ -241,6 +254,7 @@ private:
     std::optional<std::int64_t> anchored_rows_;
     std::optional<StoredRow> end_;
     CallCounts counts_;
+    json::Value config_;  // The detail of the `config` row.
     bool untrusted_ = false;
     TranscriptCheck transcript_;
     bool has_transcript_ = false;
@@ -257,6 +271,14 @@ int Verdict::exit_code(const Query& query) const {
 
 Verdict judge(const Stored& run, const Query& query, const std::function<void(const StoredRow&)>& visit) {
     return Judge(run, query).decide(visit);
+}
+
+std::string doubt_about(const Stored& run, bool live) {
+    Query query;
+    query.live = live;
+    const Finding found = judge(run, query, [](const StoredRow&) {}).finding;
+    if (found.status != Status::tampered && found.status != Status::unreadable) return {};
+    return fmt::format("{}: {}; do not rely on its rows", found.word(), found.why);
 }
 
 int verify(const Stored& run, const Query& query) {

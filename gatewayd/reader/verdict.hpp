@@ -41,4 +41,7 @@ struct Verdict {
 [[nodiscard]] Verdict judge(const Stored& run, const Query& query,
                             const std::function<void(const StoredRow&)>& visit);
 
+// Why the run's rows may be forged or incomplete. Empty if `verify` would pass it.
+[[nodiscard]] std::string doubt_about(const Stored& run, bool live);
+
 }  // namespace cordon::reader

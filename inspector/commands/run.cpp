@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <utility>
+#include <vector>
+
 #include "common/text/failure.hpp"
 #include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
@@ -51,6 +54,26 @@ bool is_same_file(int fd, const fs::path& path) {
            open.st_dev == named.st_dev && open.st_ino == named.st_ino;
 }
 
+// The files that the configuration names and a run reads, each with what it is. Some paths are empty.
+std::vector<std::pair<fs::path, std::string_view>> files_relied_on(const Config& config) {
+    std::vector<std::pair<fs::path, std::string_view>> files{{config.file, "the configuration"},
+                                                             {config.sign_key, "the signing key"},
+                                                             {config.recipient_file, "the auditor's key"}};
+    if (!config.sign_key.empty()) files.emplace_back(config.sign_key.string() + ".pub", "the public key");
+    for (const std::string& file : config.plan.policy_files.value_or(std::vector<std::string>()))
+        files.emplace_back(file, "a policy");
+    for (const Endpoint* endpoint : config.plan.endpoints()) {
+        files.emplace_back(endpoint->ca_file, "a CA file");
+        for (const SecretHeader& header : endpoint->headers)
+            files.emplace_back(header.value.file, "a secret");
+    }
+    for (const StdioServer& server : config.stdio_servers) {
+        for (const auto& [name, value] : server.program.env)
+            files.emplace_back(value.secret.file, "a secret");
+    }
+    return files;
+}
+
 // For --output and --report. What the file holds is kept until `empty_file`.
 Fd open_for_writing(const std::string& path, std::string_view flag, const Config& config, const Fd& input) {
     if (is_same_file(input.get(), path))
@@ -60,8 +83,10 @@ Fd open_for_writing(const std::string& path, std::string_view flag, const Config
     if (!file || ::fcntl(file.get(), F_SETFL, O_APPEND) != 0)
         reject("{}: {}; name a writable file with {}", path,
                errno == ENXIO ? "nothing reads it" : last_error(), flag);
-    if (is_same_file(file.get(), config.file))
-        reject("{}: {} would overwrite the configuration; name another file", path, flag);
+    for (const auto& [kept, what] : files_relied_on(config)) {
+        if (is_same_file(file.get(), kept))
+            reject("{}: {} would overwrite {}; name another file", path, flag, what);
+    }
     return file;
 }
 

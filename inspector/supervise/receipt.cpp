@@ -17,6 +17,7 @@ constexpr off_t receipt_room = 16 << 10;
 void check_private(const Config& config) {
     struct stat about{};
     if (::stat(config.sign_key.c_str(), &about) != 0) return;
+    // Its group may read it: that is how a pod is given a Kubernetes Secret.
     if ((about.st_mode & S_IROTH) != 0)
         reject("{}: anyone can read {}; run chmod 600 on it", config.sign_key_origin,
                config.sign_key.string());
@@ -54,6 +55,11 @@ Receipt::Receipt(const Config& config) : config_sha256_(config.sha256) {
                              as_bytes(read_key(private_key_form, config.sign_key, config.sign_key_origin)));
     sodium_stackzero(stack_to_wipe);
     check_private(config);
+    if (config.plan.transcript && config.plan.transcript->recipient == public_key)
+        reject(
+            "{}: this key is also transcript.recipient, so the host could read the transcript; "
+            "run `cordon keygen` on the auditor's machine, and name that .pub file",
+            config.sign_key_origin);
     key_id_ = Sha256().add(public_key_form.to_der(public_key)).hex();
 }
 

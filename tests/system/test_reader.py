@@ -134,7 +134,7 @@ def test_an_edited_report_does_not_match_the_rows(site, sample, edit):
     folder = copy_of(site, FIXTURES / sample, "receipt.json")
     report = json.loads((folder / "report.json").read_text())
     (folder / "report.json").write_text("\ufeff" + json.dumps(report, indent=2).replace("\n", "\r\n"))
-    assert verify(site, folder, "--strict") == ("intact", 0)
+    assert verify(site, folder) == ("intact", 0)
     (folder / "report.json").write_text(json.dumps(report | edit))
     assert verify(site, folder) == ("tampered", 1)
 

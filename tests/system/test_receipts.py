@@ -87,6 +87,7 @@ def test_the_receipt_states_the_head_the_configuration_the_ending_and_the_counts
     assert verify(site, other, "--key", key) == ("tampered", 1)
     (folder / "receipt.json").unlink()
     assert (verify(site, folder), verify(site, folder, "--key", key)) == (("intact", 0), ("unsigned", 1))
+    assert verify(site, folder, "--strict") == ("unsigned", 1)
 
 
 @pytest.mark.parametrize("program", ["openssl", "cosign"])

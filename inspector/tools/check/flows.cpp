@@ -14,15 +14,22 @@ void describe_flows(const Config& config, Checklist& list) {
 
     for (const SinkPlan* sink : sinks) {
         const std::string name = "sink " + sink->alias;
-        const bool usable = admits(sink->ceiling, plan.input_label);
-        const std::string reach = plan.names(possible & sink->ceiling);
-        const std::string barred = plan.names(possible & ~sink->ceiling);
+        // A call is denied unless the transcript could keep both it and its response.
+        const LabelSet kept = plan.transcript ? plan.transcript->ceiling : ~LabelSet{0};
+        const LabelSet least = plan.input_label | sink->label;
+        const bool reachable = admits(sink->ceiling, plan.input_label);
+        const bool usable = reachable && admits(kept, least);
+        const std::string reach = plan.names(possible & sink->ceiling & kept);
+        const std::string barred = plan.names(possible & ~(sink->ceiling & kept));
         list.flows.emplace_back(json::Object{
             {"sink", sink->alias}, {"usable", usable}, {"admits", reach}, {"closed_by", barred}});
-        if (!usable) {
+        if (!reachable) {
             list.warn(name,
                       fmt::format("can never be used: its ceiling does not admit the input, which is {}",
                                   plan.names(plan.input_label)));
+        } else if (!usable) {
+            list.warn(name,
+                      "can never be used: transcript.ceiling does not admit " + plan.names(least & ~kept));
         } else if (sink->label != 0 && !admits(plan.response_ceiling, sink->label | plan.input_label)) {
             list.warn(name, "its responses are always withheld: raise labels.response_ceiling");
         } else {
