@@ -42,7 +42,7 @@ Fd open_status_terminal() {
     return terminal ? std::move(terminal) : open_null();
 }
 
-pid_t parent_of(pid_t pid) {
+pid_t parent_process(pid_t pid) {
     const std::string status = read_file(AT_FDCWD, fmt::format("/proc/{}/status", pid), 1 << 20).value_or("");
     return static_cast<pid_t>(proc::number(proc::value(status, "PPid:")).value_or(0));
 }
@@ -242,7 +242,7 @@ void Launch::start_servers() {
             {.index = config.stdio_servers[running_servers.size()].index,
              .sandbox = &server,
              .program = open_pidfd(server.pid()),
-             .init = open_pidfd(parent_of(server.pid())),
+             .init = open_pidfd(parent_process(server.pid())),
              .terminate = make_tie(-must(::getpgid(server.pid()), "find a server"), SIGTERM)});
         server.open_gate();
         server.seal();

@@ -11,7 +11,7 @@ namespace cordon::inspector {
 namespace {
 
 using Strings = std::vector<std::string>;
-using Variable = std::pair<std::string, std::string>;
+using Assignment = std::pair<std::string, std::string>;
 
 constexpr std::pair<std::string_view, std::string_view> default_ports[]{
     {"https", "443"},  {"http", "80"},    {"postgres", "5432"}, {"postgresql", "5432"},
@@ -237,7 +237,7 @@ private:
     }
 
     [[nodiscard]] std::string_view own_path() const {
-        const auto found = std::ranges::find(variables_, "PATH", &Variable::first);
+        const auto found = std::ranges::find(variables_, "PATH", &Assignment::first);
         return found != variables_.end() ? std::string_view(found->second) : "";
     }
 
@@ -406,7 +406,7 @@ private:
     }
 
     void unset(std::string_view name) {
-        std::erase_if(variables_, [name](const Variable& each) { return each.first == name; });
+        std::erase_if(variables_, [name](const Assignment& each) { return each.first == name; });
     }
 
     // Takes `env NAME=VALUE...` off the front of a command, and sets what it would have set. False if it has
@@ -489,7 +489,7 @@ private:
     fs::path start_;  // Where its client would start it.
     Needs needs_;
     fs::path installation_;
-    std::vector<Variable> variables_;  // As its client would set them.
+    std::vector<Assignment> variables_;  // As its client would set them.
     std::vector<fs::path> python_path_;
     Strings command_, destinations_;
     std::map<std::size_t, std::string> hidden_;  // Shell text in place of some of `command_`.
