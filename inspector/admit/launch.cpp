@@ -330,12 +330,18 @@ void Launch::start_watcher() {
         slots.lend(next++, helper.tie().read.get());
         slots.lend(next++, helper.tie().write.get());
     }
-    watcher.emplace(
-        Command{.argv = {sibling("cordon-watcher"), std::to_string(waiter.deadline().count()),
-                         std::to_string(closing_term().count()), config.pin_core_limit ? "1" : "0",
-                         std::to_string(servers.size()), std::to_string(helpers.size())},
-                .env = child_environment(),
-                .slots = std::move(slots)});
+    Command command{.argv = {sibling("cordon-watcher"), std::to_string(waiter.deadline().count()),
+                             std::to_string(closing_term().count()), config.pin_core_limit ? "1" : "0",
+                             std::to_string(servers.size()), std::to_string(helpers.size())},
+                    .env = child_environment(),
+                    .slots = std::move(slots)};
+    try {
+        watcher.emplace(command);
+    } catch (const Failure&) {
+        // Closing these now would tell the guard of a lost watcher before it has heard the true cause.
+        plumbing.watcher = std::move(command.slots);
+        throw;
+    }
 }
 
 void Launch::check_confined() const {

@@ -64,8 +64,8 @@ class Lingering:
         if len(names) > 1:
             self.pause(*names)
         self.since = time.monotonic()
-        # The inspector goes last: its death alone ends the sandbox.
-        for name in sorted(names, key=lambda name: name == "inspector"):
+        # The inspector's death alone ends the sandbox, so it goes late. The watcher's would resume it.
+        for name in sorted(names, key=lambda name: {"inspector": 1, "watcher": 2}.get(name, 0)):
             self.four[name].send(signal.SIGKILL)
 
     def await_end(self, case):

@@ -9,7 +9,8 @@ import pytest
 from harness.site import NOBODY, ROOT
 
 COMMANDS = ["init", "pin", "run", "check", "selftest", "ps", "stop", "reap", "policy", "audit", "audit show",
-            "audit verify", "scope"]
+            "audit verify", "audit search", "audit html", "scope", "start", "shell", "diff", "apply", "discard",
+            "pending", "approve", "deny", "watch", "try", "keygen", "prune", "kube"]
 
 
 def check(site):
@@ -52,7 +53,7 @@ def test_check_shows_flows_and_warns_of_what_cannot_work(make_site):
     assert flows["publish"]["usable"] is False
     warnings = lines(report, "warn")
     assert code == 0 and set(warnings) == {"cgroups", "digest of idle", "server idle", "policy", "sink charts",
-                                           "sink publish"}
+                                           "sink publish", "trust in charts", "trust in deals"}
     assert "can never be used" in warnings["sink publish"] and "always withheld" in warnings["sink charts"]
 
 

@@ -199,7 +199,7 @@ def test_a_state_disk_that_fills_is_a_failure_with_its_cause(site):
 def test_a_file_size_limit_is_a_failure_with_its_cause(site):
     site.tool("echo", ceiling="public")
     site.agent("for _ in range(1000): call('echo')\nresult()")
-    site.prefix = ["prlimit", f"--fsize={1 << 20}"]
+    site.prefix = ["prlimit", f"--fsize={512 << 10}"]
     run = site.start()
     site.prefix = []
     assert (run.wait().code, run.ending) == (5, "audit_failed") and "ulimit -f" in run.stderr

@@ -39,9 +39,11 @@ def test_the_request_has_cmcps_names(site):
         permit(principal == Agent::"anonymous", action == Action::"Echo", resource == Resource::"echo") when {
             context == {arguments: {ratio: "0.5", tags: ["a"]}, baa_covered: false, server_identity: "main",
                         compliance_domain: "health", destination_class: "external", session_max_sensitivity: "pii",
-                        attestation_platform: "software-only", workflow_id: "w1"}
+                        attestation_platform: "software-only", workflow_id: "w1", headers: {},
+                        labels: ["public"], untrusted: true, calls: 0, params: {}, totals: {}}
             || context == {egress: true, sensitivity_level: 1, injection_events: 0, reset_count: 0,
-                           response_size_bytes: 81, workflow_id: "w1"}
+                           response_size_bytes: 81, workflow_id: "w1",
+                           labels: ["public", "pii"], untrusted: true, calls: 0, params: {}, totals: {}}
         };
     """)
     site.config["policy"]["workflow_id"] = "w1"
@@ -211,7 +213,8 @@ def test_check_names_rules_that_match_nothing_and_sinks_that_nothing_permits(sit
     """)
     checks = json.loads(site.cordon("check", site.save(), "--json").stdout)["checks"]
     assert [each["detail"].split(";")[0] for each in checks if each["name"] == "policy"] == [
-        'big can never be used: no permit covers Resource::"big"', 'Resource::"say" matches no sink']
+        'big can never be used: no permit covers Resource::"big"',
+        "say can be called, but no permit covers its responses", 'Resource::"say" matches no sink']
 
 
 def test_only_keys_that_a_rule_reads_can_be_ambiguous_and_values_are_bounded(site):

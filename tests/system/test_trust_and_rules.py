@@ -188,7 +188,7 @@ def test_check_and_run_warn_of_names_that_nothing_has(site):
     for text in (checked.stdout, ran.stderr):
         assert 'rule a reads "argumnets", which the context does not have; did you mean "arguments"?' in text
         assert '"amuont", which the pinned schema of its tools does not have; did you mean "amount"?' in text
-        assert 'rule c reads "who"' in text and "rule c has @approval" in text and text.count("rule ") == 4
+        assert 'rule c reads "who"' in text and "rule c has @approval" in text and text.count(" reads ") == 3
 
 
 def test_try_names_the_deciding_rule_and_fails_on_a_wrong_expectation(site):
