@@ -52,7 +52,7 @@ template <typename Plain>
 std::optional<Plain> value_in(std::string_view bytes) {
     Plain value{};
     if (bytes.size() < sizeof value) return std::nullopt;
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
 }
 

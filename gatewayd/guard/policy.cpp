@@ -159,7 +159,7 @@ Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size
 // cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on the error
 // being skipped. Such a rule is tried again with both sets. It can then forbid, and an error that remains
 // denies, but it permits nothing.
-Ruling Policy::decide(const SinkPlan& sink, Context own, const std::function<Context()>& other) const {
+Ruling Policy::decide(const SinkPlan& sink, const Context& own, const std::function<Context()>& other) const {
     cedar::Request request = request_for(sink);
     request.context = cedar::make_record(own);
     std::optional<cedar::Request> with_both;

@@ -51,7 +51,7 @@ private:
     [[nodiscard]] Context call_context(const Question& question, const Label& top,
                                        cedar::Value arguments) const;
     [[nodiscard]] Context response_context(bool egress, LabelSet labels, std::size_t size) const;
-    [[nodiscard]] Ruling decide(const SinkPlan& sink, Context own,
+    [[nodiscard]] Ruling decide(const SinkPlan& sink, const Context& own,
                                 const std::function<Context()>& other) const;
     [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;
     [[nodiscard]] bool is_ambiguous(const json::Value& value) const;

@@ -111,6 +111,8 @@ public:
 };
 
 struct Addressed {
+    Addressed(std::unique_ptr<Sink> to, Request what = {}) : sink(std::move(to)), request(std::move(what)) {}
+
     std::unique_ptr<Sink> sink;
     Request request;
 };

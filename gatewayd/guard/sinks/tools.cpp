@@ -34,7 +34,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Refusal> closed() const override {
-        const Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
+        Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
         if (catalog_.closed_for_good(index_)) return shut;
         if (!ready()) return std::nullopt;
         if (!client_.greeted()) return Refusal{Reason::upstream_error, client_.trouble()};

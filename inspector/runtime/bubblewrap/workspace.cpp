@@ -132,7 +132,7 @@ std::optional<std::string> TreeMaker::host_layer() const {
     if (workspace_.method == Method::copy) return std::nullopt;
     const Fd owned = owned_mount(source_.get(), {about_.st_uid, about_.st_gid}, original_.agent);
     if (!owned) return std::nullopt;
-    const std::string place = make_place("host");
+    std::string place = make_place("host");
     must(::move_mount(owned.get(), "", AT_FDCWD, place.c_str(), MOVE_MOUNT_F_EMPTY_PATH),
          "attach an id-mapped mount");
     return place;
@@ -144,7 +144,7 @@ std::optional<std::string> TreeMaker::show_host(const std::string& place) const 
     if (!host) return std::nullopt;
     const std::string mask = make_top("mask");
     write_mask(original_, open_on_bench(mask).get());
-    const std::string layers = mask + ":" + *host;
+    std::string layers = mask + ":" + *host;
     const std::string options = "xino=off,lowerdir=" + layers;
     if (::mount("overlay", place.c_str(), "overlay", MS_RDONLY, options.c_str()) != 0) return std::nullopt;
     return layers;

@@ -10,6 +10,7 @@ namespace {
 
 std::vector<std::string> sources_of_distrust(const Plan& plan) {
     std::vector<std::string> sources;
+    sources.reserve(plan.untrusted_sources.size());
     for (const std::string& source : plan.untrusted_sources)
         sources.push_back("its " + source + ", from the start");
     for (const SinkPlan* sink : plan.sinks()) {

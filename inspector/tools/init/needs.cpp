@@ -76,7 +76,7 @@ bool is_system_path(const fs::path& path) {
 }
 
 fs::path installation_of(const fs::path& program) {
-    const fs::path prefix = program.parent_path().parent_path();
+    fs::path prefix = program.parent_path().parent_path();
     if (program.parent_path().filename() != "bin" || !prefix.has_relative_path()) return {};
     if (is_file(prefix / "pyvenv.cfg") || is_folder(prefix / "conda-meta")) return prefix;
     // ~/.local has bin and lib too, so the marks are those of a runtime's own folder: Node, Java, Python.
@@ -127,7 +127,7 @@ void Needs::add_program(const fs::path& program) {
     if (!text.starts_with("#!")) return;
     const std::string_view shebang = std::string_view(text).substr(0, text.find('\n'));
     const auto words = proc::split(shebang.substr(2), " \t\r");
-    const auto is_shell = [](const fs::path word) {
+    const auto is_shell = [](const fs::path& word) {
         return proc::lists("sh,bash,dash,zsh", word.filename().string());
     };
     add_shell_text(std::ranges::any_of(words, is_shell) ? text.substr(2) : shebang.substr(2),
@@ -194,7 +194,7 @@ void Needs::add_script(const fs::path& script) {
 fs::path find_module(const fs::path& folder, std::string_view name) {
     const std::string top(name.substr(0, name.find('.')));
     if (top.empty() || name.contains('/')) return {};
-    const fs::path package = folder / top;
+    fs::path package = folder / top;
     if (is_file(package / "__init__.py") || is_file(package / "__main__.py")) return package;
     if (is_file(folder / (top + ".py"))) return folder / (top + ".py");
     // A namespace package has no file of its own.

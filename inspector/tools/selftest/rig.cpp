@@ -142,7 +142,8 @@ bool Rig::clean() try {
     return false;
 }
 
-Command Rig::run(std::vector<std::string> agent, const ToolArguments& tools, std::vector<int> streams) const {
+Command Rig::run(std::vector<std::string> agent, const ToolArguments& tools,
+                 const std::vector<int>& streams) const {
     agent.insert(agent.begin(), config.docker ? "/probe" : std::string(view_inside) + "/probe");
     std::string toml = profile_of(config, image_id_, view) + "[agent]\ncommand = " + toml_list(agent) + R"(
 [labels]
@@ -170,14 +171,14 @@ scoped = { server = "scoped", name = "permitted", ceiling = "confidential" }
     const fs::path file = folder.path / "selftest.toml";
     write_file(file, toml, 0600);
     Command command{.argv = {sibling("cordon-inspector"), "run", file, "--state-dir", state},
-                    .slots = std::move(streams)};
+                    .slots = streams};
     for (char** entry = environ; *entry != nullptr; ++entry) command.env.emplace_back(*entry);
     return command;
 }
 
-Command Rig::control(std::vector<std::string> arguments, std::vector<int> streams) const {
+Command Rig::control(std::vector<std::string> arguments, const std::vector<int>& streams) const {
     arguments.insert(arguments.begin(), view / "probe");
-    return {.argv = std::move(arguments), .slots = std::move(streams)};
+    return {.argv = std::move(arguments), .slots = streams};
 }
 
 Outcome Rig::finish(std::string_view what, std::string_view input,

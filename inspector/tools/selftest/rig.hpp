@@ -48,9 +48,9 @@ public:
 
     // A `cordon run` of the probe. `streams` are its 0, 1 and 2.
     [[nodiscard]] Command run(std::vector<std::string> agent, const ToolArguments& tools,
-                              std::vector<int> streams) const;
+                              const std::vector<int>& streams) const;
     // The probe, unconfined.
-    [[nodiscard]] Command control(std::vector<std::string> arguments, std::vector<int> streams) const;
+    [[nodiscard]] Command control(std::vector<std::string> arguments, const std::vector<int>& streams) const;
     // Starts the command that `make` returns for three streams, and waits for its success.
     Outcome finish(
         std::string_view what, std::string_view input, const std::function<Command(std::vector<int>)>& make,
