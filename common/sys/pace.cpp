@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include <chrono>
+#include <tuple>
 #include <utility>
 
 namespace cordon {
@@ -16,7 +17,7 @@ std::chrono::nanoseconds next_beat{};
 // The coarse clock is a read of memory, and a few milliseconds either way do not matter.
 std::chrono::nanoseconds coarse_now() {
     timespec time{};
-    ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    std::ignore = ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
     return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 

@@ -225,8 +225,8 @@ TEST_CASE("what compatible providers add passes if it is harmless or restrictive
           "{'reasoning':{'effort':'low'},'plugins':[{'id':'web','enabled':false}],'usage':{'include':true}}",
           "{'messages':[{'reasoning_details':[{'type':'reasoning.encrypted','data':'d'}]}]}",
           "{'user_security_context':{'application_name':'a'}}",
-          "{'chat_template_kwargs':{'enable_thinking':false},'cache_salt':'s','structured_outputs':{'regex':'"
-          "a'}}",
+          "{'chat_template_kwargs':{'enable_thinking':false},'cache_salt':'s'}",
+          "{'structured_outputs':{'regex':'a'}}",
           "{'cache_prompt':false,'grammar':'g','repeat_penalty':1.1,'samplers':['top_k']}",
           "{'no-log':true,'cache':{'no-store':true},'thinking':{'type':'enabled','budget_tokens':1}}"}) {
         const Outcome outcome = filtered(chat, text);
