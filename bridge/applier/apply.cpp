@@ -62,6 +62,12 @@ mode_t kept_permissions(const Step& step) {
     return old | S_IXUSR | (old & 0444) >> 2;
 }
 
+std::string_view conflict_between(const patch::Version& expected, const patch::Version& current) {
+    if (current.mode == Mode::absent) return "was deleted or moved on the host";
+    if (expected.mode != Mode::absent) return "has changed on the host";
+    return "has changed on the host, if only in its times; move yours aside to get the agent's whole file";
+}
+
 class Application {
 public:
     Application(int folder, std::vector<Step> steps)
@@ -125,7 +131,7 @@ void Application::prepare(std::size_t number) {
     step.done_already = current == step.change->after;
     if (step.done_already) return;
     if (current != step.before && !MUTATED(apply_conflicts))
-        return object(Applied::conflict, path, "has changed on the host");
+        return object(Applied::conflict, path, conflict_between(step.before, current));
     if (step.places()) return stage(number, content ? *content : std::string_view());
     deleted_.insert(path);
 }

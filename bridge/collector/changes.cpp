@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <expected>
+#include <set>
 #include <utility>
 
 #include "bridge/git/hunks.hpp"
@@ -23,6 +24,8 @@ struct Content {
 struct Sides {
     std::optional<Content> before, after;
 };
+
+constexpr std::string_view gone_from_host = "(deleted or moved on the host during the run)\n";
 
 using Why = std::string_view;
 constexpr Why too_much_content = "the changed files are larger than 512 MiB";
@@ -101,8 +104,6 @@ std::expected<Sides, Why> Writer::read_sides(const Suspect& suspect) const {
         suspect.existed && (!on_host || nanoseconds(was->st_ctim) >= trees_.times.started);
     if (suspect.only_read && (host_changed || std::cmp_greater(was->st_size, collection::max_file_size)))
         return Sides{};
-    if (!suspect.exists && on_host && host_changed)
-        return std::unexpected("deleted here, but changed on the host meanwhile");
 
     Sides sides;
     if (suspect.exists) {
@@ -124,9 +125,22 @@ std::expected<Sides, Why> Writer::read_sides(const Suspect& suspect) const {
         sides.before = std::move(*content);
     }
     if (sides.before && sides.after && same_version(*sides.before, *sides.after)) return Sides{};
+    if (!host_changed) return sides;
+    // Only its times changed.
+    if (sides.before && suspect.indexed == git::version_of(sides.before->about, sides.before->bytes))
+        return sides;
+    if (!sides.after) {
+        if (on_host) return std::unexpected("deleted here, but changed on the host meanwhile");
+        return sides;
+    }
+    if (!on_host) {
+        // A creation would bring the file back. A change to a file that is not there cannot be applied.
+        sides.before = Content{sides.after->about, std::string(gone_from_host)};
+        return same_version(*sides.before, *sides.after) ? Sides{} : sides;
+    }
     // What the agent started from is gone, and a difference from the host's new file would undo the
     // operator's work. As a creation, the change keeps the agent's version and cannot be applied over theirs.
-    if (host_changed) sides.before.reset();
+    sides.before.reset();
     return sides;
 }
 

@@ -47,13 +47,16 @@ std::optional<Confined> confine_collector(uid_t agent) {
     return confine(filter);
 }
 
-std::string collect_changes(const std::string& worktree, Patterns excluded, Omissions& omissions) {
+Rules read_rules(const std::string& worktree, Patterns excluded) {
+    const GitFolder git = has_tree(slot::repository) ? GitFolder{slot::repository, "", worktree}
+                                                     : GitFolder{slot::project, ".git", ".git"};
+    return {slot::project, git, std::move(excluded)};
+}
+
+std::string collect_changes(Rules& rules, Omissions& omissions) {
     Trees trees{.project = slot::project, .workspace = slot::workspace};
     if (has_tree(slot::upper)) trees.upper = slot::upper;
     trees.read_manifest(read_all(slot::manifest, SIZE_MAX - 1).value());
-    const GitFolder git = has_tree(slot::repository) ? GitFolder{slot::repository, "", worktree}
-                                                     : GitFolder{slot::project, ".git", ".git"};
-    Rules rules(slot::project, git, std::move(excluded));
     return make_patch(trees, survey(trees, rules, omissions), omissions);
 }
 
@@ -70,13 +73,14 @@ int collect(std::span<const std::string> arguments) {
     const auto proof = confine_collector(static_cast<uid_t>(std::stoul(arguments[0])));
     if (!proof) return report_failure(Ending::refused, "the collector cannot confine itself");
     report_confined(*proof);
+    Rules rules = read_rules(arguments[1], Patterns(arguments.subspan(2)));
 
     // The guard asks only when the agent is dead, so nothing changes under the walk.
     char asked = 0;
     if (::read(slot::guard, &asked, 1) != 1) return 0;
     if (has_tree(slot::workspace)) {
         Omissions omissions;
-        const std::string patch = collect_changes(arguments[1], Patterns(arguments.subspan(2)), omissions);
+        const std::string patch = collect_changes(rules, omissions);
         // The kernel takes seconds to free a million files. Now there is time for that, and at our exit there
         // is not.
         for (const int tree : {slot::workspace, slot::upper, slot::project, slot::repository}) ::close(tree);

@@ -22,7 +22,8 @@ Rules::Rules(int project, GitFolder git, Patterns excluded)
       git_(std::move(git)),
       excluded_(std::move(excluded)),
       repository_list_(
-          Patterns::parse(read_if_there(git_.root, join_path(git_.common, "info/exclude"), max_list_size))) {}
+          Patterns::parse(read_if_there(git_.root, join_path(git_.common, "info/exclude"), max_list_size))),
+      index_(read_if_there(git_.root, join_path(git_.own, "index"), max_index_size)) {}
 
 const Patterns& Rules::list_in(std::string_view folder) {
     if (const auto known = lists_.find(folder); known != lists_.end()) return known->second;
@@ -45,10 +46,11 @@ bool Rules::ignores(const std::string& path, bool is_folder) {
     return repository_list_.verdict(path, is_folder).value_or(false);
 }
 
-bool Rules::tracks(const std::string& path) {
-    if (!tracked_)
-        tracked_ = git::tracked_paths(read_if_there(git_.root, join_path(git_.own, "index"), max_index_size));
-    return tracked_->contains(path);
+std::optional<patch::Version> Rules::indexed(const std::string& path) {
+    if (!tracked_) tracked_ = git::tracked_paths(index_);
+    const auto found = tracked_->find(path);
+    if (found == tracked_->end()) return std::nullopt;
+    return found->second;
 }
 
 }  // namespace cordon::collector

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
+#include "common/files/patch.hpp"
 #include "common/files/patterns.hpp"
 
 namespace cordon::collector {
@@ -17,13 +19,14 @@ struct GitFolder {
 
 class Rules {
 public:
+    // Make it as the run begins: it keeps git's index as it is then.
     Rules(int project, GitFolder git, Patterns excluded);
 
     // Neither looks at the folders above: a walk passes their verdict down.
     [[nodiscard]] bool excludes(const std::string& path, bool is_folder) const;
     [[nodiscard]] bool ignores(const std::string& path, bool is_folder);
-    // git ignores no file that it tracks.
-    [[nodiscard]] bool tracks(const std::string& path);
+    // Nothing unless git tracks the file.
+    [[nodiscard]] std::optional<patch::Version> indexed(const std::string& path);
 
 private:
     const Patterns& list_in(std::string_view folder);
@@ -32,7 +35,8 @@ private:
     GitFolder git_;
     Patterns excluded_, repository_list_;
     std::map<std::string, Patterns, std::less<>> lists_;
-    std::optional<std::set<std::string>> tracked_;
+    std::string index_;
+    std::optional<std::map<std::string, patch::Version>> tracked_;
 };
 
 }  // namespace cordon::collector

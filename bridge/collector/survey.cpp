@@ -29,6 +29,8 @@ public:
 private:
     [[nodiscard]] std::optional<Listing> list_at_start(const std::string& folder) const;
     [[nodiscard]] Standing judge(const std::string& path, bool is_folder, Standing above);
+    [[nodiscard]] bool is_touched_on_host(const std::string& path) const;
+    [[nodiscard]] bool has_left_the_host(const std::string& path);
     void visit(const std::string& path, Pair pair, Standing above);
     void visit_file(const std::string& path, Pair pair, Standing above);
 
@@ -48,6 +50,25 @@ Standing Survey::judge(const std::string& path, bool is_folder, Standing above) 
     if (above == Standing::excluded || rules_.excludes(path, is_folder)) return Standing::excluded;
     if (above == Standing::ignored || rules_.ignores(path, is_folder)) return Standing::ignored;
     return Standing::wanted;
+}
+
+bool Survey::is_touched_on_host(const std::string& path) const {
+    const auto about = stat_beneath(trees_.project, path);
+    return about && nanoseconds(about->st_ctim) >= trees_.times.started;
+}
+
+// An overlay has no listing from the start. Its own mark on a copied file takes a capability to read, and is
+// lost when an editor saves by renaming. So git's index stands in.
+bool Survey::has_left_the_host(const std::string& path) {
+    // Folders are dated by a coarse clock, and those that mask excluded files are made just after the start.
+    constexpr std::int64_t clock_tick = 20'000'000;
+    for (std::string_view folder = parent_of(path);; folder = parent_of(folder)) {
+        const auto about = stat_beneath(trees_.project, folder);
+        // If the folder is as it was, the file was deleted before the run.
+        if (about)
+            return nanoseconds(about->st_ctim) >= trees_.times.started - clock_tick && rules_.indexed(path);
+        if (folder.empty()) return false;
+    }
 }
 
 void Survey::visit_folder(const std::string& folder, bool existed, bool exists, Standing standing) {
@@ -102,7 +123,9 @@ void Survey::visit_file(const std::string& path, Pair pair, Standing above) {
     }
     const Standing standing = judge(path, false, above);
     if (standing == Standing::wanted ||
-        (standing == Standing::ignored && suspect.existed && rules_.tracks(path))) {
+        (standing == Standing::ignored && suspect.existed && rules_.indexed(path))) {
+        if (suspect.existed && is_touched_on_host(path)) suspect.indexed = rules_.indexed(path);
+        if (!suspect.existed && trees_.upper) suspect.existed = has_left_the_host(path);
         suspects.push_back(std::move(suspect));
     } else if (!suspect.only_read) {
         ++omissions_.ignored;

@@ -20,6 +20,7 @@ struct Suspect {
     std::string path;
     bool existed = false, exists = false;
     bool only_read = false;  // Its times show no write, but tmpfs does not date a write through a mapping.
+    std::optional<patch::Version> indexed;  // What git had at the start, if the host has touched it since.
 };
 
 // What will not be in the patch.

@@ -1,8 +1,10 @@
 #include "bridge/git/index.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "common/files/tree.hpp"
+#include "common/text/printable.hpp"
 
 namespace cordon::git {
 namespace {
@@ -29,10 +31,18 @@ std::size_t read_dropped(std::string_view entry, std::size_t& at) {
     return number;
 }
 
+patch::Version version_in(std::string_view entry) {
+    constexpr std::size_t mode_offset = 24, id_offset = 40;
+    const std::uint32_t mode = big_endian(entry.substr(mode_offset, 4));
+    const patch::Mode plain = (mode & S_IXUSR) != 0 ? patch::Mode::executable : patch::Mode::file;
+    return {S_ISLNK(mode) ? patch::Mode::link : plain,
+            to_hex(entry.substr(id_offset, flags_offset - id_offset))};
+}
+
 }  // namespace
 
-std::set<std::string> tracked_paths(std::string_view index) {
-    std::set<std::string> paths;
+std::map<std::string, patch::Version> tracked_paths(std::string_view index) {
+    std::map<std::string, patch::Version> paths;
     if (index.size() < index_head_size || !index.starts_with("DIRC")) return paths;
     const bool compressed = big_endian(index.substr(4, 4)) == 4;
     std::uint32_t left = big_endian(index.substr(8, 4));
@@ -48,7 +58,7 @@ std::set<std::string> tracked_paths(std::string_view index) {
         path.resize(path.size() - dropped);
         path += index.substr(at, end - at);
         if (path.size() > max_tree_path) break;
-        paths.insert(paths.end(), path);
+        paths.emplace_hint(paths.end(), path, version_in(index));
         const std::size_t size = compressed ? end + 1 : (end / 8 + 1) * 8;
         index.remove_prefix(std::min(size, index.size()));
     }

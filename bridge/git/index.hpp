@@ -1,12 +1,14 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
 
+#include "common/files/patch.hpp"
+
 namespace cordon::git {
 
-// The paths in an index file of version 2, 3 or 4, as far as it can be read.
-[[nodiscard]] std::set<std::string> tracked_paths(std::string_view index);
+// The paths and their versions in an index file of version 2, 3 or 4, as far as it can be read.
+[[nodiscard]] std::map<std::string, patch::Version> tracked_paths(std::string_view index);
 
 }  // namespace cordon::git

@@ -42,7 +42,7 @@ void resume_from(Config& config, const fs::path& state, const std::string& run) 
     if (config.docker)
         reject(R"(--resume: Docker has no workspace and no saved HOME; use runtime = "bubblewrap")");
     Resumed& resumed = config.resumed;
-    resumed.run = find_run(state, run);
+    resumed.run = find_project_run(state, run, config.workspace.path);
     const json::Value report = report_of_ended(resumed.run);
     const std::string id = resumed.run.filename();
     resumed.changes = static_cast<bool>(open_stored(resumed.run, changes_name));
@@ -56,11 +56,10 @@ void resume_from(Config& config, const fs::path& state, const std::string& run) 
             id);
     if (!resumed.home && !report["workspace"].is_string())
         reject("run {} kept nothing to resume from; a run needs [home] or [workspace] for that", id);
-    if (resumed.changes && config.workspace.path != report["workspace"].string()) {
-        reject(
-            "run {0} has unapplied changes to {1}; use that workspace, or `cordon apply {0}` or `cordon "
-            "discard {0}`",
-            id, report["workspace"].string());
+    // Also without changes: its HOME holds conversations about that project.
+    if (report["workspace"].is_string() && config.workspace.path != report["workspace"].string()) {
+        reject("run {} belongs to the project {}; use that workspace, or resume another run", id,
+               report["workspace"].string());
     }
     inherit_labels(config.plan, report, id);
 }

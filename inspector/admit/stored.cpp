@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <ranges>
+#include <vector>
+
 #include "common/text/failure.hpp"
 #include "inspector/admit/launch.hpp"
 
@@ -22,6 +25,19 @@ Fd open_stored(const fs::path& run, const char* name) {
 bool has_unapplied_changes(const fs::path& run) {
     std::error_code absent;
     return fs::file_size(run / released_name / changes_name, absent) != 0 && !absent;
+}
+
+fs::path find_project_run(const fs::path& state, const std::string& name, fs::path place) {
+    if (name != "last") return find_run(state, name);
+    std::error_code deleted;
+    if (place.empty()) place = fs::current_path(deleted);
+    const std::vector<StoredRun> runs = list_runs_by_start(state);
+    for (const StoredRun& run : std::views::reverse(runs)) {
+        const json::Value report = read_report(run.folder);
+        const std::string project(report["workspace"].string());
+        if (!project.empty() && (place.string() + "/").starts_with(project + "/")) return run.folder;
+    }
+    return find_run(state, name);
 }
 
 json::Value report_of_ended(const fs::path& run) {

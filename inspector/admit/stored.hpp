@@ -16,6 +16,10 @@ inline constexpr const char* applied_name = "applied.patch";
 [[nodiscard]] Fd open_stored(const fs::path& run, const char* name);
 [[nodiscard]] bool has_unapplied_changes(const fs::path& run);
 
+// As find_run, but "last" prefers the newest run whose workspace holds `place`, by default the current
+// folder.
+[[nodiscard]] fs::path find_project_run(const fs::path& state, const std::string& name, fs::path place = {});
+
 // Rejects a run that is live, or whose report cannot be read.
 [[nodiscard]] json::Value report_of_ended(const fs::path& run);
 

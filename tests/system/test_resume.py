@@ -87,7 +87,7 @@ def test_what_cannot_be_resumed_says_why(project):
     site.config["labels"].update(input="ours", custom={"ours": 0})
     run = project.write({"file": "old"}).run(f"echo new >file; touch {site.canary}")
     earlier = ("--resume", run.folder)
-    assert "has unapplied changes to" in project.run("true", *earlier, "--workspace", "data", code=2).stderr
+    assert "belongs to the project" in project.run("true", *earlier, "--workspace", "data", code=2).stderr
     project.write({"file": "mine", site.canary: "mine"})
     refusal = project.run("true", *earlier, code=2).stderr
     assert "have changed on the host too" in refusal and site.canary not in refusal
@@ -98,6 +98,23 @@ def test_what_cannot_be_resumed_says_why(project):
     site.config["home"]["ceiling"] = "public"
     project.run("true", code=4)
     assert "was not saved" in project.run("true", *RESUME, code=2).stderr
+
+
+def test_last_keeps_to_the_project_and_another_projects_run_is_not_resumed(project):
+    site, other = project.site, project.site.folder / "my project 2"
+    other.mkdir()
+    ours = project.write({"sub/file": ""}).run("echo talk >~/log; touch ours")
+    theirs = project.run("touch theirs", "--workspace", other)
+    inside = {"cwd": project.path / "sub"}
+    assert "b/theirs" in site.cordon("diff", "last").stdout
+    assert "b/ours" in site.cordon("diff", "last", **inside).stdout
+    for command in ("apply", "discard"):
+        said = site.cordon(command, "last", **inside).stdout
+        assert ours.folder.name in said and str(project.path) in said
+    assert (project.path / "ours").exists() and not os.listdir(other)
+    assert str(other) in site.cordon("discard", "last", cwd=other).stdout
+    assert "belongs to the project" in project.run("true", "--resume", theirs.folder, code=2).stderr
+    assert project.run("cat ~/log", *RESUME).stdout == "talk\n"
 
 
 def test_a_link_in_home_does_not_steer_the_next_sandboxs_mounts(any_site):

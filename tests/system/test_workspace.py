@@ -147,6 +147,46 @@ def test_what_the_operator_does_meanwhile_is_never_undone(make_site, user):
     assert "both: has changed on the host" in project.apply(run, code=1).stderr
 
 
+def run_beside(project, agent, operator):
+    run = project.start(f"{agent}; {PAUSE}")
+    waiting = paused(run)
+    project.shell(operator)
+    waiting.send(signal.SIGUSR1)
+    assert run.wait().code == 0, run.stderr
+    return run
+
+
+def test_what_the_operator_removes_meanwhile_is_not_brought_back(any_project):
+    names = ["top", "src/deleted", "src/moved", "dir/file"]
+    project = any_project.write(dict.fromkeys([*names, "calm/earlier", "calm/kept"], "old\n")).commit()
+    project.shell("rm calm/earlier; sleep 0.1")
+    run = run_beside(project, "echo agent | tee -a top src/deleted dir/file calm/earlier src/new; sed -i s/o/a/ src/m*",
+                     "rm top src/deleted; git mv src/moved there; mv dir renamed")
+    refusal = project.apply(run, code=1).stderr
+    assert all(f"{name}: was deleted or moved" in refusal for name in names), refusal
+    assert "earlier" not in refusal and "src/new" not in refusal
+    project.site.write("patch", project.diff(run))
+    project.shell("git apply " + " ".join(f"--exclude={name}" for name in names) + " ../patch")
+    assert project.read("src/new") == "agent\n"
+
+
+def test_a_touch_on_the_host_is_no_conflict(any_project):
+    project = any_project.write({"edited": "old\n", "deleted": "old\n"}).commit()
+    run = run_beside(project, "echo agent >>edited; rm deleted", "touch edited deleted")
+    assert b"new file" not in project.diff(run)
+    project.apply(run)
+    assert snapshot(project.path) == {b"edited": ("file", b"old\nagent\n")}
+
+
+def test_what_the_operator_stages_meanwhile_is_a_conflict_with_a_way_out(project):
+    project.write({"staged": "old\n", "mode": "old\n"}).commit()
+    run = run_beside(project, "echo agent | tee -a staged mode", "echo mine >staged; chmod +x mode; git add -A")
+    assert project.apply(run, code=1).stderr.count("move yours aside") == 2
+    project.shell("mv staged mine; rm mode")
+    project.apply(run)
+    assert project.read("staged") == "old\nagent\n"
+
+
 @pytest.mark.parametrize("ending, then, limits", [
     ("agent_failed", "exit 3", {}),
     ("deadline", "sleep 60", {"duration": "3s"}),

@@ -38,7 +38,10 @@ std::string advice_for(Applied outcome, const std::string& id) {
     switch (outcome) {
         case Applied::conflict:
             return fmt::format(
-                "nothing was applied; undo your own changes, or merge by hand from `cordon diff {}`", id);
+                "nothing was applied; merge by hand from `cordon diff {0}`, or read it and take the rest "
+                "with "
+                "`cordon diff {0} | git apply --exclude=FILE`",
+                id);
         case Applied::needs_allow:
             return fmt::format(
                 "nothing was applied; read them in `cordon diff {0}`, then run `cordon apply {0} --allow "
@@ -56,12 +59,13 @@ std::string advice_for(Applied outcome, const std::string& id) {
 }  // namespace
 
 int apply_command(const Options& options) {
-    const fs::path run = find_run(state_folder(options.state), options.run);
+    const fs::path run = find_project_run(state_folder(options.state), options.run);
     const json::Value report = report_with_workspace(run);
     const std::string id = run.filename();
     const Fd stored = open_changes(run, report);
     if (!stored || !has_unapplied_changes(run)) {
-        say("run {} {}", id, stored ? "is already applied" : "changed no file");
+        say("run {} in {} {}", id, report["workspace"].string(),
+            stored ? "is already applied" : "changed no file");
         return 0;
     }
     std::vector<std::string> arguments{"changes"};
@@ -79,7 +83,7 @@ int apply_command(const Options& options) {
     if (const Applied outcome = applier.outcome(); outcome != Applied::all) {
         const std::string objections = applier.objections();
         for (const std::string_view line : split_at(objections, '\n')) complain(visible(line));
-        complain(advice_for(outcome, id));
+        complain(fmt::format("in {}, {}", report["workspace"].string(), advice_for(outcome, id)));
         return 1;
     }
     fs::rename(run / released_name / changes_name, run / released_name / applied_name);
@@ -92,18 +96,19 @@ int apply_command(const Options& options) {
 }
 
 int discard_command(const Options& options) {
-    const fs::path run = find_run(state_folder(options.state), options.run);
-    std::ignore = report_with_workspace(run);
+    const fs::path run = find_project_run(state_folder(options.state), options.run);
+    const json::Value report = report_with_workspace(run);
+    const std::string_view project = report["workspace"].string();
     const bool unapplied = has_unapplied_changes(run);
     fs::remove(run / released_name / changes_name);
     const bool applied = fs::remove(run / released_name / applied_name);
     const std::string id = run.filename();
     if (applied) {
-        say("deleted the stored changes of run {}; the project keeps what was applied", id);
+        say("deleted the stored changes of run {}; {} keeps what was applied", id, project);
     } else if (unapplied) {
-        say("discarded the changes of run {}", id);
+        say("discarded the changes of run {} to {}", id, project);
     } else {
-        say("run {} has no changes to discard", id);
+        say("run {} in {} has no changes to discard", id, project);
     }
     return 0;
 }

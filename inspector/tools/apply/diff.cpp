@@ -2,6 +2,7 @@
 #include "common/files/patch.hpp"
 #include "common/protocol/collection.hpp"
 #include "common/sys/confine.hpp"
+#include "inspector/admit/stored.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/tools/apply/changes.hpp"
@@ -58,7 +59,7 @@ int show_patch(const Fd& stored, const std::string& id, bool terminal, bool colo
 }  // namespace
 
 int diff_command(const Options& options) {
-    const fs::path run = find_run(state_folder(options.state), options.run);
+    const fs::path run = find_project_run(state_folder(options.state), options.run);
     const Fd stored = open_changes(run, report_with_workspace(run));
     if (!stored) return 0;
     const bool terminal = ::isatty(STDOUT_FILENO) == 1;
