@@ -135,7 +135,7 @@ void Survey::visit_file(const std::string& path, Pair pair, Standing above) {
 template <typename Record>
 bool take_record(std::string_view& bytes, Record& record) {
     if (bytes.size() < sizeof record) return false;
-    std::memcpy(&record, bytes.data(), sizeof record);
+    bytes.copy(reinterpret_cast<char*>(&record), sizeof record);
     bytes.remove_prefix(sizeof record);
     return true;
 }

@@ -251,9 +251,11 @@ def measure_url():
     row("Start to exit with an https model", times["online"][0], "no URL", times["plain"][0], "ms", True)
     sizes = []
     for site in (online, plain):
-        sizes.append(megabytes(*idle_run(site)[1].values()))
+        inspector = idle_run(site)[0].inspector
+        roles = [child for child in inspector.children() if child.read("comm").startswith("cordon")]
+        sizes.append(megabytes(inspector, *roles))
         site.close()  # Or the two runs would share their pages.
-    row("Memory of the four with an https model", sizes[0], "no URL", sizes[1], "MB", True)
+    row("Memory of every role with an https model", sizes[0], "no URL", sizes[1], "MB", True)
 
 
 def measure_terminal():

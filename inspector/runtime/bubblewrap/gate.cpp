@@ -59,12 +59,13 @@ bool place_stderr() {
     if (::fstat(real_stderr, &given) != 0 || ::stat("/dev/null", &null) != 0) return false;
     const Fd own(S_ISCHR(given.st_mode) && given.st_rdev == null.st_rdev ? ::open("/dev/null", O_RDWR)
                                                                          : ::dup(real_stderr));
-    return ::dup2(own.get(), 2) == 2 && ::close(real_stderr) == 0;
+    return own.get() >= 0 && ::dup2(own.get(), 2) == 2 && ::close(real_stderr) == 0;
 }
 
 // The first terminal that a session's leader opens becomes its controlling one.
 bool take_terminal(const char* name) {
     const Fd own(::setsid() < 0 ? -1 : ::open(name, O_RDWR));
+    if (own.get() < 0) return false;
     return ::dup2(own.get(), 0) == 0 && ::dup2(own.get(), 1) == 1 && ::dup2(own.get(), 2) == 2;
 }
 
