@@ -1,7 +1,7 @@
 // Twelve rules of the kinds that operators write. The benchmark's calls pass them all.
 @id("tools") permit(principal, action in [Action::"Echo", Action::"Big"], resource);
 @id("model") permit(principal, action, resource == Resource::"main");
-@id("outlets") permit(principal, action, resource) when { [Resource::"result", Resource::"stderr"].contains(resource) };
+@id("outlets") permit(principal, action, resource) when { [Resource::"result", Resource::"stderr", Resource::"workspace"].contains(resource) };
 forbid(principal, action, resource) when { context has arguments.amount && context.arguments.amount > 1000 };
 forbid(principal, action, resource) when { context has arguments.path && !(context.arguments.path like "/srv/*") };
 forbid(principal, action, resource) when { context has arguments.path && context.arguments.path like "*..*" };
