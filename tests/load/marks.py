@@ -6,11 +6,17 @@ from pathlib import Path
 
 from harness.site import Process
 
-numbers = itertools.count(os.getpid() * 10 ** 9)
+numbers = itertools.count()
+# By how the command line begins.
+ROLES = {"cordon run": "inspector", "cordon-watcher": "watcher", "cordon-bridge pipes": "bridge",
+         "cordon-gatewayd serve": "guard", "cordon-gatewayd courier": "courier", "cordon-gatewayd dialer": "dialer",
+         "cordon-gatewayd relay": "relay", "cordon-gatewayd screen": "screen", "cordon-bridge collect": "collector",
+         "cordon apply": "command", "cordon-bridge apply": "applier", "cordon-gatewayd reader": "reader",
+         "python3 -S server.py": "server"}
 
 
 def mark(site, *more_limits):
-    number = next(numbers)
+    number = os.getpid() * 10 ** 9 + next(numbers)
     site.prefix = ["prlimit", f"--rttime={number}", *more_limits]
     return number
 
@@ -24,3 +30,12 @@ def marked(number):
         except OSError:
             pass
     return [process for process in found if not process.gone()]
+
+
+def role_of(process):
+    try:
+        program, *arguments = process.read("cmdline").split("\0")
+    except OSError:
+        return None
+    line = " ".join([os.path.basename(program), *arguments])
+    return next((role for start, role in ROLES.items() if line.startswith(start)), None)
