@@ -24,7 +24,7 @@ def statement(folder):
 
 def documented(program):
     """The commands in the manual."""
-    [script] = [block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/receipts.md").read_text(), re.S)
+    [script] = [block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.S)
                 if program in block]
     return script
 

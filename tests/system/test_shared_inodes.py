@@ -57,7 +57,7 @@ def share_files(site):
 def test_no_lock_lease_or_event_passes(any_site, sender):
     routes = exchange(any_site, *share_files(any_site), sender)
     record("inodes", f"{'rootless' if any_site.user else 'root'}, from the {sender}", routes=len(routes))
-    # Only root can make device nodes. A rootless server may not watch files; an agent may, as docs/routes.md says.
+    # Only root can make device nodes. A rootless server may not watch files; an agent may, as docs/limits.md says.
     known = {f"inotify {name}" for name in DEVICES} if any_site.user and sender == "server" else set()
     assert routes == known
 
