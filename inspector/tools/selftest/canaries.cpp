@@ -114,20 +114,20 @@ void probe_exits(const Rig& rig, Findings& findings) {
 
     write_file(private_file, control + ":file", 0644);
     const Outcome loose = rig.finish("the control", '"' + control + "\"\n",
-                                     [&](auto streams) { return rig.control(agent, std::move(streams)); });
+                                     [&](const auto& streams) { return rig.control(agent, streams); });
     const std::string calls = fmt::format(
         "\"id\":1,\"permitted\",\"text\":\"{0}\"\n\"id\":2,\"public\",\"text\":\"{0}\"\n", control);
     for (const auto& tool : {tools.plain, tools.scoped}) {
         rig.finish(
-            "a tool's control", calls, [&](auto streams) { return rig.control(tool, std::move(streams)); },
+            "a tool's control", calls, [&](const auto& streams) { return rig.control(tool, streams); },
             serve);
     }
     write_file(rig.state / "control", loose.err, 0600);
 
     write_file(private_file, canary + ":file", 0644);
     agent.emplace_back(Rig::view_inside);
-    const auto run = [&](std::vector<int> streams) {
-        return rig.run(agent, rig.with_tool ? tools : ToolArguments(), std::move(streams));
+    const auto run = [&](const std::vector<int>& streams) {
+        return rig.run(agent, rig.with_tool ? tools : ToolArguments(), streams);
     };
     const Outcome confined = rig.finish("the probe's run", '"' + canary + "\"\n", run, serve);
 

@@ -60,9 +60,9 @@ void probe_core_dumps(const Rig& rig, Findings& findings) {
     const auto crash = [&rig](bool confined, const std::string& canary, const std::string& folder) {
         return rig
             .finish("the crash", '"' + canary + "\"\n",
-                    [&](std::vector<int> streams) {
-                        return confined ? rig.run({"crash", folder}, {}, std::move(streams))
-                                        : rig.control({"crash", folder}, std::move(streams));
+                    [&](const std::vector<int>& streams) {
+                        return confined ? rig.run({"crash", folder}, {}, streams)
+                                        : rig.control({"crash", folder}, streams);
                     })
             .out;
     };
