@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.site import BUILD, FIXTURES, FOUR, PYTHON, wait_until
+from harness.site import BUILD, FIXTURES, FOUR, PYTHON, ROOT, wait_until
 
 SYSCALLS = {"read": 0, "write": 1, "mmap": 9, "ioctl": 16, "socket": 41, "connect": 42, "socketpair": 53, "clone": 56,
             "execve": 59, "kill": 62, "fcntl": 72, "unlink": 87, "chmod": 90, "ptrace": 101, "setrlimit": 160,
@@ -153,16 +153,12 @@ def test_a_servers_secret_reaches_it_and_stays_out_of_the_four(site):
     assert [name for name, process in four.items() if holds(process, secret)] == []
 
 
-@pytest.mark.parametrize("name, own", [
-    ("watcher", set()),
-    ("bridge", {"uv", "simdjson"}),
-    ("gatewayd", {"vterm", "uv", "simdjson", "sqlite3", "sodium", "fmt", "ssl", "crypto"}),
-    ("inspector", {"tomlplusplus", "simdjson", "sodium", "fmt"}),
-])
-def test_each_links_only_what_it_uses(name, own):
+@pytest.mark.parametrize("name", ["watcher", "bridge", "gatewayd", "inspector"])
+def test_each_links_only_what_the_auditors_guide_lists(name):
+    listed = re.search(rf"^\| `cordon-{name}` \|.*\| (.*) \|$", (ROOT / "docs/auditing.md").read_text(), re.M)[1]
     dynamic = subprocess.check_output(["readelf", "-d", BUILD / f"cordon-{name}"], text=True)
     linked = set(re.findall(r"NEEDED.*\[lib([\w+]+)\.so", dynamic))
-    assert linked - {"c", "m", "stdc++", "gcc_s"} == own | {"cap", "seccomp"}
+    assert linked - {"c", "m", "stdc++", "gcc_s"} == set(listed.split())
     assert b"CORDON_MUTATE" not in (BUILD / f"cordon-{name}").read_bytes()
 
 
