@@ -5,14 +5,14 @@
 namespace cordon::bridge {
 
 std::optional<Frame> parse_frame(std::string_view line) {
-    const auto parsed = json::parse(line, {.levels = 1});
+    auto parsed = json::parse(line, {.levels = 1});
     if (!parsed) return std::nullopt;
-    const json::Value& frame = *parsed;
+    json::Value& frame = *parsed;
     if (frame.object().size() != 2 || !frame["operation"].is_string() ||
         !frame["arguments"].folded().starts_with('{')) {
         return std::nullopt;
     }
-    return Frame{std::string(frame["operation"].string()), std::string(frame["arguments"].folded())};
+    return Frame{std::string(frame["operation"].string()), frame.take("arguments").take_folded()};
 }
 
 bool Demultiplexer::split(Buffer& raw, Buffer& out, Buffer& err) {

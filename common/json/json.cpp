@@ -91,6 +91,11 @@ Value Value::take(std::string_view key) {
     return taken;
 }
 
+std::string Value::take_folded() {
+    Folded* kept = std::get_if<Folded>(&data_);
+    return kept != nullptr ? std::move(kept->text) : std::string();
+}
+
 namespace {
 
 bool needs_escape(char c) {

@@ -79,6 +79,8 @@ public:
     Value& set(std::string_view key, Value value);
     // Removes a member and returns it, or null.
     Value take(std::string_view key);
+    // What `folded` gives, without a copy.
+    std::string take_folded();
 
 private:
     std::variant<std::monostate, bool, Number, Folded, std::string, Array, Object> data_;

@@ -62,6 +62,11 @@ bool decode(std::string_view token, std::string& out) {
     return !out.empty();  // An escape always stands for something.
 }
 
+// Asking for a string moves simdjson past it. Left there, it could pass for a key.
+bool pass_string(lazy::value& source) {
+    return source.get_raw_json_string().error() == simdjson::SUCCESS;
+}
+
 // Makes a tree of the upper levels, and text of those below.
 class Builder {
 public:
@@ -106,9 +111,8 @@ private:
         const std::string_view token = source.raw_json_token();
         if (token.starts_with('"')) {
             out = std::string();
-            // Asking for the string moves simdjson past it. Left there, it could pass for a key.
-            const bool passed = source.get_raw_json_string().error() == simdjson::SUCCESS;
-            return (passed && decode(token, *out.if_string())) || fail(Fault::encoding, token.begin());
+            return (pass_string(source) && decode(token, *out.if_string())) ||
+                   fail(Fault::encoding, token.begin());
         }
         const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
         if (word == "true" || word == "false") {
@@ -146,6 +150,10 @@ private:
                 return fold(value, level + 1, out);
             });
             out += '}';
+        } else if (token.starts_with('"') && !token.contains('\\')) {
+            // simdjson has checked its characters, and without an escape it has only one spelling.
+            whole = pass_string(source) || fail(Fault::encoding, token.begin());
+            out += token.substr(0, token.rfind('"') + 1);
         } else {
             Value scalar;
             whole = read_scalar(source, scalar);

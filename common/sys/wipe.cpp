@@ -31,8 +31,8 @@ namespace {
 
 // Large blocks stay in the heap between calls: mapping them anew costs more than the call itself.
 [[gnu::constructor]] void keep_large_blocks() {
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
 }  // namespace

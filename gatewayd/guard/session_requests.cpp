@@ -12,9 +12,9 @@ constexpr Ending go_on = Ending::running;
 
 // The one serialization of a JSON object, made here because the bridge's is not believed.
 std::optional<std::string> serialize_object(std::string_view text) {
-    const auto value = json::parse(text, {.levels = 0});
+    auto value = json::parse(text, {.levels = 0});
     if (!value || !value->folded().starts_with('{')) return std::nullopt;
-    return std::string(value->folded());
+    return value->take_folded();
 }
 
 }  // namespace
