@@ -75,12 +75,15 @@ void Exchange::fail(End why) {
 void Exchange::advance() {
     tell_content();
     // While the guard has no room nothing is read, and the endpoint has to wait.
-    for (int step = 1; !end_ && content_.empty() && move_bytes(); ++step) {
-        tell_content();
+    for (int step = 1; !end_ && content_.size() <= room_ && move_bytes(); ++step) {
+        // TLS gives 16 KiB at a time. What has already arrived goes on together, as each message wakes three
+        // processes.
+        if (content_.size() >= max_data) tell_content();
         if (step < steps_in_a_turn) continue;
         resume_.start(Millis(1));
         break;
     }
+    tell_content();
     if (end_ && end_ != End::whole) connection_.reset();
     if (connection_) connection_->wait();
     if (!end_ || !content_.empty()) return;

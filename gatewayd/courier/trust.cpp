@@ -10,6 +10,7 @@
 
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
+#include "gatewayd/courier/messages.hpp"
 
 namespace cordon::courier {
 namespace {
@@ -65,6 +66,9 @@ SSL_CTX* Trust::context() {
         SSL_CTX_set_min_proto_version(context_, TLS1_2_VERSION);
     SSL_CTX_set_options(context_, SSL_OP_CLEANSE_PLAINTEXT);
     SSL_CTX_set_mode(context_, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    // Otherwise each record of a download takes two system calls.
+    SSL_CTX_set_read_ahead(context_, 1);
+    SSL_CTX_set_default_read_buffer_len(context_, max_data);
 
     X509_STORE* store = SSL_CTX_get_cert_store(context_);
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);  // An intermediate CA can be the anchor.

@@ -81,6 +81,7 @@ private:
     [[nodiscard]] bool transcribe(std::string_view part, std::string_view bytes);
     [[nodiscard]] bool transcribe(const Response& response);
     void digest(std::string_view bytes);
+    void digest_chunk(std::string_view chunk);
     [[nodiscard]] bool settle(std::optional<Reason> why);
     [[nodiscard]] bool record(audit::Row row);
     void refuse(const Refusal& why, bool in_stream);

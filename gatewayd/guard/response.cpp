@@ -5,6 +5,10 @@
 namespace cordon::gatewayd {
 namespace {
 
+// A digest shows only that two payloads of one run are equal. For a large download that is not worth a third
+// of its time, so it is recorded by its size alone.
+constexpr std::size_t longest_digested_stream = 64 << 20;
+
 std::string_view decision_for(std::optional<Reason> why) {
     if (!why) return "allow";
     return info(*why).failure ? "error" : "deny";
@@ -56,7 +60,7 @@ bool Call::pass(std::string_view chunk) {
     if (state_ != CallState::streaming || !admit_response(bytes_ + chunk.size())) return false;
     // What the operator types is not a part of what left.
     if (plan_.callable && !transcribe("response", chunk)) return false;
-    if (plan_.callable) digest(chunk);
+    if (plan_.callable) digest_chunk(chunk);
     if (!chunk.empty()) caller_({.kind = wire::Kind::chunk, .body = chunk});
     return is_out();
 }
@@ -64,7 +68,7 @@ bool Call::pass(std::string_view chunk) {
 void Call::close_stream(std::string_view last, std::optional<Reason> failure) {
     if (state_ != CallState::streaming || !admit_response(bytes_ + last.size())) return;
     if (!transcribe("response", last)) return;
-    digest(last);
+    digest_chunk(last);
     if (!settle(failure)) return refuse({Reason::audit_failed}, true);
     if (!last.empty()) caller_({.kind = wire::Kind::chunk, .body = last});
     // A stream that ends in its source's own error is whole, and clients drop the last event of a cut one.
@@ -90,6 +94,12 @@ void Call::digest(std::string_view bytes) {
     bytes_ += bytes.size();
 }
 
+void Call::digest_chunk(std::string_view chunk) {
+    if (!plan_.callable || bytes_ + chunk.size() <= longest_digested_stream) return digest(chunk);
+    digest_.reset();
+    bytes_ += chunk.size();
+}
+
 // Ends a dispatched call. True if its outcome is in the audit.
 bool Call::settle(std::optional<Reason> why) {
     if (!enter(CallEvent::settle)) return false;
@@ -98,11 +108,12 @@ bool Call::settle(std::optional<Reason> why) {
     // That a call failed, or had not answered yet, can depend on the sink's data.
     const bool heard = guard_.hear_from(plan_);
     const std::string digested = digest_ ? digest_->hex() : "";
+    const bool has_size = digest_ || bytes_ > 0;
     const auto latency = std::chrono::steady_clock::now() - dispatched_at_;
     const bool recorded = record({.kind = "outcome",
                                   .decision = decision_for(why),
                                   .reason = why ? info(*why).word : "",
-                                  .bytes = digest_ ? std::optional<std::int64_t>(bytes_) : std::nullopt,
+                                  .bytes = has_size ? std::optional<std::int64_t>(bytes_) : std::nullopt,
                                   .digest = digested,
                                   .latency_us = latency / std::chrono::microseconds(1),
                                   .tokens_in = outcome.tokens_in,

@@ -65,4 +65,6 @@ result(blocks=list(set(blocks)), rest=len(reply.read()))""")
     growth = [(int(each.status("VmHWM")[0]) - start) >> 10 for each, start in zip(processes, before)]
     site.write("data/end", "")
     assert run.wait().result == {"blocks": [hashlib.sha1(block).hexdigest()], "rest": 0}
+    outcome = next(row for row in run.audit("outcome") if row["sink"] == "crm")
+    assert outcome["bytes"] == mebibytes << 20 and ("digest" in outcome) == (mebibytes <= 64)
     return growth

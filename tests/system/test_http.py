@@ -240,8 +240,9 @@ result(statuses=[upload(4096), upload(4097)])""")
     assert [each.body for each in api.requests] == [bytes(range(256)) * 4096]
 
 
-def test_a_download_waits_for_the_agent_in_flat_memory(site, api):
-    assert max(download(site, api, 96)) < 24
+@pytest.mark.parametrize("mebibytes", [64, 96])
+def test_a_download_waits_for_the_agent_in_flat_memory(site, api, mebibytes):
+    assert max(download(site, api, mebibytes)) < 24
 
 
 @pytest.mark.parametrize("line, words", [
