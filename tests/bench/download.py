@@ -1,17 +1,11 @@
-"""A 1 GiB download through an HTTP sink that has a key, beside the same client fetching it directly.
-
-Usage, as root: PYTHONPATH=tests python3 -B tests/bench/download.py
-"""
+"""A 1 GiB download through an HTTP sink that has a key, beside the same client fetching it directly."""
 import contextlib
 import os
-import statistics
 import subprocess
-import tempfile
-from pathlib import Path
 
 from harness.http_sink import sink
 from harness.remote import Authority, Listener
-from harness.site import BUILD, PYTHON, Site
+from harness.site import PYTHON
 
 MEBIBYTES = 1024
 BLOCK = os.urandom(1 << 20)
@@ -29,28 +23,17 @@ def send(exchange):
     return all(exchange.wfile.write(BLOCK) for _ in range(MEBIBYTES))
 
 
-def compare(site, authority, server):
-    server.intercept = send
+def measure(empty_site, in_turns, row):
+    site = empty_site()
     site.env["TOKEN"] = "token-" + os.urandom(16).hex()
-    sink(site, server.url, ca_file=authority.file, headers={"Authorization": {"env": "TOKEN"}})
     site.agent(CLIENT + "result(speed=speed)")
-    env = {"CORDON_HTTP_CRM": server.url, "SSL_CERT_FILE": authority.file}
+    authority = Authority(site.folder, "ca")
     bare = [PYTHON, "-c", CLIENT + "print(speed)"]
-    rounds = [(site.run().result["speed"], float(subprocess.check_output(bare, env=env))) for _ in range(3)]
-    ours, direct = map(statistics.median, zip(*rounds))
-    print(f"| 1 GiB download by {server.url.split(':')[0]} | {ours:.0f} MiB/s | direct | {direct:.0f} MiB/s | "
-          f"{ours / direct:.3g} × |", flush=True)
-
-
-def measure_download():
-    with tempfile.TemporaryDirectory(prefix="cordon-bench-") as folder:
-        Path(folder).chmod(0o755)
-        with contextlib.closing(Site(Path(folder), BUILD)) as site:
-            authority = Authority(site.folder, "ca")
-            for tls in (authority.context(), None):
-                with contextlib.closing(Listener(tls)) as server:
-                    compare(site, authority, server)
-
-
-if __name__ == "__main__":
-    measure_download()
+    for scheme, tls in (("https", authority.context()), ("http", None)):
+        with contextlib.closing(Listener(tls)) as server:
+            server.intercept = send
+            sink(site, server.url, ca_file=authority.file, headers={"Authorization": {"env": "TOKEN"}})
+            env = {"CORDON_HTTP_CRM": server.url, "SSL_CERT_FILE": authority.file}
+            speeds = in_turns(5, cordon=lambda: [site.run().result["speed"]],
+                              direct=lambda: [float(subprocess.check_output(bare, env=env))])
+        row(f"1 GiB download by {scheme}", speeds["cordon"][0], "direct", speeds["direct"][0], "MiB/s")

@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench import terminal, workspace
+from bench import download, history, terminal, workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -24,12 +24,16 @@ NODE, PEERS = CACHE / "node22/bin/node", CACHE / "bench/node_modules/.bin"
 cleanup = contextlib.ExitStack()
 
 
-def new_site(*arguments, **options):
+def empty_site():
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cordon-bench-")))
     folder.chmod(0o755)
-    site = use_native(Site(folder, BUILD), *arguments, **options)
+    site = Site(folder, BUILD)
     cleanup.callback(site.close)
     return site
+
+
+def new_site(*arguments, **options):
+    return use_native(empty_site(), *arguments, **options)
 
 
 def in_turns(rounds, **contenders):
@@ -136,6 +140,16 @@ def measure_large():
         row("4 MiB response", times["cordon"][0] / 1000, peer, times[peer][0] / 1000, "ms")
 
 
+def measure_growth():
+    def padded(size):
+        site = new_site("frames", "echo", 12)
+        site.config["limits"]["frame"] = "100MiB"
+        site.config["agent"]["env"] = {"PAD": str(size)}
+        return reported(cordon_run(site))
+    times = in_turns(5, large=padded(40_000_000), small=padded(4_000_000))
+    row("A 40 MB request", times["large"][0] / 1000, "a 4 MB one", times["small"][0] / 1000, "ms")
+
+
 def start_gateway(name, port):
     arguments = {"supergateway": ["--stdio", f"{PROGRAM} tool", "--outputTransport", "streamableHttp", "--stateful",
                                   "--logLevel", "none", "--port", str(port)],
@@ -179,16 +193,34 @@ class StampedStream(http.server.BaseHTTPRequestHandler):
         self.wfile.write(b"e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n")
 
 
-def measure_stream():
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StampedStream) as mock:
+class ShortAnswer(http.server.BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        body = b'{"choices":[{"index":0,"message":{"role":"assistant","content":"word"}}]}'
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+                         % (len(body), body))
+
+
+def compare_with_direct(measure, handler, job, *arguments):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as mock:
         threading.Thread(target=mock.serve_forever, daemon=True).start()
-        site = new_site("stream", 8400)
+        site = new_site(job, 8400, *arguments)
         site.config["models"] = {"main": {"api": "openai-chat", "url": f"http://127.0.0.1:{mock.server_port}/v1",
                                           "allow": ["m"], "ceiling": "confidential"}}
         times = in_turns(5, cordon=reported(cordon_run(site)),
-                         direct=reported([PROGRAM, "stream", str(mock.server_port)]))
+                         direct=reported([PROGRAM, job, str(mock.server_port), *arguments]))
         mock.shutdown()
-    row("A streamed chunk's delay", times["cordon"][0] / 1000, "direct", times["direct"][0] / 1000, "ms", True)
+    row(measure, times["cordon"][0] / 1000, "direct", times["direct"][0] / 1000, "ms", True)
+
+
+def measure_stream():
+    compare_with_direct("A streamed chunk's delay", StampedStream, "stream")
+
+
+def measure_model():
+    compare_with_direct("A 1 MB model request, to its answer", ShortAnswer, "ask", "100")
 
 
 def idle_run(site):
@@ -248,7 +280,7 @@ def measure_url():
     online.config["models"] = {"main": {"api": "openai-chat", "url": "https://127.0.0.1:9/v1", "allow": ["m"],
                                         "ceiling": "confidential"}}
     times = in_turns(21, online=wall_time(cordon_run(online)), plain=wall_time(cordon_run(plain)))
-    row("Start to exit with an https model", times["online"][0], "no URL", times["plain"][0], "ms", True)
+    row("Start to exit with an https model", times["online"][0], "no URL", times["plain"][0], "ms")
     sizes = []
     for site in (online, plain):
         inspector = idle_run(site)[0].inspector
@@ -264,6 +296,14 @@ def measure_terminal():
 
 def measure_workspace():
     workspace.measure(new_site, in_turns, row)
+
+
+def measure_download():
+    download.measure(empty_site, in_turns, row)
+
+
+def measure_history():
+    history.measure(empty_site, in_turns, row)
 
 
 MEASURES = {name[8:]: function for name, function in list(globals().items()) if name.startswith("measure_")}

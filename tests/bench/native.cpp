@@ -1,8 +1,9 @@
 // The benchmark's agent and tool. They do as little as possible, so that what is timed is what lies between.
 //   native tool                  an MCP server with `echo` and `big`; also answers the relays' bare frames
-//   native frames ALIAS COUNT    times calls by frames
+//   native frames ALIAS COUNT    times calls by frames, padded with PAD bytes if the environment has that
 //   native mcp PORT COUNT        times calls over HTTP
 //   native stream PORT           times each chunk of a model's stream from the moment stamped in it
+//   native ask PORT COUNT        times model requests of 1 MB, to the first byte of each answer
 // Timings go to stderr as "p50 p99", in nanoseconds. LARGE, in the environment, is the size of `big`.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -112,7 +113,9 @@ int report(std::vector<long> times) {
 }
 
 std::string arguments() {
-    return R"("arguments":{"amount":5,"path":"/srv/a","text":")" + std::string(1024, 'x') + "\"}";
+    std::string text = R"("arguments":{"amount":5,"path":"/srv/a","text":")" + std::string(1024, 'x');
+    if (const char* size = std::getenv("PAD")) text.append(R"(","pad":")").append(number(size), 'x');
+    return text + "\"}";
 }
 
 int frames(const std::string& alias, long count) {
@@ -188,11 +191,31 @@ int stream(long port) {
     return report(times);
 }
 
+int ask(long port, long count) {
+    // A long conversation about source files: 500 turns of 2 KB, with an escape in every line.
+    std::string turn;
+    while (turn.size() < 2000) turn.append(62, 'x').append("\\n");
+    std::string body = R"({"model":"m","messages":[{"role":"system","content":"Be brief."})";
+    while (body.size() < 1'000'000) body += R"(,{"role":"user","content":")" + turn + "\"}";
+    body += "]}";
+    Client client(port);
+    std::vector<long> times;
+    for (; count > 0; --count) {
+        const long start = nanoseconds();
+        client.post("/v1/chat/completions", body, [&](std::string_view answer) {
+            if (!answer.contains("choices")) _exit(1);
+            times.push_back(nanoseconds() - start);
+        });
+    }
+    return report(times);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::vector<std::string> args(argv + 1, argv + argc);
     if (args.at(0) == "tool") tool();
     if (args[0] == "frames") return frames(args.at(1), number(args.at(2)));
+    if (args[0] == "ask") return ask(number(args.at(1)), number(args.at(2)));
     return args[0] == "mcp" ? mcp(number(args.at(1)), number(args.at(2))) : stream(number(args.at(1)));
 }
