@@ -1,5 +1,4 @@
 """A cross build for arm64, and its demo on Debian's arm64 kernel under QEMU."""
-import os
 import re
 import shutil
 import subprocess
@@ -35,8 +34,7 @@ def run(*command, **options):
 def configure():
     if not (BUILD / "build.ninja").exists():
         BUILD.with_suffix(".ini").write_text(CROSS_FILE)
-        run("meson", "setup", "--prefix=/usr", "--cross-file", BUILD.with_suffix(".ini"),
-            *os.environ.get("CORDON_MESON_OPTIONS", "").split(), BUILD, ROOT)
+        run("meson", "setup", "--prefix=/usr", "--cross-file", BUILD.with_suffix(".ini"), BUILD, ROOT)
 
 
 def boot(folder):
@@ -62,7 +60,7 @@ def boot(folder):
 
 def test_the_demo_runs_on_arm64(tmp_path):
     configure()
-    run("ninja", "-C", BUILD, "--quiet", "-k0", "-j", os.environ.get("CORDON_JOBS", str(os.cpu_count())), "cordon")
+    run("ninja", "-C", BUILD, "--quiet", "-k0", "cordon")
     run("meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--strip", "--destdir", tmp_path / "root")
     shown = boot(tmp_path)
     assert "demo on aarch64: exit 0" in shown, shown
