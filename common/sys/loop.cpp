@@ -26,12 +26,9 @@ bool would_block() {
 }  // namespace
 
 bool open_loop() {
-    constexpr unsigned first_with_io_uring = 0x012d00;  // 1.45
-    if (uv_version() >= first_with_io_uring) {
-        Filter no_rings(SCMP_ACT_ALLOW);
-        no_rings.add(answer(SCMP_SYS(io_uring_setup), ENOSYS));
-        if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !no_rings.load()) return false;
-    }
+    Filter no_rings(SCMP_ACT_ALLOW);
+    no_rings.add(answer(SCMP_SYS(io_uring_setup), ENOSYS));
+    if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !no_rings.load()) return false;
     return std::signal(SIGPIPE, SIG_IGN) != SIG_ERR && uv_default_loop() != nullptr;
 }
 

@@ -15,7 +15,8 @@
 
 namespace cordon {
 
-// Call before confinement. Keeps libuv off io_uring, whose operations no filter sees.
+// Call before confinement. Keeps libuv off io_uring, whose operations no filter sees. That takes a filter
+// of its own. Old versions of libuv get it too, so that the inspector counts the same on every host.
 [[nodiscard]] bool open_loop();
 [[noreturn]] void run_loop(const Confined& proof);
 

@@ -50,7 +50,7 @@ void start_collector(Launch& run, PrivateMounts& mounts) {
     command.slots.give(collector_slot::home,
                        run.config.plan.home ? std::move(mounts.home.after) : open_null());
     run.plumbing.guard.give(gatewayd_slot::collector, std::move(link.read));
-    run.start_helper({.name = "the collector", .command = std::move(command)});
+    run.start_helper({.name = "the collector", .command = std::move(command), .has_loop = false});
 }
 
 json::Value describe_kept(const Tally::Kept& kept) {

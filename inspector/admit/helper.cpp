@@ -19,6 +19,7 @@ const Command& reporting_to(Command& command, const Fd& report) {
 Helper::Helper(Role& role, Pipe report)
     : name(role.name),
       lingers(role.lingers),
+      has_loop(role.has_loop),
       process(reporting_to(role.command, report.write)),
       report_(std::move(report.read)) {
     // A parent-death signal would not survive the helper's change of user. This does.

@@ -11,6 +11,7 @@ struct Role {
     bool holds_payload = true;
     // It has work left when the guard has gone, such as a terminal to restore, and gets a moment for that.
     bool lingers = false;
+    bool has_loop = true;
 };
 
 class Helper {
@@ -23,7 +24,7 @@ public:
     [[nodiscard]] const Pipe& tie() const { return tie_; }
 
     const std::string name;
-    const bool lingers;
+    const bool lingers, has_loop;
     Process process;
 
 private:

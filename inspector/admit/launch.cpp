@@ -345,15 +345,15 @@ void Launch::start_watcher() {
 }
 
 void Launch::check_confined() const {
-    const auto check = [this](std::string_view name, const Process& process, std::uint64_t capabilities) {
+    const auto check = [this](std::string_view name, const Process& process, Confinement expected) {
         const std::string fault =
-            verify_confined(observe_privileges(process.pid()), capabilities, config.pin_core_limit ? 1 : 0);
+            verify_confined(observe_privileges(process.pid()), expected, config.pin_core_limit ? 1 : 0);
         if (!fault.empty()) refuse("{} is not confined: {}", name, fault);
     };
-    check("cordon-bridge", *bridge, 0);
-    check("cordon-watcher", *watcher, 1U << CAP_KILL);
-    check("cordon-gatewayd", *gatewayd, 0);
-    for (const Helper& helper : helpers) check(helper.name, helper.process, 0);
+    check("cordon-bridge", *bridge, {.has_loop = true});
+    check("cordon-watcher", *watcher, {.capabilities = 1U << CAP_KILL});
+    check("cordon-gatewayd", *gatewayd, {.has_loop = true});
+    for (const Helper& helper : helpers) check(helper.name, helper.process, {.has_loop = helper.has_loop});
 }
 
 // Any other byte is an ending, and gatewayd has already told the operator of its own.

@@ -39,7 +39,8 @@ void start_screen(Launch& run) {
     command.slots.lend(STDIN_FILENO, STDIN_FILENO);
     command.slots.lend(STDOUT_FILENO, STDOUT_FILENO);
     command.slots.give(terminal::guard_slot, std::move(link.write));
-    run.start_helper({.name = "the screen", .command = std::move(command), .lingers = true});
+    run.start_helper(
+        {.name = "the screen", .command = std::move(command), .lingers = true, .has_loop = false});
 }
 
 }  // namespace

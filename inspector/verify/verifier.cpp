@@ -95,9 +95,9 @@ std::string verify_privileges(const Observed& seen, std::uint64_t capabilities, 
 
 }  // namespace
 
-std::string verify_confined(const Observed& seen, std::uint64_t capabilities, std::uint64_t core_limit) {
-    const std::string fault = verify_privileges(seen, capabilities, core_limit);
-    return fault.empty() ? verify_filters(seen, 1, false) : fault;
+std::string verify_confined(const Observed& seen, Confinement expected, std::uint64_t core_limit) {
+    const std::string fault = verify_privileges(seen, expected.capabilities, core_limit);
+    return fault.empty() ? verify_filters(seen, expected.has_loop ? 2 : 1, false) : fault;
 }
 
 std::string verify(const Observed& seen, const Expected& expected) {

@@ -52,8 +52,13 @@ struct Expected {
 [[nodiscard]] std::string observe_listeners(pid_t pid);
 [[nodiscard]] std::string verify_listeners(std::string_view table, std::vector<Address> wanted);
 
+struct Confinement {
+    std::uint64_t capabilities = 0;
+    bool has_loop = false;  // `open_loop` adds a filter before the role's own.
+};
+
 // The same for the bridge, the watcher or gatewayd, which are confined but have no sandbox.
-[[nodiscard]] std::string verify_confined(const Observed& seen, std::uint64_t capabilities,
+[[nodiscard]] std::string verify_confined(const Observed& seen, Confinement expected,
                                           std::uint64_t core_limit);
 [[nodiscard]] Observed observe_privileges(pid_t pid);
 

@@ -196,10 +196,12 @@ TEST_CASE_FIXTURE(Sound, "without a cgroup the hard process limit must hold") {
 TEST_CASE_FIXTURE(Sound, "a supervisor may keep the capabilities named and no other") {
     const std::size_t set = seen.status.find("\nCapEff:") - 2;
     seen.status.replace(set, 2, "20");
-    CHECK(verify_confined(seen, 1U << CAP_KILL, 0) == "");
-    CHECK(verify_confined(seen, 0, 0) == "capabilities: it has some");
+    CHECK(verify_confined(seen, {1U << CAP_KILL}, 0) == "");
+    CHECK(verify_confined(seen, {.capabilities = 1U << CAP_KILL, .has_loop = true}, 0) ==
+          "seccomp: it has 1 filters of its own, not 2");
+    CHECK(verify_confined(seen, {}, 0) == "capabilities: it has some");
     seen.status.replace(set, 2, "21");
-    CHECK(verify_confined(seen, 1U << CAP_KILL, 0) == "capabilities: it has some");
+    CHECK(verify_confined(seen, {1U << CAP_KILL}, 0) == "capabilities: it has some");
 }
 
 TEST_CASE_FIXTURE(Sound, "the kernel's word on an unconfined or absent process is a refusal") {
@@ -228,7 +230,7 @@ TEST_CASE_FIXTURE(Sound, "what cannot be read is reported as unreadable") {
 TEST_CASE_FIXTURE(Sound, "the count of filters is exact, but a running agent may add to it") {
     seen.inherited_filters = 0;
     CHECK(verify(seen, expected) == "seccomp: it has 2 filters of its own, not 1");
-    CHECK(verify_confined(seen, 0, 0) != "");
+    CHECK(verify_confined(seen, {}, 0) != "");
     seen.under_init = true;
     CHECK(fault() == "seccomp");
     expected.at_gate = false;
