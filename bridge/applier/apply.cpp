@@ -70,8 +70,8 @@ std::string_view conflict_between(const patch::Version& expected, const patch::V
 
 class Application {
 public:
-    Application(int folder, std::vector<Step> steps)
-        : folder_(folder), steps_(std::move(steps)), transaction_(folder) {}
+    Application(int folder, std::vector<Step> steps, std::string name)
+        : folder_(folder), steps_(std::move(steps)), transaction_(folder, std::move(name)) {}
 
     [[nodiscard]] Verdict run(const Protection& protection);
 
@@ -181,14 +181,15 @@ Verdict Application::run(const Protection& protection) {
         if (errno != EEXIST) fail("the project's folder");
         if (!objected()) {
             object(Applied::failed, patch::staging_folder,
-                   "another `cordon apply` is at work, or was killed and left the old files in there; "
-                   "rescue them, then remove it");
+                   "`cordon apply` was killed at work on another run; apply that run again, or rescue the "
+                   "old files in there and remove it");
         }
         return verdict_;
     }
     for (std::size_t number = 0; number < steps_.size(); ++number) {
-        prepare(number);
         const Step& step = steps_[number];
+        transaction_.recover(number, step.path(), step.places());
+        prepare(number);
         if (!step.done_already && protection.forbids(step.path()) && !MUTATED(apply_protection))
             object(Applied::needs_allow, step.path(), "can run later or set up a run, so it needs --allow");
     }
@@ -206,7 +207,7 @@ Verdict Application::run(const Protection& protection) {
 Verdict apply_patch(int folder, std::string_view text, const Protection& protection) {
     const auto changes = patch::parse(text);
     if (!changes) return {Applied::damaged};
-    return Application(folder, steps_of(*changes)).run(protection);
+    return Application(folder, steps_of(*changes), git::blob_id(text)).run(protection);
 }
 
 }  // namespace cordon::applier

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "common/files/patch.hpp"
@@ -17,10 +18,6 @@ struct Place {
     Fd folder;
     std::string name;
 };
-
-std::string staged(std::string_view age, std::size_t number) {
-    return join_path(patch::staging_folder, std::string(age) + std::to_string(number));
-}
 
 bool move_beneath(int root, const std::string& from, const std::string& to) {
     const Place source(root, from);
@@ -42,10 +39,32 @@ bool remove_folder_beneath(int root, std::string_view path) {
 
 }  // namespace
 
+std::string Transaction::staged(std::string_view age, std::size_t number) const {
+    return join_path(patch::staging_folder, name_ + "-" + std::string(age) + std::to_string(number));
+}
+
 bool Transaction::begin() {
-    if (!make_folder_beneath(root_, patch::staging_folder, 0700)) return false;
+    if (!make_folder_beneath(root_, patch::staging_folder, 0700)) {
+        if (errno != EEXIST) return false;
+        const auto left = list_beneath(root_, patch::staging_folder);
+        const auto is_ours = [this](const auto& entry) { return entry.first.starts_with(name_); };
+        taken_over_ = left && std::ranges::all_of(*left, is_ours);
+        errno = EEXIST;
+        if (!taken_over_) return false;
+    }
     staging_ = open_beneath(root_, patch::staging_folder, O_PATH | O_DIRECTORY);
     return static_cast<bool>(staging_);
+}
+
+// Whatever fails here is found when the path is compared with the patch, or staged again.
+void Transaction::recover(std::size_t number, const std::string& path, bool has_successor) {
+    if (!taken_over_) return;
+    ::unlinkat(staging_.get(), std::string(last_name(staged("new-", number))).c_str(), 0);
+    if (!has_successor) {
+        removed_.push_back(path);
+    } else if (!stat_beneath(root_, path) && errno == ENOENT) {
+        move_beneath(root_, staged("old-", number), path);
+    }
 }
 
 bool Transaction::stage_file(std::size_t number, std::string_view content, mode_t mode, bool exact) {
@@ -116,6 +135,7 @@ bool Transaction::roll_back() {
     for (; !undo_.empty(); undo_.pop_back()) {
         if (!undo_.back()()) return false;
     }
+    if (taken_over_) return false;
     if (staging_) remove_staging();
     return true;
 }

@@ -171,3 +171,54 @@ def test_format_1_applies_and_a_cut_or_newer_file_does_not(project):
     project.apply(run)
     assert snapshot(project.path) == {b"notes.txt": ("executable", b"one\n2\n"), b"chart.bin": ("file", b"\0\1"),
                                       b"link": ("link", b"notes.txt")}
+
+
+def apply_killed_at(project, run, call, count):
+    """Each applier is killed in place of that call."""
+    site = project.site
+    site.prefix = ["strace", "-f", "-o", site.folder / "trace", f"--trace={call}",
+                   f"--inject={call}:signal=KILL:when={count}"]
+    applied = site.cordon("apply", run.folder)
+    site.prefix = []
+    return applied, (site.folder / "trace").read_text().count("killed by SIGKILL")
+
+
+@pytest.mark.parametrize("call, counts", [("fchmod", [2]), ("renameat", range(1, 11)), ("unlinkat", [1, 3, 7])])
+def test_the_work_of_a_killed_applier_is_finished(project, call, counts):
+    old = {"edited": "old", "edited too": "older", "file": "x", "folder/file": "y", "gone/file": "z"}
+    run = project.write(old).run("""
+        echo new | tee edited* >added
+        rm -r file folder gone; mkdir file; echo new | tee file/in >folder""")
+    new, patch, kills_survived = project.applied_by_git(run), project.diff(run).decode(), 0
+    for count in counts:
+        applied, kills = apply_killed_at(project, run, call, count)
+        assert (kills, applied.returncode) in ((1, 0), (2, 1)), applied.stderr
+        if kills == 2:
+            assert "partly changed" in applied.stderr
+            project.apply(run)
+        kills_survived += kills == 1
+        assert snapshot(project.path) == new and sorted(os.listdir(project.path)) == [
+            "added", "edited", "edited too", "file", "folder"]
+        project.shell("rm -r *")
+        project.write(old)
+        store(run, patch)
+    assert kills_survived or call != "renameat"
+
+
+def test_the_old_files_of_a_killed_apply_outlast_a_conflict_and_another_patch(project):
+    project.write({"a": "old a", "b": "old b", "c": "old c"})
+    run, other = project.run("rm a; echo new | tee b >c"), project.run("touch d")
+    assert apply_killed_at(project, run, "renameat", 2)[1] == 2
+    project.write({"c": "mine"})
+    for each, advice in ((other, "apply that run again"), (run, "partly changed")):
+        assert advice in project.site.cordon("apply", each.folder).stderr
+        assert {b"old a", b"old b", b"mine"} <= {content for _, content in snapshot(project.path).values()}
+    project.write({"c": "old c"}).apply(run)
+    project.apply(other)
+    assert snapshot(project.path) == {b"b": ("file", b"new\n"), b"c": ("file", b"new\n"), b"d": ("file", b"")}
+
+
+def test_one_apply_at_a_time(project):
+    run = project.run("touch new")
+    project.site.prefix = ["flock", project.path]
+    assert "another `cordon apply` is at work" in project.apply(run, code=1).stderr

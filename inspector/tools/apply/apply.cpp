@@ -1,6 +1,7 @@
 // cordon apply, cordon discard
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 
 #include <csignal>
 
@@ -18,7 +19,7 @@ using collection::Applied;
 // The path was canonical when the run began. A link in it now leads somewhere else.
 Fd open_project(std::string_view path) {
     const Fd root(must(::open("/", O_PATH | O_CLOEXEC), "open /"));
-    Fd project = open_beneath(root.get(), path.substr(1), O_PATH | O_DIRECTORY);
+    Fd project = open_beneath(root.get(), path.substr(1), O_RDONLY | O_DIRECTORY);
     if (!project) {
         reject(
             "cannot open the project {}: {}; put it back, or give the output of `cordon diff` to `git apply`",
@@ -32,6 +33,20 @@ void hold_signals() {
     sigset_t stops{};
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&stops, number);
     ::sigprocmask(SIG_BLOCK, &stops, nullptr);
+}
+
+struct Attempt {
+    Applied outcome;
+    std::string objections;
+};
+
+Attempt attempt(const Fd& stored, const Fd& project, const std::vector<std::string>& arguments) {
+    must(::lseek(stored.get(), 0, SEEK_SET), "rewind the stored changes");
+    Applier applier(stored, project.get(), arguments);
+    pollfd ended{applier.pidfd(), POLLIN};
+    while (::poll(&ended, 1, -1) != 1) {
+    }
+    return {applier.outcome(), applier.objections()};
 }
 
 std::string advice_for(Applied outcome, const std::string& id) {
@@ -51,8 +66,10 @@ std::string advice_for(Applied outcome, const std::string& id) {
             return "nothing was applied; the stored changes are damaged, or from a newer Cordon";
         case Applied::failed: return "nothing was applied";
         default:
-            return "the project may be partly changed; the files that were replaced are in its .cordon-apply "
-                   "folder";
+            return fmt::format(
+                "the project may be partly changed; `cordon apply {}` goes on from there, and the files that "
+                "were replaced are in its .cordon-apply folder",
+                id);
     }
 }
 
@@ -74,16 +91,20 @@ int apply_command(const Options& options) {
     for (const std::string& pattern : options.allowed_paths)
         arguments.push_back("allow=" + (pattern.starts_with("./") ? pattern.substr(1) : pattern));
     const Fd project = open_project(report["workspace"].string());
+    // The applier shares this lock, so it lasts for as long as either of us does.
+    if (::flock(project.get(), LOCK_EX | LOCK_NB) != 0) {
+        complain(fmt::format("cannot lock {}: {}; nothing was applied", report["workspace"].string(),
+                             errno == EWOULDBLOCK ? "another `cordon apply` is at work" : last_error()));
+        return 1;
+    }
 
     hold_signals();
-    Applier applier(stored, project.get(), arguments);
-    pollfd ended{applier.pidfd(), POLLIN};
-    while (::poll(&ended, 1, -1) != 1) {
-    }
-    if (const Applied outcome = applier.outcome(); outcome != Applied::all) {
-        const std::string objections = applier.objections();
-        for (const std::string_view line : split_at(objections, '\n')) complain(visible(line));
-        complain(fmt::format("in {}, {}", report["workspace"].string(), advice_for(outcome, id)));
+    Attempt last = attempt(stored, project, arguments);
+    // A second applier finishes the work of one that was killed.
+    if (last.outcome == Applied::half_done) last = attempt(stored, project, arguments);
+    if (last.outcome != Applied::all) {
+        for (const std::string_view line : split_at(last.objections, '\n')) complain(visible(line));
+        complain(fmt::format("in {}, {}", report["workspace"].string(), advice_for(last.outcome, id)));
         return 1;
     }
     fs::rename(run / released_name / changes_name, run / released_name / applied_name);
