@@ -7,12 +7,12 @@ from pathlib import Path
 from harness.site import Process
 
 numbers = itertools.count()
-# By how the command line begins.
+# Patterns for how the command line begins.
 ROLES = {"cordon run": "inspector", "cordon-watcher": "watcher", "cordon-bridge pipes": "bridge",
          "cordon-gatewayd serve": "guard", "cordon-gatewayd courier": "courier", "cordon-gatewayd dialer": "dialer",
          "cordon-gatewayd relay": "relay", "cordon-gatewayd screen": "screen", "cordon-bridge collect": "collector",
          "cordon apply": "command", "cordon-bridge apply": "applier", "cordon-gatewayd reader": "reader",
-         "python3 -S server.py": "server"}
+         r"python3 -S .*/server\.py": "server"}
 
 
 def mark(site, *more_limits):
@@ -38,4 +38,4 @@ def role_of(process):
     except OSError:
         return None
     line = " ".join([os.path.basename(program), *arguments])
-    return next((role for start, role in ROLES.items() if line.startswith(start)), None)
+    return next((role for start, role in ROLES.items() if re.match(start, line)), None)

@@ -1,124 +1,177 @@
-"""Seeded runs that have every helper but the screen, each with one fault in one phase.
+"""Seeded runs that have every role. In each, one role is killed or paused while the run is held in one phase.
 
-CORDON_FAULTS=FIRST:COUNT picks the seeds.
+CORDON_FAULTS=FIRST:COUNT picks the seeds. Any len(CASES) in a row meet every pair of phase and role.
 """
 import collections
 import concurrent.futures
 import contextlib
 import json
+import multiprocessing
 import os
-import random
 import signal
-import time
+import traceback
 
+from harness.every_role import every_role
 from harness.lingering import pause
 from harness.remote import Remote
-from harness.every_role import add_helpers, every_role
-from harness.site import wait_until
+from harness.site import Site, wait_until
+from harness.terminal import Pty
+from harness.workspace import snapshot
 from load.marks import mark, marked
+from load.phases import AT_WORK, CASES, OPEN_RUNS, VICTIMS, Fault
+from load.scene import BLOCK, BLOCKS, PATCH, SINK_OF_STEP, STAGING
 
 FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", "0:1000").split(":"))
-ROLES = ("cordon\0run", "cordon-watcher", "cordon-gatewayd\0serve", "cordon-bridge\0pipes", "cordon-gatewayd\0courier",
-         "cordon-gatewayd\0dialer", "cordon-gatewayd\0relay", "cordon-bridge\0collect", "python3\0-S\0server.py")
-FILES = 300
-AGENT = f"""
-    given = json.loads(first_line)
-    for number in range({FILES}):
-        open(f"file{{number}}", "w").write(first_line)
-    for _ in range(5):
-        call("echo", given)
-        call("far")
-        call("public", given)
-    call("asked", given)
-    call("last", {{"size": 1}})
-    result()
-"""
-# What shows, from outside, that a run has reached each phase. The last holds collection, the servers' shutdown
-# and the signing, and each is given a random part of the time that it takes.
-PHASES = {
-    "start": (lambda site: True, 0.2),
-    "calls": (lambda site: site.received(), 0.05),
-    "approval": (lambda site: waiting(site), 0),
-    "closing": (lambda site: any(call["params"]["name"] == "big" for call in site.received()), 0.06),
-}
 
 
-def waiting(site):
-    return json.loads(site.cordon("pending", "--json").stdout or "[]")
+class Trial(Fault):
+    """Plays a fault to its end, and checks what must hold after any."""
 
+    def __init__(self, site, seed, remote, pty):
+        super().__init__(site, seed, remote)
+        self.pty = pty
 
-def find(run, role):
-    for process in [run.inspector, *run.inspector.descendants()]:
-        with contextlib.suppress(OSError):
-            if f"/{role}\0" in process.read("cmdline"):
-                return process
-    return None
+    def await_end(self):
+        inspector = self.run.inspector
+        if inspector.gone(0.5):
+            return
+        with self.idle():
+            if not inspector.gone(85):  # Both deadlines.
+                # Nobody resumes an inspector that was paused before there was a watcher, or after.
+                assert (self.role, self.fault) == ("inspector", signal.SIGSTOP) and self.phase in ("start", "exit")
+                assert not self.steps() or [each.pid for each in marked(self.tag)] == [inspector.pid]
+                inspector.send(signal.SIGCONT)
+            assert inspector.gone(85)
 
-
-def one_run(site, seed):
-    chance = random.Random(seed)
-    phase, role = chance.choice(list(PHASES)), chance.choice(ROLES)
-    number = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGSTOP])
-    reached, span = PHASES[phase]
-    with contextlib.closing(Remote()) as remote:
-        add_helpers(site, remote)
-        site.tool("public", "echo", server="far", ceiling="public")
-        site.tool("asked", "sleep", approval="always")
-        site.tool("last", "big")
-        site.config["approvals"] = {"ceiling": "confidential", "timeout": "1s"}
-        site.config["limits"].update(duration="15s", call_timeout="1s")
-        assert site.cordon("keygen", "audit.key").returncode == 0
-        site.config["audit"] = {"sign_key": "./audit.key"}
-        site.agent(AGENT)
-        tag = mark(site)
-        run = site.start()
+    def play(self):
+        site = self.site
+        self.configure()
+        self.tag, settings = mark(site), self.pty.settings
+        self.run = self.pty.start(site) if self.on_terminal else site.start()
         site.prefix = []
-        wait_until(lambda: reached(site) or run.inspector.gone())
-        time.sleep(chance.random() * span)
-        if phase == "start":
-            wait_until(lambda: find(run, role) or run.inspector.gone())
-        if victim := find(run, role):
-            victim.send(number)
-        if not run.inspector.gone(80):  # Both deadlines.
-            # Only an inspector that was paused before there was a watcher is still there.
-            assert (role, number) == (ROLES[0], signal.SIGSTOP)
-            victim.send(signal.SIGCONT)
-        assert run.inspector.gone(30)
-        wait_until(lambda: not marked(tag), 10)
-        stderr = run.child.communicate()[1]
-        sent_far = [each.message for each in remote.requests]
+        getattr(self, f"during_{self.phase}", self.reach_last_call)()
+        self.may_finish_download.set()
+        self.open_gates("go", "exit", "leave")
+        self.await_end()
+        wait_until(lambda: not marked(self.tag), 10)
+        stdout, stderr = self.run.child.communicate()
+        assert self.run.child.returncode not in (2, 6), stderr
+        assert site.canary not in stderr + repr([(each.path, each.headers.items(), each.body)
+                                                 for each in self.remote.requests])
+        assert self.pty.settings == settings, "the terminal was not restored"
+        assert all(each["size"] == len(BLOCK) * BLOCKS for each in self.steps("downloaded")), "a cut looked whole"
+        assert site.cordon("reap").returncode == 0 and snapshot(self.project) == self.old
+        ending = "no run folder"
+        if site.run_folders():
+            [listed] = json.loads(site.cordon("ps", "--json").stdout)
+            ending = listed["ending"]
+            self.check_evidence(listed, shown=site.canary in (stdout or self.pty.read().decode()))
+            if ending == "completed":
+                getattr(self, f"interrupt_{self.phase}", lambda: None)()
+            self.check_patch(listed)
+        else:
+            assert not self.steps()
+        return Result(self.phase, self.role, self.fault.name, self.hit, self.outcome or ending,
+                      self.answered or "silence", bool(self.steps("asked")))
 
-    assert run.child.returncode != 2, stderr
-    assert site.canary not in stderr + json.dumps(sent_far)
-    assert "sleep" not in {call["params"]["name"] for call in site.received()}, "nobody approved it"
-    assert site.cordon("reap").returncode == 0 and list((site.folder / "project").iterdir()) == []
-    ending = "no run folder"
-    for folder in site.run_folders():
-        assert site.canary.encode() not in b"".join(file.read_bytes() for file in folder.iterdir() if file.is_file())
-        assert site.cordon("audit", "verify", folder).returncode == 0
-        [listed] = json.loads(site.cordon("ps", "--json").stdout)
-        ending = listed["ending"]
-        assert not site.received() or len(run.audit("intent")) >= len(site.received())
-        assert not listed.get("audit_closed") or run.audit()[-1]["reason"] == listed.get("first_cause", ending)
-        # The patch is applied whole or not at all, and a success has lost none of it.
-        site.cordon("apply", folder)
-        applied = len(list((site.folder / "project").iterdir()))
-        assert applied == FILES if ending == "completed" else applied in (0, listed.get("changes", {}).get("files"))
-    site.runs.clear()  # Lets go of its descriptors.
-    return phase, ending
+    def check_evidence(self, listed, shown):
+        site, run = self.site, self.run
+        assert not any(site.canary.encode() in file.read_bytes() for file in run.folder.iterdir() if file.is_file())
+        assert listed["ending"] != "running" and not (run.folder / "control.sock").exists(), listed
+        assert not listed.get("cgroup_parents") or not run.cgroups()
+        assert run.verify() in ("intact", "interrupted")
+        # A receipt is never there for an unfinished audit, and is always there if the inspector lived.
+        signed = run.verify("--key", "audit.key.pub")
+        assert signed != "tampered" and (signed != "intact" or listed["audit_closed"])
+        assert signed == "intact" or run.child.returncode < 0 or not listed["audit_closed"]
+        if self.phase == "signing" and self.hit and self.fault == signal.SIGKILL:
+            assert signed == ("unsigned" if listed.get("audit_closed") else "interrupted")
+
+        stored = run.folder / PATCH
+        effects = collections.Counter(SINK_OF_STEP[each["step"]] for each in self.steps())
+        effects.update({"far": len(self.remote.received()), "crm": len(self.downloads()),
+                        "terminal" if self.on_terminal else "result": int(shown),
+                        "workspace": int(stored.exists() and stored.stat().st_size > 0)})
+        if listed["ending"] == "completed":  # These searches do find what they look for.
+            assert effects["workspace"] and (shown or self.role == "screen")
+        rows = run.audit() if effects.total() or listed.get("audit_closed") else []
+        intents = [row for row in rows if row["kind"] == "intent"]
+        assert not effects - collections.Counter(row["sink"] for row in intents), "an effect has no row"
+        assert not listed.get("audit_closed") or rows[-1]["reason"] == listed.get("first_cause", listed["ending"])
+        for intent in (row for row in intents if row["sink"] == "asked"):
+            assert self.answered == "approve" and effects["asked"] <= 1
+            assert [row["decision"] for row in rows[:rows.index(intent)]
+                    if row["kind"] == "approval" and row["call"] == intent["call"]] == ["wait", "allow"]
+
+    def check_patch(self, listed):
+        """It is applied whole or not at all, and a success has lost none of it."""
+        applied = self.site.cordon("apply", self.run.folder)
+        tree = snapshot(self.project)
+        assert not (self.project / STAGING).exists()
+        assert applied.returncode == 0 or listed["ending"] != "completed", applied.stderr
+        if applied.returncode != 0:
+            assert tree == self.old
+        elif self.steps():
+            assert tree == self.new
+        else:  # The agent may have died at its work.
+            changed = sum(tree.get(name) != self.old.get(name) for name in {*tree, *self.old})
+            assert changed == listed["changes"]["files"]
+
+    def close(self):
+        self.may_finish_download.set()
+        for process in marked(self.tag) if self.tag else []:
+            process.send(signal.SIGKILL)
+        for tracer in self.tracers:
+            tracer.kill()
+            tracer.communicate()
+        self.site.close()
 
 
-def test_no_fault_in_any_role_or_phase_leaves_a_survivor_a_leak_or_half_a_patch(make_site):
-    with concurrent.futures.ThreadPoolExecutor(6) as pool:
-        runs = {seed: pool.submit(one_run, make_site(), seed) for seed in range(FIRST, FIRST + COUNT)}
-    failed = {seed: run for seed, run in runs.items() if run.exception()}
-    results = collections.Counter(run.result() for seed, run in runs.items() if seed not in failed)
-    for (phase, ending), count in sorted(results.items()):
-        print(f"{phase:10} {ending:16} {count}")
-    print("failed seeds:", {seed: repr(run.exception())[:200] for seed, run in failed.items()})
-    for run in failed.values():
-        run.result()
-    assert COUNT < 100 or len({ending for _, ending in results}) > 5  # The faults did strike.
+Result = collections.namedtuple("Result", "phase role fault hit ending verdict went")
+
+
+def one_run(folder, programs, seed):
+    """In a process of its own. Gives a Result, or what went wrong."""
+    with AT_WORK, contextlib.closing(Remote()) as remote, Pty() as pty:
+        (folder / str(seed)).mkdir()
+        with contextlib.closing(Trial(Site(folder / str(seed), programs), seed, remote, pty)) as trial:
+            try:
+                return trial.play()
+            except Exception:
+                return f"seed {seed}: {trial.fault.name} to {trial.role} in {trial.phase}\n{traceback.format_exc()}"
+
+
+def tally(items):
+    return ", ".join(f"{item} {count}" for item, count in sorted(collections.Counter(items).items()))
+
+
+def test_no_fault_in_any_role_or_phase_leaves_a_survivor_a_leak_or_half_a_patch(site):
+    with concurrent.futures.ProcessPoolExecutor(OPEN_RUNS, multiprocessing.get_context("fork")) as pool:
+        runs = [pool.submit(one_run, site.folder, site.programs, seed) for seed in range(FIRST, FIRST + COUNT)]
+    results = [run.result() for run in runs if isinstance(run.result(), Result)]
+    hits = [each for each in results if each.hit]
+    for case in dict.fromkeys(CASES):
+        missed = sum(each[:2] == case and not each.hit for each in results)
+        endings = tally(f"{each.fault[3:]} {each.ending}" for each in hits if each[:2] == case)
+        if endings or missed:
+            print(f"{case[0]:10} {case[1]:9} {endings}", f"({missed} missed)" if missed else "")
+    print(f"{len(hits)} of {COUNT} faults struck in their phase:", tally(each.phase for each in hits))
+    print("by role:", tally(each.role for each in hits))
+    print("by ending:", tally(each.ending for each in hits))
+    print("faults at an approval:", tally(f"{each.verdict} and {'sent' if each.went else 'not sent'}"
+                                          for each in hits if each.phase == "approval"))
+    failures = [run.result() for run in runs if not isinstance(run.result(), Result)]
+    print(*failures, sep="\n")
+    assert not failures, [each.partition("\n")[0] for each in failures]
+
+    # Faults that miss would pass every other check.
+    if COUNT >= len(CASES):
+        for phase in VICTIMS:
+            assert sum(each.phase == phase for each in hits) >= sum(each.phase == phase for each in results) / 2, phase
+        assert {each.role for each in hits} == {role for _, role in CASES}
+        assert any(each.went for each in results) and any(each.verdict == "deny" for each in results)
+    if COUNT >= 10 * len(CASES):
+        assert {each[:2] for each in hits} == set(CASES)
 
 
 def test_a_paused_collector_is_ended_by_the_second_deadline(site):
