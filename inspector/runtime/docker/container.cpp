@@ -103,9 +103,7 @@ Fd Container::create() {
     const json::Value created =
         engine_->demand("create the container", "POST", "/containers/create", json::dump(sent));
     id_ = created["Id"].string();
-    // It goes into requests, and is what finds the container in /proc, where a short one would match
-    // anything.
-    if (id_.size() != 64 || id_.find_first_not_of("0123456789abcdef") != std::string::npos)
+    if (!is_container_id(id_))
         refuse("Docker gave the container no valid ID; check that sandbox.socket is a Docker Engine's");
     path_ = "/containers/" + id_;
     if (!created["Warnings"].array().empty()) {

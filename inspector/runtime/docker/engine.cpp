@@ -125,6 +125,10 @@ json::Value Engine::demand(std::string_view doing, std::string_view method, std:
     return answer;
 }
 
+bool is_container_id(std::string_view id) {
+    return id.size() == 64 && id.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 bool remove_containers(const fs::path& socket, std::string_view run) try {
     const Engine engine(socket);
     const std::string query =
@@ -136,6 +140,7 @@ bool remove_containers(const fs::path& socket, std::string_view run) try {
         if (left.array().empty()) return left.is_array();
         if (attempt > 0) ::poll(nullptr, 0, 100);
         for (const json::Value& container : left.array()) {
+            if (!is_container_id(container["Id"].string())) return false;
             std::ignore =
                 engine.ask("DELETE", fmt::format("/containers/{}?force=1", container["Id"].string()));
         }

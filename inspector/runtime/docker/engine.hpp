@@ -59,4 +59,7 @@ private:
 
 inline constexpr std::string_view run_label = "cordon.run";
 
+// An ID goes into requests, and finds the container in /proc, where a short one would match anything.
+[[nodiscard]] bool is_container_id(std::string_view id);
+
 }  // namespace cordon::inspector
