@@ -2,12 +2,7 @@
 // server; the properties are judged by what reaches that server and stdout. There is no network.
 #include "gatewayd/guard/session.hpp"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
-#include <filesystem>
-
-#include "tests/fuzz/target.hpp"
+#include "tests/fuzz/peer.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -36,47 +31,6 @@ const Plan& session_plan() {
         .stderr_sink = SinkPlan{"stderr", "stderr", 1}};
     return plan;
 }
-
-// Keeps libuv off gatewayd's fixed descriptors, and the audit in a folder of its own.
-bool prepare_process() {
-    static std::string folder = std::filesystem::temp_directory_path() / "cordon-fuzz-XXXXXX";
-    HOLDS(::mkdtemp(folder.data()) != nullptr && ::chdir(folder.c_str()) == 0 && sodium_init() >= 0);
-    HOLDS(std::atexit([] { std::filesystem::remove_all(folder); }) == 0);
-    while (::dup(STDERR_FILENO) <= gatewayd_slot::first_server) {
-    }
-    return open_loop();
-}
-
-// Our end of a socket whose other end is in one of gatewayd's slots.
-class Peer {
-public:
-    explicit Peer(int slot) {
-        std::array<int, 2> ends{};
-        HOLDS(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0);
-        const Fd theirs(::fcntl(Fd(ends[0]).get(), F_DUPFD, 100));
-        fd_.reset(::fcntl(Fd(ends[1]).get(), F_DUPFD, 100));
-        HOLDS(::dup2(theirs.get(), slot) == slot);
-    }
-    void say(std::string_view bytes) const { write_all(fd_.get(), bytes); }
-    bool hear() {
-        const std::span<char> room = heard.room(1 << 14);
-        const ssize_t got = ::read(fd_.get(), room.data(), room.size());
-        if (got > 0) heard.commit(got);
-        return got > 0;
-    }
-    std::optional<json::Value> line() {
-        const std::size_t length = heard.line_length();
-        if (length == std::string_view::npos) return std::nullopt;
-        auto value = json::parse(heard.view().substr(0, length), json::max_depth * 2);
-        HOLDS(value && value->is_object());
-        heard.consume(length + 1);
-        return std::move(*value);
-    }
-    Buffer heard;
-
-private:
-    Fd fd_;
-};
 
 class Stage {
 public:
@@ -161,7 +115,7 @@ private:
     // Turns the loop until nothing more is said.
     void settle() {
         for (bool busy = true; busy;) {
-            for (int turn = 0; turn < 3; ++turn) uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+            turn_loop();
             busy = false;
             for (Peer* peer : {&bridge_, &server_in_, &result_}) busy = peer->hear() || busy;
             while (const auto message = server_in_.line()) serve(*message);
@@ -184,8 +138,7 @@ private:
 };
 
 void check_session(std::string_view input) {
-    static const bool prepared = prepare_process();
-    HOLDS(prepared);
+    prepare_process();
     ::unlink("audit.db");
     Stage stage;
     for (Choices choices{input}; !choices.rest.empty() && !stage.ended;) stage.play(choices);

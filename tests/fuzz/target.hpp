@@ -27,6 +27,11 @@ struct Choices {
         return taken;
     }
     std::uint8_t byte() { return rest.empty() ? 0 : bytes(1).front(); }
+    // Of two bytes, the low one first.
+    std::uint16_t number() {
+        const std::uint8_t low = byte();
+        return static_cast<std::uint16_t>(low + 256 * byte());
+    }
     // Up to the next NUL, which is dropped.
     std::string_view part() {
         const std::string_view taken = bytes(rest.find('\0'));
@@ -34,6 +39,14 @@ struct Choices {
         return taken;
     }
 };
+
+// For seeds: what `number` and `part` read.
+inline std::string as_number(std::size_t number) {
+    return {static_cast<char>(number % 256), static_cast<char>(number / 256)};
+}
+inline std::string as_part(std::string_view text) {
+    return std::string(text) + '\0';
+}
 
 }  // namespace cordon::fuzz
 
