@@ -109,6 +109,9 @@ Ending agree_with_audit(const Launch& run, const Tally& tally, Ending why) {
         const Ending written = success ? Ending::completed : cause_in(row, why);
         return tally.audit_failed != 0 ? prevailing(written, Ending::audit_failed) : written;
     }
+    // A helper dies of the guard's death, and may be seen to go first. A guard that outlives one closes the
+    // audit.
+    if (why == Ending::helper_lost && run.admitted && tally.audit_failed == 0) why = Ending::gateway_lost;
     if (why == Ending::gateway_lost && run.payload_ran_out_of_memory()) return Ending::gateway_memory;
     return prevailing(why, tally.audit_failed != 0 ? Ending::audit_failed : Ending::gateway_lost);
 }

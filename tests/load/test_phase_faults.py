@@ -22,6 +22,8 @@ from load.phases import AT_WORK, CASES, OPEN_RUNS, VICTIMS, Fault
 from load.scene import BLOCK, BLOCKS, PATCH, SINK_OF_STEP, STAGING
 
 FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", "0:1000").split(":"))
+ENDING_OF_DEATH = {"inspector": "inspector_lost", "watcher": "watcher_lost", "guard": "gateway_lost",
+                   "bridge": "bridge_lost", "server": "completed"}
 
 
 class Trial(Fault):
@@ -65,6 +67,8 @@ class Trial(Fault):
         if site.run_folders():
             [listed] = json.loads(site.cordon("ps", "--json").stdout)
             ending = listed["ending"]
+            if self.fault == signal.SIGKILL and self.phase in ("calls", "approval", "download") and self.hit:
+                assert ending == ENDING_OF_DEATH.get(self.role, "helper_lost")
             self.check_evidence(listed, shown=site.canary in (stdout or self.pty.read().decode()))
             if ending == "completed":
                 getattr(self, f"interrupt_{self.phase}", lambda: None)()
