@@ -9,6 +9,7 @@ import pytest
 
 from harness.engine_proxy import EngineProxy
 from harness.evidence import record
+from harness.lingering import pause
 from harness.site import NOBODY, wait_until
 
 LINGER = """
@@ -281,10 +282,10 @@ def test_what_the_daemon_reports_but_the_kernel_does_not_enforce_is_refused(dock
 
 def test_a_paused_daemon_does_not_keep_the_container_alive(docker_site, daemon):
     run = start_lingering(docker_site)
-    daemon.process.send(signal.SIGSTOP)
+    pause(daemon.process)
     try:
         run.inspector.send(signal.SIGTERM)
-        assert (run.wait().code, run.report["first_cause"]) == (6, "stopped")
+        assert (run.wait().code, run.report.get("first_cause")) == (6, "stopped"), run.stderr
         assert all(each.gone() for each in run.known)
     finally:
         daemon.process.send(signal.SIGCONT)
