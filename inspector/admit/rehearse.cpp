@@ -12,7 +12,7 @@ constexpr std::size_t max_nesting = 8;
 std::string text_in(std::span<const char> field, std::size_t size) {
     std::string text(field.data(), std::min(size, field.size()));
     std::ranges::replace_if(
-        text, [](char byte) { return byte != '\n' && byte != '\t' && byte >= 0 && byte < ' '; }, '?');
+        text, [](unsigned char byte) { return byte != '\n' && byte != '\t' && byte < ' '; }, '?');
     return text;
 }
 
