@@ -54,6 +54,13 @@ bool is_live_elsewhere(const fs::path& run, const json::Value& report) {
     return false;
 }
 
+[[noreturn]] void reject_state(std::string_view problem, const fs::path& state, int error) {
+    std::string_view advice = "choose another with --state-dir";
+    if (error == EMFILE) advice = "raise `ulimit -n`, or LimitNOFILE=";
+    if (error == EACCES && ::geteuid() != 0) advice = "use sudo, or choose another with --state-dir";
+    reject("{} {}: {}; {}", problem, state.string(), std::generic_category().message(error), advice);
+}
+
 }  // namespace
 
 fs::path state_folder(const std::string& given) {
@@ -81,9 +88,11 @@ RunFolder::RunFolder(const fs::path& state) {
     if (handle && ::flock(handle.get(), LOCK_EX) == 0) {
         report.reset(::openat(handle.get(), "report.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     }
-    if (!handle || !report)
-        reject("cannot make a run folder in {}: {}; choose another with --state-dir", state.string(),
-               last_error());
+    if (!handle || !report) {
+        const int cause = errno;
+        ::rmdir(path.c_str());  // It would be listed as a run.
+        reject_state("cannot make a run folder in", state, cause);
+    }
     // Both drop root. The sticky bit keeps gatewayd to its own files.
     if (::geteuid() == 0 && ::fchown(handle.get(), uids::inspector, uids::gatewayd) == 0)
         ::fchmod(handle.get(), 01770);
@@ -155,9 +164,8 @@ std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most) {
         if (runs.size() == at_most) break;
         if (is_run_id(entry.path().filename())) runs.push_back(entry.path());
     }
-    if (error && error != std::errc::no_such_file_or_directory) {
-        reject("cannot read {}: {}; use sudo, or pass --state-dir", state.string(), error.message());
-    }
+    if (error && error != std::errc::no_such_file_or_directory)
+        reject_state("cannot read", state, error.value());
     return runs;
 }
 

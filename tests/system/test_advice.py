@@ -87,6 +87,10 @@ def test_the_descriptor_limit_that_is_advised_is_enough(site):
         site.prefix = ["prlimit", f"--nofile={limit}"]
         [needed] = {re.search(rf"open files is {limit}, and this run needs (\d+); raise `ulimit -n`", said)[1]
                     for said in complaints(site)}
+    for limit in range(4, 9):
+        site.prefix = ["prlimit", f"--nofile={limit}"]
+        said = site.start().child.communicate()[1]
+        assert "open files" in said and "--state-dir" not in said and "sudo" not in said, said
     site.prefix = ["prlimit", f"--nofile=32:{needed}"]
     assert site.run().code == 0
 
