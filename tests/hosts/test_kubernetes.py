@@ -48,8 +48,7 @@ def project(programs):
 
 @pytest.fixture(scope="module")
 def cluster(project):
-    if not own_v1_groups():
-        pytest.skip("the cluster is fenced in by cgroup v1 groups, which this host lacks")
+    assert own_v1_groups(), "the cluster is fenced in by cgroup v1 groups; boot with systemd.unified_cgroup_hierarchy=0"
     before = host_sysctls()
     started = Cluster(Path(tempfile.mkdtemp(prefix="cordon-cluster-")))
     try:

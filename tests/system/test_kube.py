@@ -9,6 +9,7 @@ import tarfile
 import pytest
 import yaml
 
+from harness.approvals import guarded
 from harness.site import ROOT
 
 BUILD_IMAGE = ROOT / "config/packaging/build-image"
@@ -57,6 +58,24 @@ def test_the_job_is_indexed_unprivileged_bounded_and_never_retried(site):
         "type": "Localhost", "localhostProfile": "a/b.json"}
 
 
+def test_a_job_cannot_mount_the_config_map_of_an_earlier_policy(site):
+    names = []
+    for effect in ("permit", "permit", "forbid"):
+        site.policy(effect + " (principal, action, resource);")
+        printed = objects(site)
+        names.append(printed["ConfigMap"]["metadata"]["name"])
+        assert {"name": "files", "configMap": {"name": names[-1]}} in pod_of(printed)[0]["volumes"]
+    assert names[0] == names[1] != names[2]
+
+
+def test_what_needs_the_operators_host_is_warned_of(site):
+    assert "warning" not in kube(site).stderr
+    model(site, "a", "http://127.0.0.1:11434")
+    guarded(site)
+    done = kube(site)
+    assert done.returncode == 0 and "127.0.0.1 is the pod itself" in done.stderr and "needs approval" in done.stderr
+
+
 def test_secrets_are_references(site):
     site.write("keys/llm key", site.canary)
     site.write("other/llm key", site.canary)
@@ -92,7 +111,7 @@ def test_egress_is_as_narrow_as_the_configuration_allows(site):
 
 @pytest.mark.parametrize("start, newline, end", [
     ("", "\n", ""), ("\ufeff", "\r\n", ""), ("\n\n  ", "\n", "\n\n\n"), ("\t", "\n", "# é \u2028 \x85 ---\n# last"),
-    ("# key: \"yes\" \\ 😀\n", "\n", " \n")])
+    ("# key: \"yes\" \\ 😀\n", "\n", " \n"), ("# \uffff\n", "\n", "")])
 def test_the_configuration_arrives_byte_for_byte(site, start, newline, end):
     content = (start + site.save().read_text().replace("\n", newline) + end).encode()
     stored = objects(site, config=site.write("Ünusual name.toml", content))["ConfigMap"]
@@ -110,7 +129,15 @@ def test_what_no_job_could_run_is_rejected(site):
                           ("--name", "Upper"), ("--name", "a" * 51), ("--seccomp", "../x")):
         assert option in rejection(option, value)
     assert "--image" in rejection("--image", "a\nb: c", "--claim", "c")
-    assert "--claim" in rejection("--image", "a", "--claim", "c: d")
+    for claim in ("c: d", "a..b", "a-.b"):
+        assert "--claim" in rejection("--image", "a", "--claim", claim)
+    site.config["workspace"] = {"ceiling": "confidential"}
+    assert "set the workspace's path" in rejection()
+    del site.config["workspace"]
+    site.server()
+    site.config["servers"]["main"]["measure"] = str(site.write("data/code.py", ""))
+    assert "would hide the server's code" in rejection()
+    site.server()
     site.write("both.pem", PEM.format("CERTIFICATE") + PEM.format("PRIVATE KEY"))
     model(site, "a", "https://a.example", ca_file="both.pem")
     assert "holds a private key" in rejection()
@@ -165,7 +192,9 @@ def test_the_image_is_reproducible_and_docker_runs_it(site, daemon):
     printed = site.run().stdout
     assert printed.startswith("cordon 0.") and "first_line" in printed
 
-    for options, said in ((["--add", "absent"], "absent"), (["--add", "."], "key files"), (["--tag", "a b"], "--tag")):
+    site.write("agent/token", site.canary).chmod(0o600)
+    for *options, said in (("--add", "absent", "absent"), ("--tag", "a b", "--tag"), ("--add", "agent", "is private"),
+                           *(("--add", whole, "key files") for whole in (".", ".:/job", site.folder))):
         done = build("c.tar", *options)
         assert done.returncode != 0 and said in done.stderr and "Traceback" not in done.stderr
     assert not (site.folder / "c.tar").exists()

@@ -37,6 +37,11 @@ std::string block_of(const std::string& host) {
     return "";
 }
 
+bool is_in_pod(const Address& address) {
+    const std::string block = block_of(address.host);
+    return address.host == "localhost" || block.starts_with("127.") || block == "::1/128";
+}
+
 Object port(const char* protocol, int number) {
     return {{"protocol", protocol}, {"port", number}};
 }
@@ -52,14 +57,20 @@ Object cluster_dns() {
 
 }  // namespace
 
+std::vector<Address> loopback_destinations(const Plan& plan) {
+    std::vector<Address> found;
+    std::ranges::copy_if(destinations(plan), std::back_inserter(found), is_in_pod);
+    return found;
+}
+
 Array egress_rules(const Config& config) {
     // An empty rule allows everything.
     if (std::ranges::any_of(config.stdio_servers, &StdioServer::network)) return Array{Object{}};
     Array rules;
     std::set<int> named_ports;
     for (const Address& address : destinations(config.plan)) {
+        if (is_in_pod(address)) continue;
         const std::string block = block_of(address.host);
-        if (address.host == "localhost" || block.starts_with("127.") || block == "::1/128") continue;
         if (block.empty()) {
             named_ports.insert(address.port);
             continue;

@@ -88,7 +88,7 @@ Storage storage_of(const Config& config, const Needs& needs, const KubeOptions& 
     Storage storage;
     storage.add("claim", "persistentVolumeClaim", {{"claimName", options.claim}});
     storage.mount_folder("claim", "/claim");
-    storage.add("files", "configMap", {{"name", options.name}});
+    storage.add("files", "configMap", {{"name", needs.config_map_name(options.name)}});
     std::size_t index = 0;
     for (const auto& [path, content] : needs.files) storage.mount_file("files", file_key(index++), path);
     if (!needs.secret_files.empty()) {

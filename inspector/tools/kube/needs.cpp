@@ -6,6 +6,7 @@
 
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/sha256.hpp"
 
 namespace cordon::inspector::kube {
 namespace {
@@ -60,6 +61,12 @@ void add_peer(const Table& peer, Needs& needs) {
 }
 
 }  // namespace
+
+std::string Needs::config_map_name(std::string_view job) const {
+    Sha256 digest;
+    for (const auto& [path, content] : files) digest.add(fmt::format("{}:{}", content.size(), content));
+    return fmt::format("{}-{}", job, digest.hex().substr(0, 12));
+}
 
 Needs find_needs(const Table& root) {
     Needs needs;

@@ -17,6 +17,10 @@ struct Needs {
     std::map<fs::path, std::string> secret_files;  // Their keys in the Secret.
     std::set<std::string> secret_variables;
     std::set<fs::path> writable;
+
+    // It has the files' digest. kubectl goes on after it fails to change an immutable ConfigMap, so under a
+    // fixed name a new Job would run with the old policy.
+    [[nodiscard]] std::string config_map_name(std::string_view job) const;
 };
 
 // Opens no secret.

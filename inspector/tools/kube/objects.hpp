@@ -8,7 +8,7 @@
 
 namespace cordon::inspector::kube {
 
-// The Job, its ConfigMap, its NetworkPolicy and the operator's Secret all have `options.name`.
+// The Job, its NetworkPolicy and the operator's Secret all have `options.name`.
 [[nodiscard]] json::Value job_spec(const Config& config, const Needs& needs, const KubeOptions& options);
 
 // The ConfigMap's key for the file at this index of Needs::files.
@@ -22,6 +22,9 @@ namespace cordon::inspector::kube {
 
 // A NetworkPolicy's rules for all that the configuration connects to.
 [[nodiscard]] json::Array egress_rules(const Config& config);
+
+// Those of the configuration's destinations that, in a pod, mean the pod itself.
+[[nodiscard]] std::vector<Address> loopback_destinations(const Plan& plan);
 
 [[nodiscard]] std::string to_yaml(const json::Value& object);
 
