@@ -124,15 +124,20 @@ def test_ten_times_the_work(make_site):
 @pytest.mark.parametrize("alias", ["echo", "unknown"])
 def test_many_large_requests_that_end_at_once_starve_neither_heartbeat(site, alias):
     site.tool("echo", ceiling="public")
-    site.config["limits"].update(duration="5m", output="1GiB")
+    site.config["limits"].update(duration="5m", output="1GiB", processes=128)
     http_agent(site, """
         data = tool_call(given, {"a": [0] * 2_700_000}).encode()
+        import concurrent.futures
+
+        def send(link):
+            # Each has a thread, since those that find no room wait unread. The others end on the same second.
+            link.sendall(data[:-1])
+            time.sleep(1 - time.time() % 1)
+            link.sendall(data[-1:])
+            return answer(link)["status"]
+
         links = [connect() for _ in range(60)]
-        for piece in (data[:-1], data[-1:]):
-            for link in links:
-                link.sendall(piece)
-            time.sleep(0.5)
-        result(statuses=[answer(link)["status"] for link in links])
+        result(statuses=list(concurrent.futures.ThreadPoolExecutor(60).map(send, links)))
     """)
     assert site.start(alias).wait(300).result == {"statuses": [200] * 60}
 
