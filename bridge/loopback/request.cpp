@@ -1,14 +1,13 @@
 #include "bridge/loopback/request.hpp"
 
-#include <boost/beast/http/basic_parser.hpp>
-
+#include "common/http/feeding.hpp"
 #include "common/json/json.hpp"
 
 namespace cordon::bridge {
 
 namespace http = boost::beast::http;
 
-class RequestReader::Parser : public http::basic_parser<true> {
+class RequestReader::Parser : public Feeding<http::basic_parser<true>> {
     using Text = boost::beast::string_view;
     using Error = boost::beast::error_code;
 
@@ -67,7 +66,7 @@ RequestReader::~RequestReader() = default;
 std::optional<wire::Refusal> RequestReader::read(Buffer& input) {
     while (!input.empty() && !request.complete) {
         boost::beast::error_code error;
-        input.consume(parser_->put(boost::asio::const_buffer(input.view().data(), input.size()), error));
+        input.consume(parser_->feed(input.view(), error));
         // Beast sets no limit on a chunk's header or on trailers.
         if (error == http::error::need_more && input.size() <= max_head) return std::nullopt;
         if (error == http::error::need_more || error == http::error::header_limit ||

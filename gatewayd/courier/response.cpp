@@ -1,16 +1,16 @@
 #include "gatewayd/courier/response.hpp"
 
-#include <boost/beast/http/basic_parser.hpp>
 #include <boost/version.hpp>
 #include <limits>
 
+#include "common/http/feeding.hpp"
 #include "gatewayd/courier/messages.hpp"
 
 namespace cordon::courier {
 
 namespace http = boost::beast::http;
 
-class ResponseReader::Parser : public http::basic_parser<false> {
+class ResponseReader::Parser : public Feeding<http::basic_parser<false>> {
     using Text = boost::beast::string_view;
     using Error = boost::beast::error_code;
 
@@ -66,7 +66,7 @@ ResponseReader::~ResponseReader() = default;
 bool ResponseReader::read(Buffer& input) {
     while (!input.empty() && !complete()) {
         boost::beast::error_code error;
-        input.consume(parser_->put(boost::asio::const_buffer(input.view().data(), input.size()), error));
+        input.consume(parser_->feed(input.view(), error));
         // Beast sets no limit on a chunk's header or on trailers.
         if (error == http::error::need_more) return input.size() <= max_head;
         if (error) return false;

@@ -7,6 +7,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include "common/http/feeding.hpp"
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/verify/proc.hpp"
@@ -22,7 +23,7 @@ constexpr std::uint64_t oldest_minor = 41, newest_minor = 44;
 
 }  // namespace
 
-class Exchange::Parser : public http::response_parser<http::string_body> {};
+class Exchange::Parser : public Feeding<http::response_parser<http::string_body>> {};
 
 Exchange::Exchange(const fs::path& socket, std::string_view request)
     : connection(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket")),
@@ -55,7 +56,7 @@ bool Exchange::advance(Millis patience, bool whole) {
     const Millis until = now() + patience;
     while (!(whole ? parser_->is_done() : parser_->is_header_done())) {
         boost::beast::error_code error = http::error::need_more;
-        if (!unparsed_.empty()) unparsed_.erase(0, parser_->put(boost::asio::buffer(unparsed_), error));
+        if (!unparsed_.empty()) unparsed_.erase(0, parser_->feed(unparsed_, error));
         if (!error) continue;
         std::array<char, 16 << 10> block{};
         if (error != http::error::need_more || unparsed_.size() > block.size() ||
