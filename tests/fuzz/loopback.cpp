@@ -46,6 +46,8 @@ void check_http_request(std::string_view input) {
     const auto refusal = whole.refusal ? whole.refusal : bridge::check_head(request, {});
     if (refusal) {
         HOLDS(bridge::status_of(*refusal) / 100 == 4 && json::parse(bridge::refusal_body(request, *refusal)));
+    } else if (request.path == "/v1/models" || request.path.starts_with("/v1/models/")) {
+        HOLDS(request.method == "GET");
     } else {
         HOLDS(request.path == "/mcp" || (request.path.starts_with("/v1/") && request.method == "POST"));
     }
