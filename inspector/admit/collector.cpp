@@ -66,6 +66,8 @@ void prepare_storage(Launch& run) {
     if (config.plan.workspace) {
         run.plumbing.guard.give(gatewayd_slot::changes, run.folder.create_released(changes_name));
         run.report.set("workspace", config.workspace.path.string());
+        const std::vector<std::string>& exclude = config.workspace.exclude;
+        run.report.set("exclude", json::Array(exclude.begin(), exclude.end()));
         run.report.set("changes", describe_kept({}));
         run.report.set("own_files", own_files_in_workspace(config));
     }

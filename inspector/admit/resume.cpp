@@ -27,6 +27,13 @@ void inherit_labels(Plan& plan, const json::Value& report, const std::string& id
         plan.untrusted_sources.emplace_back("resume");
 }
 
+// Whoever hid a file from a conversation does not expect it to appear when that goes on.
+void inherit_exclusions(Workspace& workspace, const json::Value& report) {
+    std::vector<std::string> earlier;
+    for (const json::Value& pattern : report["exclude"].array()) earlier.emplace_back(pattern.string());
+    if (!MUTATED(resume_exclude)) keep_excluding(workspace, std::move(earlier));
+}
+
 Applied restore_one(const fs::path& run, const char* name, const Fd& folder,
                     const std::vector<std::string>& arguments, const Waiter& waiter) {
     const Fd stored = open_stored(run, name);
@@ -62,6 +69,7 @@ void resume_from(Config& config, const fs::path& state, const std::string& run) 
                report["workspace"].string());
     }
     inherit_labels(config.plan, report, id);
+    inherit_exclusions(config.workspace, report);
 }
 
 // The names of the files are payload, so only `cordon apply` gives them.

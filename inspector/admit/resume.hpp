@@ -6,7 +6,7 @@
 
 namespace cordon::inspector {
 
-// Takes over the earlier run's labels and its loss of trust, and notes what there is to restore.
+// Takes over the earlier run's labels, loss of trust and `exclude`, and notes what there is to restore.
 // Call it when the workspace is settled, and before this run has a folder, which `last` would name.
 void resume_from(Config& config, const fs::path& state, const std::string& run);
 

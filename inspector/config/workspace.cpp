@@ -92,9 +92,18 @@ void check_alias_is_free(const Plan& plan, std::string_view alias, std::string_v
     }
 }
 
+// The patterns become the collector's arguments and a part of the report, and both have a limit.
+constexpr std::string_view exclude_limit = "at most 1000 patterns, of 64 KiB together, are allowed";
+
+bool exceed_the_limit(const std::vector<std::string>& patterns) {
+    std::size_t bytes = 0;
+    for (const std::string& pattern : patterns) bytes += pattern.size();
+    return patterns.size() > 1000 || bytes > (64 << 10);
+}
+
 std::vector<std::string> read_exclude(const Table& table) {
     std::vector<std::string> patterns = table.texts("exclude");
-    if (patterns.size() > 1000) table.fail("exclude", "at most 1000 patterns are allowed");
+    if (exceed_the_limit(patterns)) table.fail("exclude", std::string(exclude_limit));
     for (const std::string& pattern : patterns) {
         // To git each of these matches nothing, which would show a file that was meant to be hidden.
         const auto names = split_at(pattern, '/');
@@ -148,6 +157,14 @@ void use_workspace(Config& config, const fs::path& folder) {
     }
     config.workspace.origin = "--workspace";
     place_workspace(config, folder);
+}
+
+void keep_excluding(Workspace& workspace, std::vector<std::string> earlier) {
+    // The last pattern that matches decides, so dropping an earlier twin changes nothing.
+    for (const std::string& pattern : workspace.exclude) std::erase(earlier, pattern);
+    workspace.exclude.insert(workspace.exclude.begin(), earlier.begin(), earlier.end());
+    if (exceed_the_limit(workspace.exclude))
+        reject("--resume adds that run's `exclude` to this one's, and {}; use fewer", exclude_limit);
 }
 
 bool shows(const Workspace& workspace, const fs::path& path) {

@@ -38,6 +38,9 @@ void use_workspace(Config& config, const fs::path& folder);
 // Rejects a workspace that would show the agent `kept`, if that is not empty.
 void check_not_shown(const Workspace& workspace, const fs::path& kept, std::string_view what);
 
+// Puts a resumed run's patterns before the workspace's own, which can undo one with "!".
+void keep_excluding(Workspace& workspace, std::vector<std::string> earlier);
+
 // One line that names the files that look like secrets and are not excluded. Empty if there is none.
 [[nodiscard]] std::string warn_of_secrets(const Workspace& workspace);
 

@@ -82,6 +82,32 @@ def test_the_loss_of_trust_carries_over(project):
     assert project.run("true", "--resume", tainted.folder, mutate=["resume_labels"]).report["untrusted"] is False
 
 
+def test_excluded_files_stay_hidden_until_a_pattern_shows_them(any_site):
+    project = with_home(any_site).write({".env": any_site.canary, "key.pem": "", "file": ""})
+    workspace = any_site.config["workspace"]
+    workspace["exclude"] = [".env", "*.pem"]
+    first = project.run("true")
+    workspace["exclude"] = ["*.pem"]
+    second = project.run("ls -A", *RESUME)
+    assert (second.stdout, second.report["exclude"]) == ("file\n", [".env", "*.pem"])
+    del workspace["exclude"]
+    assert project.run("ls -A", *RESUME).stdout == "file\n"
+    assert project.run("cat .env", "--resume", first.folder, mutate=["resume_exclude"]).stdout == any_site.canary
+    workspace["exclude"] = ["!key.pem"]
+    assert project.run("ls -A", "--resume", first.folder).stdout == "file\nkey.pem\n"
+
+
+def test_the_limit_on_patterns_counts_those_of_the_resumed_run(project):
+    workspace = project.site.config["workspace"]
+    workspace["exclude"] = [f"{number:064}" for number in range(1000)]
+    project.run("true")
+    assert len(project.run("true", *RESUME).report["exclude"]) == 1000
+    workspace["exclude"] = ["another"]
+    assert "at most 1000 patterns" in project.run("true", *RESUME, code=2).stderr
+    workspace["exclude"] = ["a" * 40_000, "b" * 40_000]
+    assert "64 KiB" in project.run("true", code=2).stderr
+
+
 def test_what_cannot_be_resumed_says_why(project):
     site = project.site
     site.config["labels"].update(input="ours", custom={"ours": 0})

@@ -139,6 +139,11 @@ def test_it_says_what_holds_passes_no_credential_and_npm_gives_up(any_site):
     assert ('cgroup = "if-available"' in weaker) == (not run.report["memory_enforced"])
     assert ".env" in secrets and "key.pem" not in secrets
 
+    with Pty() as pty:
+        run = pty.finish(pty.start(site, "start", "claude-code", "project", "--resume", "last"))
+    assert run.code == 0 and b"npm gave 1\r" in pty.seen and site.canary.encode() not in pty.seen
+    assert ".env" in run.stderr and "key.pem" not in run.stderr
+
 
 def test_the_printed_configuration_checks_and_follows_the_providers_variables(site):
     make_project(site)

@@ -1,6 +1,7 @@
 #include "inspector/tools/start/start.hpp"
 
 #include "common/text/failure.hpp"
+#include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/commands/run.hpp"
 #include "inspector/config/terminal.hpp"
@@ -59,8 +60,12 @@ int start_command(const Options& options, const StartOptions& asked) {
     require_terminal("`cordon start`");
     const std::string name = fmt::format("cordon start {}", agent.preset);
     Config config = read_config(Table::parse(composed.toml, name), name);
+    // Resuming can hide more files, so it comes before the warning of those that are shown.
+    Options remaining = options;
+    if (!options.resume.empty()) resume_from(config, state_folder(options.state), options.resume);
+    remaining.resume.clear();
     say_what_holds(config);
-    return run_configuration(std::move(config), options);
+    return run_configuration(std::move(config), remaining);
 }
 
 int shell_command(const Options& options) {
