@@ -6,7 +6,9 @@ from harness.site import ROOT
 # For each role: the folders or files of its own code, and the file with its filter.
 ROLES = {
     "inspector": ("inspector/*.?pp inspector/commands inspector/config inspector/state inspector/host inspector/admit "
-                  "inspector/verify inspector/runtime inspector/supervise", "inspector/supervise/privileges.cpp"),
+                  "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
+                  "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
+                  "inspector/supervise/privileges.cpp"),
     "watcher": ("watcher", "watcher/main.cpp"),
     "bridge": ("bridge/*.?pp bridge/stdio bridge/loopback bridge/terminal", "bridge/main.cpp"),
     "collector": ("bridge/collector bridge/git", "bridge/collector/main.cpp"),
@@ -17,6 +19,8 @@ ROLES = {
     "relay": ("gatewayd/relay", "gatewayd/relay/main.cpp"),
     "screen": ("gatewayd/screen", "gatewayd/screen/main.cpp"),
     "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),
+    "viewer": ("inspector/tools/approve/viewer.?pp", "inspector/tools/approve/viewer.cpp"),
+    "diff": ("inspector/tools/apply/diff.cpp inspector/tools/apply/changes.?pp", "inspector/tools/apply/diff.cpp"),
 }
 SHARED = {"runtime_rules": "common/sys/confine.hpp", "loop_rules": "common/sys/loop.hpp"}
 

@@ -17,6 +17,31 @@ def test_the_auditors_guide_has_each_roles_size_and_system_calls(role, lines, fi
     assert abs(int(stated.replace(",", "")) - lines) <= max(100, lines / 10)
 
 
+def test_it_leaves_out_no_filter_and_no_role_of_gatewayd():
+    sources = [file for part in ("bridge", "gatewayd", "inspector", "watcher") for file in (ROOT / part).rglob("*.cpp")]
+    filters = {str(file.relative_to(ROOT)) for file in sources if "allow(SCMP_SYS(" in file.read_text()}
+    assert filters - {"inspector/runtime/syscalls.cpp"} == {file for _, file in roles.ROLES.values()}
+    started = re.findall(r'Role\{"(\w+)"', (ROOT / "gatewayd/main.cpp").read_text())
+    assert {*started, "guard", *roles.ROLES} - {"serve"} <= set(re.findall(r"^\| \[?(\w+)", GUIDE, re.M))
+
+
+def test_it_has_the_size_of_the_shared_code():
+    stated = re.search(r"the ([\d,]+) of `common/`", GUIDE)[1]
+    assert int(stated.replace(",", "")) == pytest.approx(roles.lines("common"), rel=0.1)
+
+
+def test_the_policy_pages_example_decides_as_it_says(site):
+    blocks = dict(reversed(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.S)))
+    site.server("billing")
+    config = site.save()
+    config.write_text(config.read_text() + blocks["toml"])
+    site.write("policy.cedar", blocks["cedar"])
+    honest = '{"sink": "refund", "arguments": {"customer": "c-17", "amount": 5}, "expect": "allow"}\n'
+    done = site.cordon("try", config, site.write("calls.jsonl", honest + blocks["json"]), "--set", "customer=c-17")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "matches no sink" not in done.stderr
+
+
 @pytest.mark.parametrize("name", roles.SHARED)
 def test_it_has_the_shared_system_calls(name):
     assert f"*{name.split('_')[0]}* is {' '.join(roles.calls(roles.SHARED[name]))}." in " ".join(GUIDE.split())
