@@ -40,11 +40,11 @@ private:
 
     void end_member() {
         constexpr std::string_view key = R"("id":)";
-        std::int64_t number = 0;
-        if (member_.starts_with(key) &&
-            std::from_chars(&member_[key.size()], &member_[member_.size()], number).ec == std::errc{} &&
-            number > 0) {
-            id_ = number;
+        if (member_.starts_with(key)) {
+            const std::string_view text = std::string_view(member_).substr(key.size());
+            std::int64_t number = 0;
+            const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+            if (error == std::errc{} && end == text.end() && number > 0) id_ = number;
         }
         member_.clear();
     }
