@@ -85,13 +85,13 @@ def test_the_agent_has_a_terminal_of_its_own(any_site, pty):
         with open("/dev/tty", "w") as own, open("/dev/stderr", "w") as errors:
             print(os.ttyname(0), os.tcgetpgrp(0) == os.getpid(), size.lines, size.columns, os.environ["TERM"], file=own)
             print("devpts", os.fstat(1).st_dev, file=errors)
-        signal.signal(signal.SIGWINCH, lambda *_: print("now", *os.get_terminal_size()))
-        try:
-            print("got", input("name? "))
-            time.sleep(60)
-        except KeyboardInterrupt:
-            print("interrupted")
-            sys.exit(7)
+        # Waited for, not handled: a handler could run inside the print that the test has just seen.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH, signal.SIGINT])
+        print("got", input("name? "))
+        while signal.sigwait([signal.SIGWINCH, signal.SIGINT]) == signal.SIGWINCH:
+            print("now", *os.get_terminal_size())
+        print("interrupted")
+        sys.exit(7)
     """)
     before = pty.settings
     run = pty.start(any_site)
