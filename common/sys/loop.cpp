@@ -132,6 +132,7 @@ void Stream::write(std::initializer_list<std::string_view> parts) {
         if (skipped < part.size()) output_.append(part.substr(skipped));
         sent -= skipped;
     }
+    behind_ = behind_ || !output_.empty();
     update();
 }
 
@@ -146,6 +147,7 @@ void Stream::write_now() {
 void Stream::on_ready(int events) {
     if ((events & UV_WRITABLE) != 0) write_now();
     if ((events & UV_READABLE) != 0 && reading_) read_now();
+    behind_ = !output_.empty();
     update();
     changed_();
 }
@@ -154,7 +156,7 @@ void Stream::update() {
     // A wider pipe wakes each side less often. It counts against the user's quota, so only a full one grows.
     if (std::max(input.size(), output_.size()) >= 64 << 10 && !std::exchange(widened_, true))
         ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
-    poll_.want((reading_ && !ended_ ? UV_READABLE : 0) | (output_.empty() ? 0 : UV_WRITABLE));
+    poll_.want((reading_ && !ended_ ? UV_READABLE : 0) | (behind_ ? UV_WRITABLE : 0));
 }
 
 }  // namespace cordon

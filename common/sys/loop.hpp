@@ -93,6 +93,9 @@ private:
     std::function<void()> changed_;
     Buffer output_;
     bool reading_ = false, ended_ = false, broken_ = false, widened_ = false;
+    // Until the owner has been told that the backlog is gone. It may be waiting for that, and `write_now`
+    // can clear a backlog between two turns.
+    bool behind_ = false;
     Poll poll_;  // Last, so that it stops before the descriptor closes.
 };
 
