@@ -64,6 +64,15 @@ Pipe make_socket_pair(int type) {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
+Pipe make_payload_link() {
+    Pipe link = make_socket_pair();
+    // The host may grant less, and then the link is only slower.
+    const int room = 512 << 10;
+    for (const int end : {link.read.get(), link.write.get()})
+        ::setsockopt(end, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    return link;
+}
+
 Pipe make_tie(pid_t target, int signal) {
     Pipe tie = make_socket_pair();
     for (const int end : {tie.read.get(), tie.write.get()}) {

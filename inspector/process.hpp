@@ -17,6 +17,8 @@ struct Pipe {
 };
 [[nodiscard]] Pipe make_pipe(int flags = 0);
 [[nodiscard]] Pipe make_socket_pair(int type = SOCK_STREAM);  // Either end does both.
+// A socket pair that holds several messages of a download, so that its sides need not wake for each.
+[[nodiscard]] Pipe make_payload_link();
 // When whoever holds both ends dies, one closes first, and the kernel signals `target` through the other.
 // The right to do so is recorded now. Empty if `target` is gone.
 [[nodiscard]] Pipe make_tie(pid_t target, int signal);

@@ -95,9 +95,11 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
 // The text ends where a word ends.
 void Redactor::filter_words(std::string_view text, Buffer& out) {
     std::size_t passed = 0;
-    // No word that is long enough to matter can lie between two of the places looked at.
-    for (std::size_t at = shortest_piece_ - 1; at < text.size(); at += shortest_piece_) {
-        if (!in_word(text[at])) continue;
+    // Samples of four characters, so close that a word that is long enough to matter covers a whole one.
+    for (std::size_t at = 0; at + 3 < text.size(); at += shortest_piece_ - 3) {
+        const int in_sample =
+            in_word(text[at]) + in_word(text[at + 1]) + in_word(text[at + 2]) + in_word(text[at + 3]);
+        if (in_sample < 4) continue;
         std::size_t begin = at;
         while (begin > 0 && in_word(text[begin - 1])) --begin;
         while (at < text.size() && in_word(text[at])) ++at;

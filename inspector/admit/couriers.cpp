@@ -27,7 +27,7 @@ void add_courier(Launch& run, Dialer& dialer, const Endpoint& endpoint, int numb
     own.telemetry = endpoint;
     command.slots.give(courier_slot::plan, make_memory_file(pack(own)));
     command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint)));
-    Pipe link = make_socket_pair();
+    Pipe link = make_payload_link();
     command.slots.give(courier_slot::guard, std::move(link.read));
     run.plumbing.guard.give(gatewayd_slot::first_courier + number, std::move(link.write));
     run.start_helper(Role{.name = "the courier for " + endpoint.url, .command = std::move(command)});

@@ -174,7 +174,7 @@ void Launch::start_gatewayd() {
     Pipe warning = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
     slots.give(slot::watcher, std::move(warning.read));
     plumbing.watcher.give(watcher_slot::guard_link, std::move(warning.write));
-    Pipe link = make_socket_pair();
+    Pipe link = make_payload_link();
     slots.give(slot::bridge, std::move(link.read));
     plumbing.bridge.give(bridge_slot::gatewayd, std::move(link.write));
 

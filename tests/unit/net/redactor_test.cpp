@@ -47,6 +47,19 @@ TEST_CASE("a key goes in every spelling, wherever the stream is cut") {
     }
 }
 
+TEST_CASE("a word no longer than a piece goes, wherever it lies") {
+    for (const std::size_t piece : {Redactor::piece_in_errors, Redactor::piece_in_content}) {
+        const std::string word = key.substr(piece, piece);
+        for (std::size_t offset = 0; offset < 40; ++offset) {
+            const std::string gap(offset, ' ');
+            for (const std::string& before : {gap, "word " + gap, "a-longer-word-than-any-piece " + gap}) {
+                CHECK(redacted(before + word, 1 << 20, piece) == before + "[removed]");
+                CHECK(redacted(before + word + " ", 1 << 20, piece) == before + "[removed] ");
+            }
+        }
+    }
+}
+
 TEST_CASE("parts of a key go") {
     for (std::size_t at = 0; at + 15 <= key.size(); ++at) CHECK(redacted(key.substr(at, 15)) == "[removed]");
     for (std::size_t at = 0; at + 31 <= key.size(); ++at)
