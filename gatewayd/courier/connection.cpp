@@ -33,13 +33,17 @@ bool Connection::secure(Trust& trust, const std::string& host) {
 Connection::Io Connection::write(Buffer& unsent) {
     ERR_clear_error();  // One queue serves all connections, and an old error would be taken for this one's.
     std::size_t sent = 0;
-    if (BIO_write_ex(layers_.get(), unsent.view().data(), unsent.size(), &sent) != 1) return stalled();
+    const bool moved = BIO_write_ex(layers_.get(), unsent.view().data(), unsent.size(), &sent) == 1;
+    write_needs_input_ = !moved && BIO_should_retry(layers_.get()) && BIO_should_read(layers_.get());
+    if (!moved) return stalled();
     has_sent_ = true;
     unsent.consume(sent);
     return Io::moved;
 }
 
 Connection::Io Connection::read(Buffer& input) {
+    // A read could take the rest of the handshake, and nothing would be left to wake the write.
+    if (write_needs_input_) return Io::blocked;
     ERR_clear_error();
     const int got = BIO_read(layers_.get(), input.room(max_data).data(), max_data);
     if (got > 0) {

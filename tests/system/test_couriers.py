@@ -8,10 +8,12 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
+from harness.http_sink import CLIENT, sink
 from harness.remote import Authority, Listener, Remote, helpers
 from harness.site import FIXTURES, PYTHON, wait_until
 
@@ -291,3 +293,18 @@ def test_without_redaction_the_key_reaches_the_agent(site, serve):
     ).encode())
     assert key in json.dumps(site.replies(("a", {}), mutate=["redaction"]))
     assert site.replies(("a", {}), mutate=[])[0]["reason"] == "upstream_error"
+
+
+def test_a_request_is_sent_whenever_the_handshake_ends(site, serve):
+    """Each read is stretched, so the server's part of the handshake arrives just after one has found nothing."""
+    authority = Authority(site.folder, "ca")
+    context = authority.context()
+    context.num_tickets = 0  # A ticket would wake the courier again.
+    context.sni_callback = lambda *_: time.sleep(0.03)
+    sink(site, serve(Listener(context)).url, ca_file=authority.file, timeout="10s")
+    run = pause_after(site, CLIENT, "result(status=ask('GET', '/customers/1').status)")
+    slowly = ["strace", "-o", "/dev/null", "--trace=read", "--inject=read:delay_exit=100ms"]
+    with subprocess.Popen([*slowly, "-p", str(helpers(run, "courier")[0].pid)], stderr=subprocess.PIPE) as tracer:
+        assert b"attached" in tracer.stderr.readline()
+        site.write("data/go", "")
+        assert run.wait().result == {"status": 200}
