@@ -7,6 +7,10 @@ Filter::Filter(std::uint32_t default_action)
       good_(context_ &&
             seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0) {}
 
+void Filter::search_as_tree() {
+    good_ = good_ && seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0;
+}
+
 void Filter::add(const Rule& rule) {
     // libseccomp gives negative numbers to calls that this architecture lacks.
     if (rule.call < 0) return;

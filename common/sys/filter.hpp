@@ -45,6 +45,8 @@ public:
     // A call made through another architecture's table always kills.
     explicit Filter(std::uint32_t default_action);
 
+    // For a long table. As the kernel loads a filter, it runs it once for every call that there is.
+    void search_as_tree();
     void add(const Rule& rule);
     void add(std::span<const Rule> rules);
 

@@ -32,11 +32,11 @@ void add_evidence(Launch& run) {
         auto configured = run.config.stdio_servers.begin();
         for (const Bubblewrap& server : run.servers) {
             const std::string& name = run.config.plan.servers[configured++->index].name;
-            append_facts(file, describe_sandbox("server " + name, observe(server.pid())));
+            append_facts(file, describe_sandbox("server " + name, server.seen()));
         }
     });
     run.plumbing.with_agent.emplace_back([&run, kept = std::move(facts)] {
-        append_facts(kept.get(), describe_sandbox("agent", observe(run.agent->pid())));
+        append_facts(kept.get(), describe_sandbox("agent", run.agent->seen()));
     });
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "inspector/process.hpp"
+#include "inspector/verify/verifier.hpp"
 
 namespace cordon::inspector {
 
@@ -20,6 +21,8 @@ public:
     [[nodiscard]] virtual Fd create() { return {}; }
     // Waits until it is built. Then, and whenever asked again, verifies it or throws a Failure.
     virtual void inspect(const Waiter& waiter) = 0;
+    // What the kernel shows of it, once it has been inspected.
+    [[nodiscard]] virtual Observed seen() const = 0;
     // Gives up whatever could reach payload. Only the calls below may follow.
     virtual void seal() = 0;
 

@@ -60,7 +60,8 @@ Bubblewrap::Bubblewrap(const Site& site, const Blueprint& blueprint, const std::
 
 void Bubblewrap::inspect(const Waiter& waiter) {
     if (gate_pid_ == 0) await_gate(waiter);
-    const std::string fault = verify(observe(gate_pid_), expected_);
+    seen_ = observe(gate_pid_);
+    const std::string fault = verify(seen_, expected_);
     if (!fault.empty() && !MUTATED(admission))
         refuse("the sandbox of {} failed inspection: {}", name_, fault);
 }

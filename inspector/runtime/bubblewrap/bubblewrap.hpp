@@ -47,6 +47,7 @@ public:
     void open_gate() const;
     void seal() override;
 
+    [[nodiscard]] Observed seen() const override { return seen_; }
     [[nodiscard]] pid_t pid() const override { return gate_pid_; }
     [[nodiscard]] int pidfd() const override { return process_->pidfd(); }
     [[nodiscard]] int evidence() const override { return cgroup_.events(); }
@@ -62,6 +63,7 @@ private:
     const Program& program_;
     uid_t uid_;
     Expected expected_;
+    Observed seen_;
     Fd gate_, log_;
     pid_t gate_pid_ = 0;
     SharedLocks locks_;

@@ -8,20 +8,20 @@
 #include "common/sys/mutation.hpp"
 #include "common/text/secret.hpp"
 #include "inspector/embedded.hpp"
+#include "inspector/runtime/bubblewrap/built.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
-#include "inspector/runtime/bubblewrap/gate_built.hpp"
 #include "inspector/runtime/bubblewrap/system.hpp"
 
 CORDON_EMBED(gate_program, "inspector/runtime/bubblewrap/gate")
+CORDON_EMBED(common_filter, "inspector/runtime/bubblewrap/filter.bpf")
 
 namespace cordon::inspector {
 namespace {
 
-std::string compile(const std::vector<Rule>& rules, std::uint32_t by_default) {
-    Filter filter(by_default);
-    for (const Rule& rule : rules) {
-        if (rule.action != by_default) filter.add(rule);
-    }
+// A filter that allows every call that the rules do not name.
+std::string compile(const std::vector<Rule>& rules) {
+    Filter filter(SCMP_ACT_ALLOW);
+    filter.add(rules);
     const Fd file = make_memory_file();
     if (!filter.export_to(file.get())) refuse("libseccomp rejected the sandbox's filter");
     return content_of(file);
@@ -197,10 +197,9 @@ void Layout::add_socket_scope(const Blueprint& blueprint) {
 }
 
 void Layout::add_filters() {
-    static const std::string common = compile(sandbox_rules(), SCMP_ACT_ERRNO(ENOSYS));
-    std::vector<std::string> programs{MUTATED(other_filter) ? compile({}, SCMP_ACT_ALLOW) : common};
+    std::vector<std::string> programs{MUTATED(other_filter) ? compile({}) : std::string(common_filter())};
     if (const std::vector<Rule> rules = narrowing_rules(narrowing_); !rules.empty())
-        programs.push_back(compile(rules, SCMP_ACT_ALLOW));
+        programs.push_back(compile(rules));
     for (const std::string& program : programs) add({"--add-seccomp-fd", pass(make_memory_file(program))});
     filters = programs.size();
 }

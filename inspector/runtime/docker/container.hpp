@@ -24,6 +24,7 @@ public:
     void inspect(const Waiter& waiter) override;
     void seal() override { engine_.reset(); }
 
+    [[nodiscard]] Observed seen() const override { return observe(init_); }
     [[nodiscard]] pid_t pid() const override { return init_; }
     [[nodiscard]] int pidfd() const override { return pidfd_.get(); }
     [[nodiscard]] int evidence() const override { return removal_ ? removal_->connection.get() : -1; }
