@@ -13,6 +13,7 @@ cpp = ['aarch64-linux-gnu-g++', '--sysroot={SYSTEM}']
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 pkgconfig = 'pkg-config'
+exe_wrapper = ['qemu-aarch64', '-L', '{SYSTEM}']
 [properties]
 sys_root = '{SYSTEM}'
 pkg_config_libdir = ['{SYSTEM}/usr/lib/aarch64-linux-gnu/pkgconfig', '{SYSTEM}/usr/lib/pkgconfig',

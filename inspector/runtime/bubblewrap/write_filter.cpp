@@ -4,6 +4,9 @@
 #include "inspector/runtime/syscalls.hpp"
 
 int main() {
+    // Or libseccomp would ask the building machine whether a filter may kill a process.
+    constexpr unsigned since_linux_4_14 = 3;
+    if (seccomp_api_set(since_linux_4_14) != 0) return 1;
     constexpr std::uint32_t by_default = SCMP_ACT_ERRNO(ENOSYS);
     cordon::Filter filter(by_default);
     filter.search_as_tree();
