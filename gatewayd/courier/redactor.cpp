@@ -9,11 +9,19 @@ namespace {
 
 // A shorter one is a local server's placeholder, and could be any word.
 constexpr std::size_t shortest_secret = 8;
+constexpr std::size_t sample_size = sizeof(std::uint64_t);
+static_assert(sample_size <= shortest_secret && sample_size <= Redactor::piece_in_errors);
 // More than two pieces take in their longest spelling.
 constexpr std::size_t reach = 512;
 
 constexpr std::string_view common_word_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*\\%";
+
+bool is_ascii(std::string_view sample) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, sample.data(), sample_size);
+    return (bytes & 0x8080'8080'8080'8080) == 0;
+}
 
 // The byte that `text` spells if it starts with `lead` and two hex digits.
 std::optional<char> escaped_byte(std::string_view text, std::string_view lead) {
@@ -59,7 +67,10 @@ Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
 
 void Redactor::add_pieces(std::string_view secret, std::size_t piece) {
     if (secret.size() < shortest_secret) return;
-    for (const char c : secret) word_characters_.at(static_cast<unsigned char>(c)) = true;
+    for (const unsigned char c : secret) {
+        word_characters_.at(c) = true;
+        if (c > 0x7f) words_are_ascii_ = false;
+    }
     piece = std::min(piece, secret.size());
     shortest_piece_ = std::min(shortest_piece_, piece);
     for (std::size_t at = 0; at < secret.size(); at += piece)
@@ -77,11 +88,16 @@ bool Redactor::holds_piece(std::string_view word) const {
 
 void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
     if (pieces_.empty()) return out.append(bytes);
-    kept_.append(bytes);
-    std::size_t open_word = kept_.size();
-    while (!last && open_word > 0 && in_word(kept_[open_word - 1])) --open_word;
-    filter_words(std::string_view(kept_).substr(0, open_word), out);
-    kept_.erase(0, open_word);
+    // The bytes hold the rest of the kept word, then whole words, then the start of the next to keep.
+    std::size_t begin = 0, end = bytes.size();
+    while (begin < end && in_word(bytes[begin])) ++begin;
+    while (!last && end > begin && in_word(bytes[end - 1])) --end;
+    kept_.append(bytes.substr(0, begin));
+    if (last || begin < end) {
+        filter_words(kept_, out);
+        filter_words(bytes.substr(begin, end - begin), out);
+        kept_ = bytes.substr(end);
+    }
 
     // A word without end must not fill the memory.
     if (kept_.size() <= 2 * reach) return;
@@ -92,14 +108,22 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
     kept_.erase(0, settled);
 }
 
+// Where a sample lies wholly in one word, or the end. Samples are so close that a word that is long enough to
+// matter covers one.
+std::size_t Redactor::find_sample(std::string_view text, std::size_t from) const {
+    const std::size_t step = shortest_piece_ - sample_size + 1;
+    for (std::size_t at = from; at + sample_size <= text.size(); at += step) {
+        const std::string_view sample(text.data() + at, sample_size);
+        if (words_are_ascii_ && !is_ascii(sample)) continue;  // As nearly all of a packed download.
+        if (std::ranges::all_of(sample, [this](char c) { return in_word(c); })) return at;
+    }
+    return text.size();
+}
+
 // The text ends where a word ends.
 void Redactor::filter_words(std::string_view text, Buffer& out) {
     std::size_t passed = 0;
-    // Samples of four characters, so close that a word that is long enough to matter covers a whole one.
-    for (std::size_t at = 0; at + 3 < text.size(); at += shortest_piece_ - 3) {
-        const int in_sample =
-            in_word(text[at]) + in_word(text[at + 1]) + in_word(text[at + 2]) + in_word(text[at + 3]);
-        if (in_sample < 4) continue;
+    for (std::size_t at = find_sample(text, 0); at < text.size(); at = find_sample(text, at)) {
         std::size_t begin = at;
         while (begin > 0 && in_word(text[begin - 1])) --begin;
         while (at < text.size() && in_word(text[at])) ++at;

@@ -31,12 +31,14 @@ public:
 private:
     void add_pieces(std::string_view secret, std::size_t piece);
     void filter_words(std::string_view text, Buffer& out);
+    [[nodiscard]] std::size_t find_sample(std::string_view text, std::size_t from) const;
     [[nodiscard]] bool in_word(char c) const { return word_characters_.at(static_cast<unsigned char>(c)); }
     [[nodiscard]] bool holds_piece(std::string_view word) const;
 
     std::vector<std::string> pieces_;
     std::size_t shortest_piece_ = piece_in_content;
     std::array<bool, 256> word_characters_{};
+    bool words_are_ascii_ = true;
     std::string kept_;
     bool kept_is_tainted_ = false;  // A piece was found in the part of its word that has been dropped.
     bool removed_ = false;

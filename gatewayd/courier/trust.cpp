@@ -66,9 +66,10 @@ SSL_CTX* Trust::context() {
         SSL_CTX_set_min_proto_version(context_, TLS1_2_VERSION);
     SSL_CTX_set_options(context_, SSL_OP_CLEANSE_PLAINTEXT);
     SSL_CTX_set_mode(context_, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    // Otherwise each record of a download takes two system calls.
+    // Otherwise each record of a download takes two system calls. No more than two records, as OpenSSL 3.0
+    // moves all that it holds after each.
     SSL_CTX_set_read_ahead(context_, 1);
-    SSL_CTX_set_default_read_buffer_len(context_, max_data);
+    SSL_CTX_set_default_read_buffer_len(context_, 2 * SSL3_RT_MAX_PACKET_SIZE);
 
     X509_STORE* store = SSL_CTX_get_cert_store(context_);
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);  // An intermediate CA can be the anchor.

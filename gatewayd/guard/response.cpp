@@ -7,7 +7,7 @@ namespace {
 
 // A digest shows only that two payloads of one run are equal. For a large download that is not worth a third
 // of its time, so it is recorded by its size alone.
-constexpr std::size_t longest_digested_stream = 64 << 20;
+constexpr std::size_t longest_digested_stream = 16 << 20;
 
 std::string_view decision_for(std::optional<Reason> why) {
     if (!why) return "allow";

@@ -34,6 +34,6 @@ def measure(empty_site, in_turns, row):
             server.intercept = send
             sink(site, server.url, ca_file=authority.file, headers={"Authorization": {"env": "TOKEN"}})
             env = {"CORDON_HTTP_CRM": server.url, "SSL_CERT_FILE": authority.file}
-            speeds = in_turns(5, cordon=lambda: [site.run().result["speed"]],
+            speeds = in_turns(11, cordon=lambda: [site.run().result["speed"]],
                               direct=lambda: [float(subprocess.check_output(bare, env=env))])
         row(f"1 GiB download by {scheme}", speeds["cordon"][0], "direct", speeds["direct"][0], "MiB/s")

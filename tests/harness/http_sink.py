@@ -66,5 +66,5 @@ result(blocks=list(set(blocks)), rest=len(reply.read()))""")
     site.write("data/end", "")
     assert run.wait().result == {"blocks": [hashlib.sha1(block).hexdigest()], "rest": 0}
     outcome = next(row for row in run.audit("outcome") if row["sink"] == "crm")
-    assert outcome["bytes"] == mebibytes << 20 and ("digest" in outcome) == (mebibytes <= 64)
+    assert outcome["bytes"] == mebibytes << 20
     return growth

@@ -236,13 +236,27 @@ def upload(size):
     except ConnectionError:
         return 413
 result(statuses=[upload(4096), upload(4097)])""")
-    assert site.run().result["statuses"] == [200, 413]
+    run = site.run()
+    assert run.result["statuses"] == [200, 413] and [row["reason"] for row in run.audit("refusal")] == ["too_large"]
     assert [each.body for each in api.requests] == [bytes(range(256)) * 4096]
 
 
-@pytest.mark.parametrize("mebibytes", [64, 96])
-def test_a_download_waits_for_the_agent_in_flat_memory(site, api, mebibytes):
-    assert max(download(site, api, mebibytes)) < 24
+@pytest.mark.parametrize("size, digested", [(16 << 20, True), ((16 << 20) + 1, False)])
+def test_a_large_download_is_recorded_by_its_size_alone(site, api, size, digested):
+    def send(exchange):
+        exchange.reply(200, Content_Length=size)
+        return exchange.wfile.write(bytes(size))
+
+    api.intercept = send
+    sink(site, api.url)
+    site.agent(CLIENT + "result(size=len(ask('GET', '/customers/1').read()))")
+    run = site.run()
+    [outcome] = [row for row in run.audit("outcome") if row["sink"] == "crm"]
+    assert run.result["size"] == outcome["bytes"] == size and ("digest" in outcome) == digested
+
+
+def test_a_download_waits_for_the_agent_in_flat_memory(site, api):
+    assert max(download(site, api, 96)) < 24
 
 
 @pytest.mark.parametrize("line, words", [

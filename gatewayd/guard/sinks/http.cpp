@@ -145,7 +145,7 @@ private:
     void progress() {
         const bool ended = transfer_->done();
         if (ended && !transfer_->whole()) return ticket_->fail(Reason::upstream_error);
-        if (streaming_) return relay(take_content(), ended);
+        if (streaming_) return relay(ended);
 
         const long status = transfer_->status();
         if (!ended && (!wants_content_ || status == 204 || status == 304)) return;
@@ -154,18 +154,19 @@ private:
             flaw_ = "a redirect to a URL that is no sink's";
             return ticket_->fail(Reason::http_rule);
         }
-        std::string content = take_content();
         if (ended) {
-            response->body = std::move(content);
+            response->body = take_content();
             return ticket_->answer(*response);
         }
         streaming_ = true;
-        if (ticket_->open(*response)) relay(content, false);
+        if (ticket_->open(*response)) relay(false);
     }
 
-    void relay(std::string_view content, bool last) {
+    void relay(bool last) {
+        const std::string_view content = take_content();
         if (last) return ticket_->close(content);
         if (!content.empty()) std::ignore = ticket_->pass(content);
+        taken_.clear();
     }
 
     // A redirect is never followed from here. The agent's client follows it, and that is a call of its own.
@@ -198,10 +199,16 @@ private:
         return rewritten;
     }
 
-    [[nodiscard]] std::string take_content() {
-        unpassed_ += transfer_->body.view();
-        transfer_->body.clear();
-        return has_links() ? to_.links.rewrite(unpassed_, transfer_->done()) : std::exchange(unpassed_, {});
+    // Moves it to `taken_`, which outlasts the transfer.
+    [[nodiscard]] std::string_view take_content() {
+        if (has_links()) {
+            unpassed_ += transfer_->body.view();
+            transfer_->body.clear();
+            taken_.append(to_.links.rewrite(unpassed_, transfer_->done()));
+        } else {
+            std::swap(taken_, transfer_->body);
+        }
+        return taken_.view();
     }
 
     // An index or a listing, not a file that is being downloaded.
@@ -220,6 +227,7 @@ private:
     std::optional<Transfer> transfer_;
     bool wants_content_ = true;
     bool streaming_ = false;
+    Buffer taken_;
     std::string unpassed_, trouble_;
 };
 
