@@ -68,6 +68,7 @@ std::expected<std::string, Refusal> Call::check_request(const Request& request) 
     if (auto refusal = check_gate_and_ceiling()) return std::unexpected(std::move(*refusal));
     const History& history = guard_.history(plan_);
     auto totals = add_amounts(history.totals, plan_.sums, request.body);
+    if (!totals && MUTATED(bad_amount)) totals = history.totals;
     if (!totals) return std::unexpected(Refusal{Reason::policy, std::move(totals.error())});
     totals_ = std::move(*totals);
 

@@ -9,7 +9,8 @@ Guard::Guard(const Plan& run_plan, const Policy& run_policy, audit::Log& run_log
 
 bool Guard::begin() {
     for (const Parameter& parameter : plan.parameters) {
-        const std::string digest = audit::KeyedDigest().add(parameter.value).hex();
+        const std::string digest =
+            MUTATED(parameter_digest) ? parameter.value : audit::KeyedDigest().add(parameter.value).hex();
         if (!log.append({.kind = "parameter", .digest = digest, .detail = parameter.name})) return false;
     }
     return plan.untrusted_sources.empty() ||

@@ -162,7 +162,7 @@ Ending Session::on_refusal(const wire::Header& header, std::string_view /*body*/
 // The call may have ended while this was on its way, and so may the one that `on_hold` names.
 Ending Session::on_cancel(const wire::Header& header, std::string_view /*body*/) {
     const auto found = open_.find(header.id);
-    if (found == open_.end()) return go_on;
+    if (found == open_.end() || MUTATED(hang_up)) return go_on;
     if (const auto call = found->second.call.lock()) call->abort(Reason::cancelled);
     return go_on;
 }

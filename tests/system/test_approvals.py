@@ -91,6 +91,17 @@ def test_a_hang_up_denies(site):
     assert decide(site, call) == 2 and sent(site) == []
 
 
+def test_without_the_control_a_call_outlives_its_hang_up(site):
+    guarded(site)
+    site.tool("wait")
+    http_agent(site, REFUND_AND_THEN + "    link.close(); call('wait', {'file': 'go'}); result(); stall()")
+    run = site.start(mutate=["hang_up"])
+    [call] = pending(site)
+    go(site)
+    run.child.stdout.readline()
+    assert decide(site, call) == 0 and wait_until(lambda: sent(site)) == [{"amount": 5}]
+
+
 def test_the_end_of_the_run_denies(site):
     guarded(site)
     site.agent(ONE_REFUND)

@@ -6,7 +6,7 @@ import pytest
 from harness.approvals import guarded, pending, sent
 from harness.loopback import add_model, ask, http_agent
 from harness.provider import CHAT, MESSAGES, Provider, Say
-from harness.site import ROOT
+from harness.site import ROOT, Run
 
 PERMIT = "permit(principal, action, resource);\n"
 PROBE = PERMIT + 'forbid(principal, action, resource == Resource::"echo") when { context.untrusted };'
@@ -105,6 +105,7 @@ def test_a_total_is_exact_and_a_bad_amount_denies(site, cap):
     assert reasons(site.replies(*calls)) == ["policy"] * 6 + [None] * 3 + ["policy"]
     assert sent(site) == [{"amount": 19.99}] * 3
     assert reasons(site.replies(*calls, mutate=["totals"]))[-1] is None
+    assert reasons(site.replies(calls[-1], *calls[:4], mutate=["bad_amount"])) == [None] * 5
 
 
 def test_totals_and_calls_count_what_is_in_flight(site):
@@ -143,6 +144,14 @@ def test_a_parameter_reaches_cedar_and_only_its_digest_the_audit(site):
                              (["--set", "customer="], "give a value"), (["--set", "customer"], "NAME=VALUE")):
         done = site.cordon(*command, *settings)
         assert done.returncode == 2 and advice in done.stderr
+
+
+def test_without_the_control_a_parameter_s_value_is_in_the_audit(site):
+    site.policy(PERMIT)
+    site.config["policy"]["params"] = ["customer"]
+    site.agent("result()")
+    command = ["run", site.save(), "--input", site.write("input", "{}"), "--set", "customer=" + site.canary]
+    assert site.canary.encode() in Run(site, command, mutate=["parameter_digest"]).wait().leftovers()
 
 
 @pytest.mark.parametrize("mutate, reason", [(None, "policy"), (["top_labels"], None)], ids=["product", "mutant"])
