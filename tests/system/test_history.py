@@ -6,6 +6,7 @@ import pytest
 
 from harness.lingering import Lingering
 from harness.stored import calls, write_run
+from harness.workspace import Project
 
 
 def search(site, *options):
@@ -76,6 +77,19 @@ def test_prune_says_what_it_removes_and_spares_new_and_live_runs_and_other_files
     pruned = prune(site, "--older-than", "0s")
     assert (pruned["removed"], pruned["kept"]) == ([new.name], [{"run": live.name, "why": "it is live"}])
     assert sorted(os.listdir(site.state)) == [live.name, "notes"] and outside.exists() and notes.exists()
+
+
+def test_prune_spares_unapplied_changes_unless_it_is_told(site):
+    project = Project(site)
+    applied, discarded, waiting = (project.run(f"echo work >{name}") for name in "abc")
+    project.apply(applied)
+    assert site.cordon("discard", discarded.folder).returncode == 0
+    pruned = prune(site, "--older-than", "0s")
+    assert pruned["removed"] == [applied.folder.name, discarded.folder.name]
+    [kept] = pruned["kept"]
+    assert kept["run"] == waiting.folder.name and "--unapplied" in kept["why"] and project.changed(waiting) == {"c"}
+    assert prune(site, "--older-than", "0s", "--unapplied")["removed"] == [kept["run"]]
+    assert not os.listdir(site.state)
 
 
 def test_prune_cleans_up_after_a_crashed_run_before_it_forgets_it(site):

@@ -452,3 +452,9 @@ def test_broken_lines_fail_one_call_and_a_death_fails_the_rest_at_once(site):
                            ("other", {}))
     assert outcomes(replies) == ["upstream_error"] * 3 + ["allowed"] + ["upstream_error"] * 2 + ["allowed"]
     assert site.canary.encode() not in site.runs[0].leftovers()
+
+
+def test_a_tool_s_own_timeout_takes_the_place_of_the_run_s(site):
+    site.config["limits"].update(call_timeout="10m", duration="20m")
+    site.tool("wait", timeout="1s")
+    assert site.replies(("wait", {"file": "never"}))[0]["reason"] == "upstream_timeout"

@@ -230,6 +230,17 @@ def test_odd_files_get_a_clear_result_and_do_not_cost_the_others(any_project):
     assert snapshot(project.path) == {b"edited": ("file", b"new\n"), b"moved/file": ("file", b"only copy")}
 
 
+def test_a_device_never_reaches_the_host(any_project):
+    project = any_project.write({"edited": "old\n"})
+    run = project.run("""
+        echo new >edited
+        if mknod null c 1 3; then exit 1; fi
+        mknod whiteout c 0 0 || true  # The one device that anyone may make, though not in an overlay.
+    """)
+    project.apply(run)
+    assert os.listdir(project.path) == ["edited"] and project.read("edited") == "new\n"
+
+
 def test_the_size_is_capped_in_bytes_and_in_files(any_project):
     project = any_project
     project.site.config["workspace"]["size"] = "1MiB"
