@@ -63,9 +63,11 @@ TEST_CASE("a word no longer than a piece goes, wherever it lies") {
 TEST_CASE("a key goes from among bytes that are not ASCII, and a key that has some goes too") {
     for (const std::string& secret : {key, std::string("gr\303\274\303\237e-aus-k\303\266ln-1234")}) {
         for (std::size_t offset = 0; offset < 40; ++offset) {
-            const std::string gap(offset, '\xff');
-            const std::string text = gap + secret.substr(0, Redactor::piece_in_content) + gap;
-            CHECK(redacted(text, 1 << 20, Redactor::piece_in_content, secret) == gap + "[removed]" + gap);
+            const auto among = [offset](const std::string& word) {
+                return std::string(2 * offset, '\xff').insert(offset, word);
+            };
+            const std::string text = among(secret.substr(0, Redactor::piece_in_content));
+            CHECK(redacted(text, 1 << 20, Redactor::piece_in_content, secret) == among("[removed]"));
         }
     }
 }
