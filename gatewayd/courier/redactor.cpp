@@ -9,19 +9,13 @@ namespace {
 
 // A shorter one is a local server's placeholder, and could be any word.
 constexpr std::size_t shortest_secret = 8;
-constexpr std::size_t sample_size = sizeof(std::uint64_t);
+constexpr std::size_t sample_size = 8;
 static_assert(sample_size <= shortest_secret && sample_size <= Redactor::piece_in_errors);
 // More than two pieces take in their longest spelling.
 constexpr std::size_t reach = 512;
 
 constexpr std::string_view common_word_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*\\%";
-
-bool is_ascii(std::string_view sample) {
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, sample.data(), sample_size);
-    return (bytes & 0x8080'8080'8080'8080) == 0;
-}
 
 // The byte that `text` spells if it starts with `lead` and two hex digits.
 std::optional<char> escaped_byte(std::string_view text, std::string_view lead) {
@@ -67,10 +61,7 @@ Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
 
 void Redactor::add_pieces(std::string_view secret, std::size_t piece) {
     if (secret.size() < shortest_secret) return;
-    for (const unsigned char c : secret) {
-        word_characters_.at(c) = true;
-        if (c > 0x7f) words_are_ascii_ = false;
-    }
+    for (const unsigned char c : secret) word_characters_.at(c) = true;
     piece = std::min(piece, secret.size());
     shortest_piece_ = std::min(shortest_piece_, piece);
     for (std::size_t at = 0; at < secret.size(); at += piece)
@@ -113,8 +104,7 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
 std::size_t Redactor::find_sample(std::string_view text, std::size_t from) const {
     const std::size_t step = shortest_piece_ - sample_size + 1;
     for (std::size_t at = from; at + sample_size <= text.size(); at += step) {
-        const std::string_view sample(text.data() + at, sample_size);
-        if (words_are_ascii_ && !is_ascii(sample)) continue;  // As nearly all of a packed download.
+        const std::string_view sample = text.substr(at, sample_size);
         if (std::ranges::all_of(sample, [this](char c) { return in_word(c); })) return at;
     }
     return text.size();

@@ -38,7 +38,6 @@ private:
     std::vector<std::string> pieces_;
     std::size_t shortest_piece_ = piece_in_content;
     std::array<bool, 256> word_characters_{};
-    bool words_are_ascii_ = true;
     std::string kept_;
     bool kept_is_tainted_ = false;  // A piece was found in the part of its word that has been dropped.
     bool removed_ = false;
