@@ -5,10 +5,6 @@
 namespace cordon::gatewayd {
 namespace {
 
-// A digest shows only that two payloads of one run are equal. For a large download that is not worth a third
-// of its time, so it is recorded by its size alone.
-constexpr std::size_t longest_digested_stream = 16 << 20;
-
 std::string_view decision_for(std::optional<Reason> why) {
     if (!why) return "allow";
     return info(*why).failure ? "error" : "deny";
@@ -95,7 +91,7 @@ void Call::digest(std::string_view bytes) {
 }
 
 void Call::digest_chunk(std::string_view chunk) {
-    if (!plan_.callable || bytes_ + chunk.size() <= longest_digested_stream) return digest(chunk);
+    if (sink_->digests(bytes_ + chunk.size())) return digest(chunk);
     digest_.reset();
     bytes_ += chunk.size();
 }

@@ -91,6 +91,8 @@ public:
     [[nodiscard]] virtual json::Value shown(const Request& request) const;
     // Fixed text or a name from the configuration, for the intent's row.
     [[nodiscard]] virtual std::string detail() const { return {}; }
+    // Whether the outcome's row has the digest of a stream this long, or its size alone.
+    [[nodiscard]] virtual bool digests(std::size_t /*size*/) const { return true; }
 
     // False while the catalog cannot say whether the sink is open. `prepare` then finds out, and calls back.
     [[nodiscard]] virtual bool ready() const { return true; }

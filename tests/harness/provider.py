@@ -100,6 +100,12 @@ class Request:
                 for block in _objects(message.get("content")) if block.get("type") == "tool_result"]
 
 
+def in_turn(*steps):
+    """A script that answers each request with the next step. The last one repeats."""
+    remaining = list(steps)
+    return lambda request: remaining.pop(0) if len(remaining) > 1 else remaining[0]
+
+
 def _objects(value):
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 

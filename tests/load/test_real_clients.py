@@ -9,7 +9,7 @@ import pytest
 
 from agents.agents import AGENTS, PRESETS
 from harness.loopback import key_of
-from harness.provider import Fail, Provider, Raw, Say
+from harness.provider import Fail, Provider, Raw, Say, in_turn
 from harness.site import CACHE, PYTHON, ROOT
 
 PROMPT, ANSWER, FLAGGED = "Say that it is done.", "The work is finished.", "This prompt was flagged."
@@ -24,11 +24,6 @@ CASES = {
 }
 
 
-def in_turn(steps):
-    remaining = list(steps)
-    return lambda request: remaining.pop(0) if len(remaining) > 1 else remaining[0]
-
-
 def outcome(provider, code, stdout, stderr):
     sent = [{"api": each.api, "max_tokens": each.json.get("max_tokens")} for each in provider.requests if each.api]
     return {"succeeded": code == 0, "stdout": stdout, "stderr": stderr, "sent": sent}
@@ -36,7 +31,7 @@ def outcome(provider, code, stdout, stderr):
 
 def inside(site, case):
     preset, steps = CASES[case]
-    with Provider(in_turn(steps)) as provider:
+    with Provider(in_turn(*steps)) as provider:
         site.config = AGENTS[preset].configuration(site, provider.url, key_of(site))
         run = site.start(PROMPT.encode()).wait(timeout=240)
     return outcome(provider, run.code, run.stdout, run.stderr)
@@ -61,7 +56,7 @@ def unconfined(case):
         *arguments[:-1], "-c", "mcp_servers.cordon.enabled=false", "-"]
     env = {**agent["env"], "ANTHROPIC_BASE_URL": "http://127.0.0.1:8400", "ANTHROPIC_API_KEY": "sk-mock",
            "OPENAI_API_KEY": "sk-mock"}
-    with Provider(in_turn(steps), port=8400) as provider:
+    with Provider(in_turn(*steps), port=8400) as provider:
         done = subprocess.run([program.replace("/agent", f"{CACHE}/agents", 1), *arguments], input=PROMPT,
                               env=os.environ | env, capture_output=True, text=True)
     return outcome(provider, done.returncode, done.stdout, done.stderr)

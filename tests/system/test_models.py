@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from harness.loopback import APIS, add_model, ask, body, call_rows, http_agent, key_of, send_all
-from harness.provider import CHAT, MESSAGES, RESPONSES, Fail, Provider, Raw, Say
+from harness.provider import CHAT, MESSAGES, RESPONSES, Fail, Provider, Raw, Say, in_turn
 from harness.site import wait_until
 
 LAST_EVENT = {CHAT: "[DONE]", RESPONSES: "response.completed", MESSAGES: "message_stop"}
@@ -95,6 +95,19 @@ def test_chunks_arrive_while_the_provider_is_still_writing(site, provider):
     assert [kind for kind, in call_rows(run, "kind")] == ["intent", "stream"] * 3
     go.set()
     assert all(reply["whole"] and "later." in reply["body"] for reply in run.wait().result["replies"])
+
+
+def test_a_long_stream_has_a_digest_that_covers_its_last_word(site, provider):
+    def ending_in(word):
+        chunks = [json.dumps({"choices": [{"delta": {"content": text}}]}) for text in ["so " * 20_000] * 300 + [word]]
+        return Raw("".join(f"data: {each}\n\n" for each in [*chunks, "[DONE]"]).encode(), 200, EVENT_STREAM)
+
+    provider.script = in_turn(ending_in("yes"), ending_in("yes"), ending_in("nay"))
+    http_agent(site, "result(whole=[finish(begin(connect(request(*each))))['whole'] for each in given])")
+    run = site.run([ask(CHAT, stream=True)] * 3)
+    assert run.result["whole"] == [True] * 3
+    first, same, other = [row for row in run.audit("outcome") if row["sink"] == CHAT]
+    assert first["bytes"] == other["bytes"] > 16 << 20 and first["digest"] == same["digest"] != other["digest"]
 
 
 def test_a_pii_tool_loses_the_public_model_and_keeps_the_confidential_one(site):

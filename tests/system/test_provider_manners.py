@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from harness.loopback import APIS, add_model, ask, body, http_agent, key_of, send_all
-from harness.provider import CHAT, MESSAGES, RESPONSES, Provider, Raw
+from harness.provider import CHAT, MESSAGES, RESPONSES, Provider, Raw, in_turn
 
 EVENT_STREAM = (("Content-Type", "text/event-stream"),)
 TOO_LONG = "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000"
@@ -18,11 +18,6 @@ def provider(site):
         for api in APIS:
             add_model(site, mock, api)
         yield mock
-
-
-def in_turn(*steps):
-    remaining = list(steps)
-    return lambda request: remaining.pop(0)
 
 
 def details(run, kind):

@@ -89,6 +89,10 @@ public:
         return described;
     }
 
+    // A digest shows only that two payloads of one run are equal, which is not worth a third of a download's
+    // time.
+    [[nodiscard]] bool digests(std::size_t size) const override { return size <= 16 << 20; }
+
     void dispatch(Ticket ticket) override {
         ticket_ = std::move(ticket);
         const Request& request = ticket_->request();
