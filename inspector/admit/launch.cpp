@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "common/protocol/closing.hpp"
+#include "common/protocol/wire.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
@@ -27,6 +28,8 @@ namespace {
 std::uint64_t payload_memory(const Plan& plan) {
     const Limits& limits = plan.limits;
     std::uint64_t total = (256U << 20) + 96 * limits.frame + 4 * limits.input;
+    // A stream that the agent leaves unread fills a window in each process, and the sockets between them.
+    if (!plan.http.empty() || !plan.models.empty()) total += wire::max_connections * 16 * wire::stream_window;
     // Both are held whole, and copied on their way out.
     if (plan.protocol == Protocol::text && !plan.stream_result) total += 6 * limits.output;
     if (plan.workspace || plan.home) total += 1U << 30;
