@@ -7,7 +7,7 @@ namespace cordon::courier {
 namespace {
 
 // After these, other exchanges and the guard's messages get their turn.
-constexpr int steps_in_a_turn = 64;
+constexpr int steps_in_a_turn = 128;
 
 }  // namespace
 

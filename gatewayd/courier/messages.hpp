@@ -22,9 +22,9 @@ enum class Kind : std::uint16_t {
 };
 
 inline constexpr std::size_t max_head = 64 << 10;
-inline constexpr std::size_t max_data = 128 << 10;
+inline constexpr std::size_t max_data = 256 << 10;
 // How much of one response may be on its way, unacknowledged.
-inline constexpr std::size_t window = 512 << 10;
+inline constexpr std::size_t window = 1 << 20;
 
 enum class End : std::uint8_t {
     whole,

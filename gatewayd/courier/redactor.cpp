@@ -1,5 +1,6 @@
 #include "gatewayd/courier/redactor.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -9,8 +10,6 @@ namespace {
 
 // A shorter one is a local server's placeholder, and could be any word.
 constexpr std::size_t shortest_secret = 8;
-constexpr std::size_t sample_size = 8;
-static_assert(sample_size <= shortest_secret && sample_size <= Redactor::piece_in_errors);
 // More than two pieces take in their longest spelling.
 constexpr std::size_t reach = 512;
 
@@ -99,26 +98,20 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
     kept_.erase(0, settled);
 }
 
-// Where a sample lies wholly in one word, or the end. Samples are so close that a word that is long enough to
-// matter covers one.
-std::size_t Redactor::find_sample(std::string_view text, std::size_t from) const {
-    const std::size_t step = shortest_piece_ - sample_size + 1;
-    for (std::size_t at = from; at + sample_size <= text.size(); at += step) {
-        const std::string_view sample = text.substr(at, sample_size);
-        if (std::ranges::all_of(sample, [this](char c) { return in_word(c); })) return at;
-    }
-    return text.size();
+// Where the next word begins that is long enough to hold a piece, or the end.
+std::size_t Redactor::find_long_word(std::string_view text, std::size_t from) const {
+    const auto is_in_word = [this](char c) { return in_word(c); };
+    const auto run = std::ranges::search_n(text.substr(from), shortest_piece_, true, {}, is_in_word);
+    return run.begin() - text.begin();
 }
 
 // The text ends where a word ends.
 void Redactor::filter_words(std::string_view text, Buffer& out) {
     std::size_t passed = 0;
-    for (std::size_t at = find_sample(text, 0); at < text.size(); at = find_sample(text, at)) {
-        std::size_t begin = at;
-        while (begin > 0 && in_word(text[begin - 1])) --begin;
+    for (std::size_t at = find_long_word(text, 0); at < text.size(); at = find_long_word(text, at)) {
+        const std::size_t begin = at;
         while (at < text.size() && in_word(text[at])) ++at;
         const std::string_view word = text.substr(begin, at - begin);
-        if (word.size() < shortest_piece_) continue;
         if (!std::exchange(kept_is_tainted_, false) && !holds_piece(word)) continue;
         removed_ = true;
         out.append(text.substr(passed, begin - passed));

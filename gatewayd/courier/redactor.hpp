@@ -31,7 +31,7 @@ public:
 private:
     void add_pieces(std::string_view secret, std::size_t piece);
     void filter_words(std::string_view text, Buffer& out);
-    [[nodiscard]] std::size_t find_sample(std::string_view text, std::size_t from) const;
+    [[nodiscard]] std::size_t find_long_word(std::string_view text, std::size_t from) const;
     [[nodiscard]] bool in_word(char c) const { return word_characters_.at(static_cast<unsigned char>(c)); }
     [[nodiscard]] bool holds_piece(std::string_view word) const;
 
