@@ -84,13 +84,16 @@ RunFolder::RunFolder(const fs::path& state) {
     std::error_code error;
     if (fs::create_directories(state, error)) fs::permissions(state, fs::perms::owner_all, error);
     if (error) errno = error.value();
-    if (!error && ::mkdir(path.c_str(), 0700) == 0) handle = open_folder(path);
+    // It gets its name last. Seen without its lock it would pass for a dead run, and without its report for a
+    // damaged one.
+    const fs::path unnamed = state / ("." + id);
+    if (!error && ::mkdir(unnamed.c_str(), 0700) == 0) handle = open_folder(unnamed);
     if (handle && ::flock(handle.get(), LOCK_EX) == 0) {
         report.reset(::openat(handle.get(), "report.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     }
-    if (!handle || !report) {
+    if (!report || ::rename(unnamed.c_str(), path.c_str()) != 0) {
         const int cause = errno;
-        ::rmdir(path.c_str());  // It would be listed as a run.
+        fs::remove_all(unnamed, error);
         reject_state("cannot make a run folder in", state, cause);
     }
     // Both drop root. The sticky bit keeps gatewayd to its own files.

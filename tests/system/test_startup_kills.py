@@ -4,6 +4,8 @@ import random
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness.evidence import record
 from harness.site import FIXTURES, NOBODY, PYTHON
 
@@ -43,3 +45,13 @@ def test_no_process_survives_the_inspector(any_site):
     names = {run["run"] for run in runs}
     for parent in {parent for run in runs for parent in run.get("cgroup_parents", [])}:
         assert not [group for group in Path(parent).glob("cordon-*") if group.name.split("-")[1] in names]
+
+
+@pytest.mark.parametrize("call, listed", [("flock", 0), ("pwrite64", 1)])
+def test_a_kill_while_the_run_folder_is_made_leaves_no_run_that_looks_tampered_with(site, call, listed):
+    site.prefix = ["strace", "-o", "/dev/null", f"--trace={call}", f"--inject={call}:signal=KILL:when=1"]
+    assert site.start().wait().code == -9
+    site.prefix = []
+    runs = json.loads(site.cordon("ps", "--json").stdout)
+    verdicts = [site.cordon("audit", "verify", run["run"]).stdout.split(":")[0] for run in runs]
+    assert verdicts == ["interrupted"] * listed
