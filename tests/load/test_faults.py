@@ -1,6 +1,7 @@
 """Seeded runs, each with one fault at a random moment. CORDON_FAULTS=FIRST:COUNT picks the seeds."""
 import collections
 import concurrent.futures
+import contextlib
 import json
 import os
 import random
@@ -41,6 +42,15 @@ def victim_of(run, name):
     return None
 
 
+def agents(number):
+    found = []
+    for process in marked(number):
+        with contextlib.suppress(OSError):
+            if "/agent/" in process.read("cmdline") and process.read("comm") == "python3\n":
+                found.append(process)
+    return found
+
+
 def one_run(site, seed):
     chance = random.Random(seed)
     fault = chance.choice(["kill"] * 4 + ["pause"] * 2 + ["full disk", "descriptors", "closed stdout"])
@@ -63,8 +73,11 @@ def one_run(site, seed):
             victim.send(signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
             if victim is run.inspector and fault == "pause":
                 time.sleep(5)
-                # Whatever was admitted has ended without it.
-                assert not site.received() or {each.pid for each in marked(number)} <= {victim.pid}
+                # Whatever was admitted has ended without it. Paused while the run closes, it is waited for until the
+                # second deadline, but not by the agent.
+                if site.received():
+                    assert agents(number) == []
+                    wait_until(lambda: {each.pid for each in marked(number)} <= {victim.pid}, 15)
                 victim.send(signal.SIGCONT)
         assert run.inspector.gone(30)
         wait_until(lambda: not marked(number), 10)
@@ -97,7 +110,7 @@ def test_the_search_for_survivors_finds_a_live_agent(site):
     site.agent("os.fork() or stall(); result(); stall()")
     number = mark(site)
     site.start().child.stdout.readline()
-    assert sum("/agent/" in each.read("cmdline") and each.read("comm") == "python3\n" for each in marked(number)) == 2
+    assert len(agents(number)) == 2
 
 
 def test_no_fault_leaves_a_survivor_a_leak_or_a_broken_audit(make_site):
