@@ -93,7 +93,9 @@ RunFolder::RunFolder(const fs::path& state) {
     }
     if (!report || ::rename(unnamed.c_str(), path.c_str()) != 0) {
         const int cause = errno;
-        fs::remove_all(unnamed, error);
+        // By name, since the cause may be that no descriptor is left.
+        ::unlink((unnamed / "report.json").c_str());
+        ::rmdir(unnamed.c_str());
         reject_state("cannot make a run folder in", state, cause);
     }
     // Both drop root. The sticky bit keeps gatewayd to its own files.
