@@ -38,9 +38,13 @@ void check_mcp_headers(std::string_view input) {
     mcp::mirror_arguments(*schema, *arguments, lines);
     std::set<std::string> names;
     for (const std::string& line : lines) {
-        const std::string name = json::fold_case(line.substr(0, line.find_first_of(":;")));
+        const std::size_t colon = line.find(": ");
+        HOLDS(colon != line.npos);
+        const std::string name = json::fold_case(line.substr(0, colon));
+        const std::string value = line.substr(colon + 2);
         HOLDS(name.starts_with("mcp-param-") && !name.contains(' ') && names.insert(name).second);
-        HOLDS(std::ranges::all_of(line, [](char c) { return c >= ' ' && c <= '~'; }) && !line.ends_with(' '));
+        HOLDS(std::ranges::all_of(line, [](char c) { return c >= ' ' && c <= '~'; }));
+        HOLDS(!value.starts_with(' ') && !value.ends_with(' '));  // The server would strip them.
     }
 }
 
