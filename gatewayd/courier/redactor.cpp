@@ -101,7 +101,8 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
 // Where the next word begins that is long enough to hold a piece, or the end.
 std::size_t Redactor::find_long_word(std::string_view text, std::size_t from) const {
     const auto is_in_word = [this](char c) { return in_word(c); };
-    const auto run = std::ranges::search_n(text.substr(from), shortest_piece_, true, {}, is_in_word);
+    const auto length = static_cast<std::ptrdiff_t>(shortest_piece_);
+    const auto run = std::ranges::search_n(text.substr(from), length, true, {}, is_in_word);
     return run.begin() - text.begin();
 }
 

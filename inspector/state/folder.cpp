@@ -91,7 +91,7 @@ RunFolder::RunFolder(const fs::path& state) {
     if (handle && ::flock(handle.get(), LOCK_EX) == 0) {
         report.reset(::openat(handle.get(), "report.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     }
-    if (!report || ::rename(unnamed.c_str(), path.c_str()) != 0) {
+    if (!handle || !report || ::rename(unnamed.c_str(), path.c_str()) != 0) {
         const int cause = errno;
         // By name, since the cause may be that no descriptor is left.
         ::unlink((unnamed / "report.json").c_str());
