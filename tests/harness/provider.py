@@ -100,10 +100,10 @@ class Request:
                 for block in _objects(message.get("content")) if block.get("type") == "tool_result"]
 
 
-def in_turn(*steps):
-    """A script that answers each request with the next step. The last one repeats."""
+def in_turn(*steps, then=None):
+    """A script that answers each request with the next step. One request too many fails, or is answered with `then`."""
     remaining = list(steps)
-    return lambda request: remaining.pop(0) if len(remaining) > 1 else remaining[0]
+    return lambda request: then if then and not remaining else remaining.pop(0)
 
 
 def _objects(value):

@@ -233,7 +233,7 @@ class Site:
         return self.write("cordon.toml", to_toml(self.config))
 
     def run_folders(self):
-        return list(self.state.glob("[!.]*"))
+        return list(self.state.iterdir()) if self.state.exists() else []
 
     def spawn(self, *arguments, mutate=None, **options):
         """`mutate` is a list of names from MUTATED(...) in the source; it selects the mutant executables."""

@@ -13,7 +13,7 @@ import time
 import pytest
 
 from harness.site import FOUR, wait_until
-from load.marks import mark, marked
+from load.marks import mark, marked, role_of
 
 FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", "0:1000").split(":"))
 AGENT = """
@@ -74,9 +74,9 @@ def one_run(site, seed):
             if victim is run.inspector and fault == "pause":
                 time.sleep(5)
                 # Whatever was admitted has ended without it. Paused while the run closes, it is waited for until the
-                # second deadline, but not by the agent.
+                # second deadline, but not by the agent or the bridge.
                 if site.received():
-                    assert agents(number) == []
+                    assert agents(number) == [] and "bridge" not in map(role_of, marked(number))
                     wait_until(lambda: {each.pid for each in marked(number)} <= {victim.pid}, 15)
                 victim.send(signal.SIGCONT)
         assert run.inspector.gone(30)
@@ -94,6 +94,9 @@ def one_run(site, seed):
     assert site.cordon("reap").returncode == 0
     ending = "no run folder"
     for folder in site.run_folders():
+        if folder.name.startswith("."):  # Killed before it had named its folder.
+            assert run.child.returncode < 0 and not any(file.read_bytes() for file in folder.iterdir())
+            continue
         assert site.canary.encode() not in b"".join(file.read_bytes() for file in folder.iterdir())
         assert site.cordon("audit", "verify", folder).returncode == 0
         [listed] = json.loads(site.cordon("ps", "--json").stdout)

@@ -31,7 +31,7 @@ def outcome(provider, code, stdout, stderr):
 
 def inside(site, case):
     preset, steps = CASES[case]
-    with Provider(in_turn(*steps)) as provider:
+    with Provider(in_turn(*steps, then=steps[-1])) as provider:
         site.config = AGENTS[preset].configuration(site, provider.url, key_of(site))
         run = site.start(PROMPT.encode()).wait(timeout=240)
     return outcome(provider, run.code, run.stdout, run.stderr)
@@ -56,7 +56,7 @@ def unconfined(case):
         *arguments[:-1], "-c", "mcp_servers.cordon.enabled=false", "-"]
     env = {**agent["env"], "ANTHROPIC_BASE_URL": "http://127.0.0.1:8400", "ANTHROPIC_API_KEY": "sk-mock",
            "OPENAI_API_KEY": "sk-mock"}
-    with Provider(in_turn(*steps), port=8400) as provider:
+    with Provider(in_turn(*steps, then=steps[-1]), port=8400) as provider:
         done = subprocess.run([program.replace("/agent", f"{CACHE}/agents", 1), *arguments], input=PROMPT,
                               env=os.environ | env, capture_output=True, text=True)
     return outcome(provider, done.returncode, done.stdout, done.stderr)
