@@ -215,12 +215,25 @@ def test_the_watcher_has_no_handle_on_the_inspector(site):
     assert {four["bridge"].pid, four["gatewayd"].pid} <= handles and run.inspector.pid not in handles
 
 
+def payload_limit(run):
+    [limit] = [file for group in run.cgroups() if group.name.endswith("-payload")
+               for file in (group / "memory.max", group / "memory.limit_in_bytes") if file.exists()]
+    return limit
+
+
+@pytest.mark.parametrize("table, keys", [("http", {"allow": ["GET /*"]}),
+                                         ("models", {"api": "openai-chat", "allow": ["any"]})])
+def test_a_sink_that_streams_adds_room_to_the_memory_limit(site, table, keys):
+    site.config["limits"].update(frame="1MiB", input="2MiB")
+    site.config[table] = {"main": {"url": "http://127.0.0.1:1/v1", "ceiling": "confidential", **keys}}
+    assert int(payload_limit(hold(site)).read_text()) == (256 + 96 * 1 + 4 * 2 + 1024) << 20
+
+
 def test_the_payload_processes_share_a_memory_limit(site):
     site.config["limits"].update(frame="1MiB", input="2MiB")
     run = hold(site)
     four = run.four()
-    [limit] = [file for group in run.cgroups() if group.name.endswith("-payload")
-               for file in (group / "memory.max", group / "memory.limit_in_bytes") if file.exists()]
+    limit = payload_limit(run)
     assert int(limit.read_text()) == (256 + 96 * 1 + 4 * 2) << 20
     assert set(map(int, (limit.parent / "cgroup.procs").read_text().split())) == {
         four["bridge"].pid, four["gatewayd"].pid}

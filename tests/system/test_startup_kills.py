@@ -55,3 +55,10 @@ def test_a_kill_while_the_run_folder_is_made_leaves_no_run_that_looks_tampered_w
     runs = json.loads(site.cordon("ps", "--json").stdout)
     verdicts = [site.cordon("audit", "verify", run["run"]).stdout.split(":")[0] for run in runs]
     assert verdicts == ["interrupted"] * listed
+
+
+def test_a_run_folder_that_cannot_be_named_is_removed_and_nothing_starts(site):
+    renames = "?rename,?renameat,?renameat2"  # Each architecture has some of them.
+    site.prefix = ["strace", "-o", "/dev/null", f"--trace={renames}", f"--inject={renames}:error=EIO"]
+    run = site.start().wait()
+    assert (run.code, site.run_folders()) == (2, []) and "cannot make a run folder" in run.stderr
