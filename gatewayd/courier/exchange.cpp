@@ -6,7 +6,8 @@
 namespace cordon::courier {
 namespace {
 
-// After these, other exchanges and the guard's messages get their turn.
+// After these, other exchanges and the guard's messages get their turn. That costs a millisecond, so a turn
+// has room for a whole window of TLS records.
 constexpr int steps_in_a_turn = 128;
 
 }  // namespace

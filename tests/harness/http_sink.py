@@ -27,8 +27,8 @@ def sink(site, url, name="crm", **keys):
         "url": url + "/api", "allow": ["GET /customers/*", "POST /tickets"], "ceiling": "confidential", **keys}
 
 
-def download(site, api, mebibytes):
-    """Returns how much the peak memory of each payload process grew, in MiB, over a download that the agent stalls."""
+def serve_mebibytes(api):
+    """Answers with as many as the path's last segment says. Returns that block, and a list that grows with each."""
     block, progress = os.urandom(1 << 20), []
 
     def send(exchange):
@@ -39,6 +39,17 @@ def download(site, api, mebibytes):
         return True
 
     api.intercept = send
+    return block, progress
+
+
+def wait_until_stalled(progress, timeout=30):
+    counts = []
+    wait_until(lambda: counts.append(len(progress)) or counts[-100:-99] == counts[-1:], timeout)
+
+
+def download(site, api, mebibytes):
+    """Returns how much the peak memory of each payload process grew, in MiB, over a download that the agent stalls."""
+    block, progress = serve_mebibytes(api)
     site.env["TOKEN"] = "token-0123456789"
     site.config["limits"].update(duration="10m", call_timeout="10m")
     sink(site, api.url, headers={"Authorization": {"env": "TOKEN"}})
@@ -57,8 +68,7 @@ result(blocks=list(set(blocks)), rest=len(reply.read()))""")
     before = [int(each.status("VmHWM")[0]) for each in processes]
     site.write("data/begin", "")
     wait_until(lambda: len(site.received()) == 2 and progress)
-    counts = []
-    wait_until(lambda: counts.append(len(progress)) or counts[-100:-99] == counts[-1:])
+    wait_until_stalled(progress)
     assert len(progress) < mebibytes, "the server was not made to wait"
     site.write("data/read", "")
     wait_until(lambda: len(site.received()) == 3, 600)

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from harness.approvals import decide, pending
-from harness.http_sink import CLIENT, download, sink
+from harness.http_sink import CLIENT, download, serve_mebibytes, sink, wait_until_stalled
 from harness.remote import Authority, Listener, helpers
 from harness.site import wait_until
 
@@ -261,26 +261,19 @@ def test_a_download_waits_for_the_agent_in_flat_memory(site, api):
 
 
 def test_a_stalled_download_on_every_connection_fits_in_memory_whatever_the_frame_limit(site, api):
-    count, size, block, progress = 63, 24, os.urandom(1 << 20), []
-
-    def send(exchange):
-        exchange.reply(200, Content_Length=size << 20)
-        for _ in range(size):
-            progress.append(exchange.wfile.write(block))
-        return True
-
-    api.intercept = send
+    count, size = 63, 24
+    _, progress = serve_mebibytes(api)
     site.config["limits"].update(frame="4KiB", input="4KiB", duration="5m", call_timeout="5m")
     sink(site, api.url)
     site.tool("wait")
     site.agent(CLIENT + f"""
-replies = [ask("GET", "/customers/1") for _ in range({count})]
+replies = [ask("GET", "/customers/{size}") for _ in range({count})]
 call("wait", {{"file": "read"}})
 result(sizes=[len(reply.read()) for reply in replies])
 call("wait", {{"file": "end"}})""")
-    run, counts = site.start(), []
+    run = site.start()
     wait_until(lambda: site.received() or run.child.poll() is not None, 60)
-    wait_until(lambda: counts.append(len(progress)) or counts[-100:-99] == counts[-1:], 60)
+    wait_until_stalled(progress, 60)
     site.write("data/read", "")
     assert json.loads(run.child.stdout.readline() or "0") == {"sizes": [size << 20] * count}, run.wait().stderr
     holders = [run.four()["bridge"], *helpers(run, "serve"), *helpers(run, "courier")]
