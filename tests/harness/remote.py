@@ -1,5 +1,6 @@
 """Loopback HTTP servers that record what they are sent: an MCP server, a proxy, and their certificates."""
 import json
+import os
 import secrets
 import select
 import socket
@@ -8,6 +9,7 @@ import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from types import SimpleNamespace
 
 from fixtures.peer import MODERN, Peer
@@ -16,6 +18,16 @@ from fixtures.peer import MODERN, Peer
 def helpers(run, role):
     """A live run's processes in one of gatewayd's roles, in the order in which they were started."""
     return [each for each in run.inspector.children() if each.read("cmdline").split("\0")[1:2] == [role]]
+
+
+def has_reported_hang_ups(courier):
+    """A courier closes a connection before it tells the guard, so it must also have gone back to sleep."""
+    try:
+        protocols = [os.getxattr(fd, "system.sockprotoname") for fd in Path(f"/proc/{courier.pid}/fd").iterdir()
+                     if fd.is_socket()]
+    except FileNotFoundError:  # It is closing one.
+        return False
+    return not any(name.startswith(b"TCP") for name in protocols) and courier.status("State")[0] == "S"
 
 
 class Authority:

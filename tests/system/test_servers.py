@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fixtures.peer import ASKED, MODERN, Peer, text
-from harness.remote import Remote
+from harness.remote import Remote, has_reported_hang_ups, helpers
 from harness.site import FIXTURES, PYTHON, wait_until
 
 KINDS = [(transport, era) for transport in ("stdio", "http") for era in ("legacy", "modern")]
@@ -253,6 +253,9 @@ def test_a_restart_between_calls_costs_none_even_into_another_era(site, attach, 
     remote.sessions.clear()
     remote.peer.settings["era"] = after
     remote.hang_up()
+    # A call that overtakes this news is in flight at the restart. It fails, as no call is sent twice.
+    [courier] = helpers(run, "courier")
+    wait_until(lambda: has_reported_hang_ups(courier))
     site.write("data/restarted", "")
     assert run.wait().result["replies"][::2] == [ECHOED, ECHOED]
 
