@@ -100,14 +100,14 @@ class Run:
 
     def __init__(self, site, arguments, **options):
         self.site = site
-        self.earlier = set(site.run_folders())
+        self.earlier = site.named_runs()
         self.child = site.spawn(*arguments, **options)
         self.inspector = Process(self.child.pid)
         self.known = []
 
     @property
     def folder(self):
-        return wait_until(lambda: set(self.site.run_folders()) - self.earlier).pop()
+        return wait_until(lambda: self.site.named_runs() - self.earlier).pop()
 
     @property
     def report(self):
@@ -137,7 +137,7 @@ class Run:
     def wait(self, timeout=60):
         self.stdout, self.stderr = self.child.communicate(timeout=timeout)
         self.code = self.child.returncode
-        if self.code >= 0 and self.code != 6 and set(self.site.run_folders()) - self.earlier:
+        if self.code >= 0 and self.code != 6 and self.site.named_runs() - self.earlier:
             self.ending = self.report["ending"]
             assert self.report["exit_code"] == self.code
             assert all(each.gone() for each in self.known)
@@ -234,6 +234,10 @@ class Site:
 
     def run_folders(self):
         return list(self.state.iterdir()) if self.state.exists() else []
+
+    def named_runs(self):
+        """A run's folder is hidden while it is made, and then moves."""
+        return {folder for folder in self.run_folders() if not folder.name.startswith(".")}
 
     def spawn(self, *arguments, mutate=None, **options):
         """`mutate` is a list of names from MUTATED(...) in the source; it selects the mutant executables."""

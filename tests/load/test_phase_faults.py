@@ -64,7 +64,7 @@ class Trial(Fault):
         assert all(each["size"] == len(BLOCK) * BLOCKS for each in self.steps("downloaded")), "a cut looked whole"
         assert site.cordon("reap").returncode == 0 and snapshot(self.project) == self.old
         ending = "no run folder"
-        if site.run_folders():
+        if site.named_runs():
             [listed] = json.loads(site.cordon("ps", "--json").stdout)
             ending = listed["ending"]
             if self.fault == signal.SIGKILL and self.phase in ("calls", "approval", "download") and self.hit:

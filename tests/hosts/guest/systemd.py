@@ -16,7 +16,7 @@ def shell(command):
 
 
 def latest_report(state="/var/lib/cordon"):
-    reports = sorted(Path(state).glob("*/report.json"), key=os.path.getmtime)
+    reports = sorted(Path(state).glob("[!.]*/report.json"), key=os.path.getmtime)
     return json.loads(reports[-1].read_text()) if reports else {}
 
 
