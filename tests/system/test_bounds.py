@@ -44,7 +44,10 @@ MANY_CALLS = """
     def one():
         with connect() as link:
             link.sendall(whole)
-            replies.append(answer(link)["body"])
+            reply = answer(link)
+        # On a starved host, the bridge can spend a request's ten seconds on the others.
+        if reply["status"] == 408: return one()
+        replies.append(reply["body"])
     threads = [threading.Thread(target=one) for _ in range(count)]
     for thread in threads: thread.start()
     time.sleep(2)

@@ -202,7 +202,9 @@ def test_odd_and_broken_answers(site, api):
 
     def answer(exchange):
         exchange.close_connection = True
-        exchange.wfile.write(answers[exchange.path.split("/")[-1]].replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
+        # The last head must say so, or the next request may go into a connection that is about to close.
+        whole = answers[exchange.path.split("/")[-1]]
+        exchange.wfile.write(b"\r\nConnection: close\r\n\r\n".join(whole.rsplit(b"\r\n\r\n", 1)))
         return True
 
     api.intercept = answer
