@@ -3,11 +3,13 @@ import json
 import os
 import secrets
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness.evidence import record
+from harness.lingering import Lingering
 from harness.site import FIXTURES, NOBODY, PYTHON
 
 INODES = (FIXTURES / "inodes.py").read_text()
@@ -66,11 +68,18 @@ def test_no_lock_lease_or_event_passes(any_site, sender):
 def test_none_passes_between_a_container_and_a_server(docker_site, sender):
     docker_site.server()
     places = {"usr": os.path.realpath(PYTHON), **DEVICES, **KERNEL}
-    # A container has the host's time namespace, and so sees other programs open it. A route would show every time.
-    seen = []
-    while len(seen) < 5 and all(seen):
-        seen.append(exchange(docker_site, places, sender=sender))
-    assert set.intersection(*seen) == set()
+    # A container has the host's time namespace, and sees any program open it. The next test rules out the server.
+    noise = {"inotify time namespace"} if sender == "server" else set()
+    assert exchange(docker_site, places, sender=sender) - noise == set()
+
+
+def test_a_server_does_not_have_the_containers_time_namespace(docker_site):
+    live = Lingering(docker_site)
+    server = next(each for each in live.sandboxed
+                  if each.read("comm").startswith("python") and each not in live.agents)
+    assert not os.path.samefile(f"/proc/{server.pid}/ns/time", f"/proc/{live.agents[0].pid}/ns/time")
+    live.run.inspector.send(signal.SIGTERM)
+    live.ended(5, "stopped")
 
 
 def test_with_the_hosts_inodes_admission_refuses_and_every_kind_passes(any_site):
