@@ -1,7 +1,7 @@
 // cordon-watcher: ends the run when the lease lapses, the deadline passes or another process dies.
-// Holds:          two heartbeat pipes, one-byte notices, core_pattern, pidfds of all but the inspector.
+// Holds:          two heartbeat pipes, one-byte notices, core_pattern, the tally, the others' pidfds.
 // If compromised: can end the run, or decline to, in which case the inspector still will.
-// Arguments:      DEADLINE_MS CLOSING_MS CORE_LIMIT SERVERS HELPERS, from the inspector.
+// Arguments:      DEADLINE_MS CLOSING_MS CORE_LIMIT SERVERS HELPERS EXTENSION_MS, from the inspector.
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "common/protocol/closing.hpp"
+#include "common/protocol/deadline.hpp"
 #include "common/sys/confine.hpp"
 #include "common/sys/core_pattern.hpp"
 #include "common/sys/kill.hpp"
@@ -27,6 +28,7 @@ constexpr std::array policy{
     allow(SCMP_SYS(read)).on(slot::from_inspector),
     allow(SCMP_SYS(read)).on(slot::guard_link),
     allow(SCMP_SYS(pread64)).on(slot::core_pattern),
+    allow(SCMP_SYS(pread64)).on(slot::tally),
     allow(SCMP_SYS(write)).on(slot::acks),
     allow(SCMP_SYS(write)).on(slot::to_inspector),
     allow(SCMP_SYS(write)).on(slot::guard_link),
@@ -40,7 +42,7 @@ constexpr std::array policy{
 };
 
 struct Charge {
-    Millis deadline, closing_term;
+    Millis deadline, longest_extension, closing_term;
     bool core_limit_pinned;
     std::span<const int> sandboxes;  // The agent, the bridge, then the servers.
     std::span<const int> helpers;
@@ -75,7 +77,8 @@ Ending hold(const Confined& /*proof*/, const Charge& charge) {
         const bool armed = lease.expires.has_value();
         const Millis time = now();
         // A suspend brings the deadline nearer. It costs the lease nothing: the agent was frozen too.
-        lease.deadline = time + (charge.deadline - since_boot());
+        lease.deadline =
+            time + (charge.deadline + read_extension(slot::tally, charge.longest_extension) - since_boot());
         lease = step(lease, heard, time);
         if (lease.ending != Ending::running) return lease.ending;
         if (heard != signal_byte::pulse) continue;
@@ -108,13 +111,14 @@ bool end(Ending cause, const Charge& charge) {
 int main(int argc, char** argv) {
     using namespace cordon;
     using namespace cordon::watcher;
-    if (argc != 6) return 2;
+    if (argc != 7) return 2;
     const auto number = [argv](int index) { return std::strtoll(argv[index], nullptr, 10); };
     std::array<int, 2 + max_servers + max_helpers> pidfds{};
     std::iota(pidfds.begin(), pidfds.end(), int{slot::agent});
     const std::size_t sandboxes = 2 + std::min<std::size_t>(number(4), max_servers);
     const Charge charge{
         .deadline = Millis(number(1)),
+        .longest_extension = Millis(number(6)),
         .closing_term = Millis(number(2)),
         .core_limit_pinned = number(3) == 1,
         .sandboxes = std::span(pidfds).first(sandboxes),

@@ -83,8 +83,9 @@ struct SinkPlan {
     bool callable = false;
     bool trusted = false;  // Its responses hold no stranger's instructions.
     Approval approval = Approval::never;
-    std::vector<std::string> sums;  // Arguments that Cedar's context.totals adds up.
-    std::optional<Millis> timeout;  // From the call's arrival, without the time that an approver takes.
+    std::vector<std::string> sums;       // Arguments that Cedar's context.totals adds up.
+    std::vector<std::string> addresses;  // Arguments that hold mail addresses, for context.addresses.
+    std::optional<Millis> timeout;       // From the call's arrival, without the time that an approver takes.
     std::string compliance_domain = "external";
     bool requires_baa = false;
 
@@ -92,8 +93,8 @@ struct SinkPlan {
     [[nodiscard]] bool counted() const { return callable || alias == "result"; }
 
     void fields(auto& visit) {
-        visit(alias, name, ceiling, label, callable, trusted, approval, sums, timeout, compliance_domain,
-              requires_baa);
+        visit(alias, name, ceiling, label, callable, trusted, approval, sums, addresses, timeout,
+              compliance_domain, requires_baa);
     }
 };
 

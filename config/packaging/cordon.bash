@@ -7,13 +7,13 @@ _cordon() {
     case $command in
     '') options='--help --version' words='init pin run diff apply discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
     'init') options='--help --preset --from-mcp' ;;
-    'pin') options='--help --state-dir --json --add-tools --ceiling' ;;
-    'run') options='--help --state-dir --input --output --report --workspace --resume --set' ;;
+    'pin') options='--help --state-dir --json --add-tools --ceiling --yes' ;;
+    'run') options='--help --state-dir --input --output --report --workspace --resume --set --set-file' ;;
     'diff') options='--help --state-dir' ;;
     'apply') options='--help --state-dir --allow' ;;
     'discard') options='--help --state-dir' ;;
     'start') options='--help --state-dir --print --resume --exclude' ;;
-    'shell') options='--help --state-dir --workspace --resume --set' ;;
+    'shell') options='--help --state-dir --workspace --resume --set --set-file' ;;
     'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;
     'ps') options='--help --state-dir --json' ;;
@@ -24,7 +24,7 @@ _cordon() {
     'approve') options='--help --state-dir' ;;
     'deny') options='--help --state-dir' ;;
     'watch') options='--help --state-dir' ;;
-    'try') options='--help --json --set' ;;
+    'try') options='--help --json --set --set-file' ;;
     'audit') options='--help' words='show verify html search' ;;
     'audit show') options='--help --state-dir --json --key' ;;
     'audit verify') options='--help --state-dir --json --head --key --strict' ;;

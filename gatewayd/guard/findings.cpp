@@ -4,7 +4,7 @@
 
 #include "common/protocol/finding.hpp"
 #include "common/text/printable.hpp"
-#include "gatewayd/guard/doubts.hpp"
+#include "gatewayd/guard/mistakes.hpp"
 
 namespace cordon::gatewayd {
 namespace {

@@ -61,8 +61,15 @@ std::vector<std::shared_ptr<Call>> Guard::waiting() const {
 }
 
 void Guard::count_waiting() {
-    const std::size_t count = waiting().size();
-    if (std::exchange(waiting_count_, count) != count && on_waiting) on_waiting(count);
+    const auto calls = waiting();
+    if (calls.size() == waiting_count_) return;
+    const Millis time = now();
+    if (waiting_count_ > 0) waited_ += time - counted_at_;
+    waiting_count_ = calls.size();
+    counted_at_ = time;
+    // An open wait is granted ahead, and what it has not used is taken back when it ends.
+    log.publish_approval_time(waited_ + (calls.empty() ? Millis(0) : plan.approvals->timeout));
+    if (on_waiting) on_waiting(calls.size());
 }
 
 void Guard::forget(const Call& ended) {

@@ -79,6 +79,7 @@ private:
     std::list<Drain> drains_;
     std::int64_t last_number_ = 0;
     std::size_t waiting_count_ = 0;
+    Millis counted_at_{}, waited_{};  // `waited_` is for how long, until then, at least one call waited.
 };
 
 }  // namespace cordon::gatewayd

@@ -6,8 +6,8 @@
 
 #include "common/protocol/closing.hpp"
 #include "gatewayd/guard/audit/facts.hpp"
-#include "gatewayd/guard/doubts.hpp"
 #include "gatewayd/guard/findings.hpp"
+#include "gatewayd/guard/mistakes.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -75,9 +75,8 @@ void Run::greeted() {
         std::ignore = log_.append(
             {.kind = "server", .sink = server.name, .detail = evidence + " mcp:" + client.version()});
     }
-    for (const std::string& doubt : doubt_attributes(plan_, policy_, &session_.tools().catalog())) {
-        if (!plan_.rehearsal) write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
-    }
+    if (!plan_.rehearsal && !report_mistakes(find_mistakes(plan_, policy_, &session_.tools().catalog())))
+        return end(Ending::bad_configuration);
     phase_ = Phase::ready;
     session_.welcome();
     send_byte(slot::notices, signal_byte::ready);
@@ -226,6 +225,7 @@ void Run::leave() {
     if (std::exchange(phase_, Phase::leaving) == Phase::leaving) return;
     inspector_.want(0);
     if (log_.tally().audit_failed != 0) ending_ = prevailing(ending_, Ending::audit_failed);
+    if (session_.lost_a_result() && ending_ == Ending::completed) ending_ = Ending::result_denied;
     // Either may have run out of time.
     if (collecting_ && ending_ == Ending::completed) ending_ = Ending::changes_lost;
     if (servers_running_ > 0 && ending_ == Ending::completed) ending_ = Ending::server_killed;

@@ -24,6 +24,8 @@ public:
     void admit(std::string_view input);
     // Ends the agent's open calls. Hears and says nothing more.
     void close();
+    // Whether the agent gave a result that did not leave.
+    [[nodiscard]] bool lost_a_result() const { return results_not_delivered_ > 0; }
 
 private:
     // What a message's body is limited by.
@@ -93,6 +95,7 @@ private:
     bool congested_ = false;  // The bridge is behind, so every stream is held.
     std::string listing_;
     bool result_begun_ = false;
+    std::uint64_t results_not_delivered_ = 0;  // Of those that came as frames.
 
     std::uint64_t calls_ = 0, output_bytes_ = 0, stderr_bytes_ = 0, stderr_pieces_ = 0;
     bool stderr_shut_ = false;

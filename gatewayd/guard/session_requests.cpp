@@ -25,6 +25,7 @@ Ending Session::on_frame_call(const wire::Header& header, std::string_view body)
     const auto result = serialize_object(body);
     if (!result || !plan_.result) return Ending::bad_message;
     output_bytes_ += body.size();
+    ++results_not_delivered_;
     return open(header, Addressed{outlets_.result_frame(), {.body = *result + '\n'}},
                 result_caller(header.id));
 }
@@ -94,10 +95,12 @@ Ending Session::on_piece(const wire::Header& header, std::string_view body) {
     return call && call->take(body) ? go_on : Ending::bad_message;
 }
 
-// A result that is lost ends the run. An agent that speaks frames hears of a denial, and can go on.
+// A result that is lost ends the run. An agent that speaks frames hears of a denial and can go on, but
+// its run is then no success.
 Caller Session::result_caller(std::uint32_t id) {
     return [this, id](const Message& message) {
         if (phase_ == Phase::closed) return;
+        if (plan_.protocol == Protocol::frames && !message.refused) --results_not_delivered_;
         if (message.refused == Reason::upstream_error) return end_(Ending::output_failed);
         if (message.refused && message.refused != Reason::audit_failed && screen_)
             return end_(Ending::terminal_denied);

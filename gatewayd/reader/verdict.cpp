@@ -163,8 +163,9 @@ private:
         const auto* known = std::ranges::find(endings, ending, &EndingInfo::word);
         if (known != endings.end() && report_["exit_code"].integer() != known->exit_code)
             return "the report's exit code is not that of its ending";
-        const bool replaces =
-            ending == info(Ending::cleanup_failed).word || ending == info(Ending::report_failed).word;
+        const bool replaces = ending == info(Ending::cleanup_failed).word ||
+                              ending == info(Ending::report_failed).word ||
+                              ending == info(Ending::output_failed).word;
         if (!report_["first_cause"].is_null() && !replaces)
             return "the report has a first cause, and its ending replaces none";
         if (query_.head.empty() && report_["audit_rows"].integer() != anchored_rows_)

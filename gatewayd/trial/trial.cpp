@@ -10,8 +10,8 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
-#include "gatewayd/guard/doubts.hpp"
 #include "gatewayd/guard/guard.hpp"
+#include "gatewayd/guard/mistakes.hpp"
 #include "gatewayd/guard/sinks/http.hpp"
 
 namespace cordon::gatewayd {

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "common/protocol/closing.hpp"
+#include "common/protocol/deadline.hpp"
 #include "common/protocol/wire.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
@@ -316,6 +317,7 @@ void Launch::start_watcher() {
     slots.give(slot::from_inspector, std::move(cause.read));
     to_watcher = std::move(cause.write);
     slots.lend(slot::core_pattern, core_pattern.get());
+    slots.lend(slot::tally, tally.get());
     // The watcher's death resumes a paused inspector, which is then the only one left to kill.
     Pipe wake = make_tie(::getpid(), SIGCONT);
     slots.give(slot::wake, std::move(wake.read));
@@ -335,7 +337,8 @@ void Launch::start_watcher() {
     }
     Command command{.argv = {sibling("cordon-watcher"), std::to_string(waiter.deadline().count()),
                              std::to_string(closing_term().count()), config.pin_core_limit ? "1" : "0",
-                             std::to_string(servers.size()), std::to_string(helpers.size())},
+                             std::to_string(servers.size()), std::to_string(helpers.size()),
+                             std::to_string(longest_extension(config.plan).count())},
                     .env = child_environment(),
                     .slots = std::move(slots)};
     try {

@@ -7,6 +7,7 @@
 #include "inspector/admit/helper.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
+#include "inspector/supervise/output_file.hpp"
 #include "inspector/supervise/receipt.hpp"
 
 namespace cordon::inspector {
@@ -61,7 +62,7 @@ public:
     const uid_t& agent_uid = config.agent_uid;
     Fd agent_uid_claim;
     json::Value report;
-    Fd report_copy;  // For --report.
+    std::unique_ptr<OutputFile> output, report_copy;  // For --output and --report.
     Fd core_pattern, tally;
     Fd orders, notices;  // To and from the guard.
     Fd to_watcher, watcher_notices;

@@ -2,9 +2,11 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <span>
 
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
+#include "inspector/commands/outputs.hpp"
 #include "inspector/config/table.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/kube/kube.hpp"
@@ -31,6 +33,19 @@ void reject_empty_values(CLI::App& command) {
         option->check([](const std::string& value) { return value.empty() ? "cannot be empty" : ""; });
     }
     for (CLI::App* inner : command.get_subcommands({})) reject_empty_values(*inner);
+}
+
+// Every account can read a command line. This leaves them only the moment of the start to do so.
+void hide_settings(std::span<char*> arguments) {
+    bool follows_flag = false;
+    for (char* argument : arguments) {
+        const std::string_view word = argument;
+        const std::size_t name = word.starts_with("--set=") ? word.find('=') + 1 : 0;
+        const std::size_t equals = word.find('=', name);
+        if ((follows_flag || name != 0) && equals != word.npos)
+            std::fill(argument + equals + 1, argument + word.size(), '*');
+        follows_flag = word == "--set";
+    }
 }
 
 class CommandLine {
@@ -84,6 +99,10 @@ void CommandLine::add_settings(CLI::App* command) {
     command->add_option("--set", options_.settings, "The value of one of policy.params; may be repeated")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
+    command
+        ->add_option("--set-file", options_.settings_file,
+                     "Lines of NAME=VALUE, for values that other accounts must not see")
+        ->type_name("FILE");
 }
 
 void CommandLine::add_approval_commands() {
@@ -197,9 +216,7 @@ void CommandLine::add_interactive() {
         ->type_name("DIR");
     shell->add_option("--resume", options_.resume, "Start from that run's HOME and unapplied changes")
         ->type_name("RUN");
-    shell->add_option("--set", options_.settings, "A value for one of policy.params; may be repeated")
-        ->type_name("NAME=VALUE")
-        ->allow_extra_args(false);
+    add_settings(shell);
 }
 
 CommandLine::CommandLine() {
@@ -229,6 +246,7 @@ CommandLine::CommandLine() {
         ->type_name("SERVER=LABEL")
         ->allow_extra_args(false)
         ->needs(add_tools);
+    pin->add_flag("--yes", options_.yes, "On a terminal, trust the text that is shown without being asked");
 
     auto* run = add(app_, "run", config | state, "Run the agent once: input in, result out",
                     "cordon run cordon.toml --input record.json", run_command);
@@ -319,9 +337,14 @@ int CommandLine::run(int argc, char** argv) {
     } catch (const CLI::Success& help) {
         return app_.exit(help);
     } catch (const CLI::ParseError& error) {
+        const CLI::App* run = app_.get_subcommand("run");
+        for (const std::string& input : run->get_option("--input")->results()) options_.input = input;
+        for (const std::string& report : run->get_option("--report")->results()) options_.report = report;
+        supersede_report(options_, Ending::bad_configuration);
         reject("{}; see `cordon {}--help`", error.what(),
                argv[1][0] != '-' ? argv[1] + std::string(" ") : "");
     }
+    hide_settings({argv, argv + argc});
     return chosen_(options_);
 }
 

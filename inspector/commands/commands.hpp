@@ -18,11 +18,13 @@ struct Options {
     bool dry_run = false, unapplied = false;  // prune
     std::string folder, preset, from_mcp;     // init
     bool add_tools = false;                   // pin
+    bool yes = false;                         // pin
     std::vector<std::string> ceilings;        // pin
     bool warnings_fail = false;               // check
     std::vector<std::string> settings;        // run, try
-    std::string call;                         // approve, deny
-    std::string scope;                        // scope
+    std::string settings_file;
+    std::string call;   // approve, deny
+    std::string scope;  // scope
     std::vector<std::string> evidence;
     std::string workspace, resume;           // run
     std::vector<std::string> allowed_paths;  // apply

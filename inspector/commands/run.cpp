@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include <utility>
-#include <vector>
 
 #include "common/text/failure.hpp"
 #include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
+#include "inspector/commands/outputs.hpp"
 #include "inspector/config/parameters.hpp"
 #include "inspector/config/side_doors.hpp"
 #include "inspector/console.hpp"
@@ -48,90 +48,42 @@ fs::path path_of(int fd) {
     return path.is_absolute() ? path : fs::path();
 }
 
-bool is_same_file(int fd, const fs::path& path) {
-    struct stat open{}, named{};
-    return ::fstat(fd, &open) == 0 && ::stat(path.c_str(), &named) == 0 && S_ISREG(open.st_mode) &&
-           open.st_dev == named.st_dev && open.st_ino == named.st_ino;
-}
-
-// The files that the configuration names and a run reads, each with what it is. Some paths are empty.
-std::vector<std::pair<fs::path, std::string_view>> files_relied_on(const Config& config) {
-    std::vector<std::pair<fs::path, std::string_view>> files{{config.file, "the configuration"},
-                                                             {config.sign_key, "the signing key"},
-                                                             {config.recipient_file, "the auditor's key"}};
-    if (!config.sign_key.empty()) files.emplace_back(config.sign_key.string() + ".pub", "the public key");
-    for (const std::string& file : config.plan.policy_files.value_or(std::vector<std::string>()))
-        files.emplace_back(file, "a policy");
-    for (const Endpoint* endpoint : config.plan.endpoints()) {
-        files.emplace_back(endpoint->ca_file, "a CA file");
-        for (const SecretHeader& header : endpoint->headers)
-            files.emplace_back(header.value.file, "a secret");
-    }
-    for (const StdioServer& server : config.stdio_servers) {
-        for (const auto& [name, value] : server.program.env)
-            files.emplace_back(value.secret.file, "a secret");
-    }
-    return files;
-}
-
-// For --output and --report. What the file holds is kept until `empty_file`.
-Fd open_for_writing(const std::string& path, std::string_view flag, const Config& config, const Fd& input) {
-    if (is_same_file(input.get(), path))
-        reject("{}: {} would overwrite the input; name another file", path, flag);
-    // Non-blocking, so that a FIFO without a reader is an error and not a hang.
-    Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600));
-    if (!file || ::fcntl(file.get(), F_SETFL, O_APPEND) != 0)
-        reject("{}: {}; name a writable file with {}", path,
-               errno == ENXIO ? "nothing reads it" : last_error(), flag);
-    for (const auto& [kept, what] : files_relied_on(config)) {
-        if (is_same_file(file.get(), kept))
-            reject("{}: {} would overwrite {}; name another file", path, flag, what);
-    }
-    return file;
-}
-
-void empty_file(const Fd& file) {
-    // A pipe or a device has nothing to lose.
-    if (file && ::ftruncate(file.get(), 0) != 0 && errno != EINVAL)
-        refuse("cannot empty a file: {}", last_error());
-}
-
 }  // namespace
 
 int run_command(const Options& options) {
-    return run_configuration(load_config(options.config), options);
+    // First of all, so that nothing can leave an earlier run's report to pass for this one's.
+    supersede_report(options, Ending::running);
+    try {
+        return run_configuration(load_config(options.config), options);
+    } catch (const Failure& failure) {
+        supersede_report(options, failure.ending);
+        throw;
+    }
 }
 
 int run_configuration(Config config, const Options& options) {
-    set_parameters(config.plan, options.settings);
+    set_parameters(config.plan, options.settings, options.settings_file);
     const fs::path state = state_folder(options.state);
     if (!options.workspace.empty()) use_workspace(config, options.workspace);
     if (!options.resume.empty()) resume_from(config, state, options.resume);
     const bool interactive = config.plan.protocol == Protocol::terminal;
     Fd input = interactive ? terminal_input(options) : open_input(options.input);
     const auto terminal = interactive ? std::optional(OperatorTerminal()) : std::nullopt;
-    const bool to_stdout = options.output.empty() || options.output == "-";
-    Fd output = to_stdout ? Fd() : open_for_writing(options.output, "--output", config, input);
-    Fd result = copy_of(output ? output.get() : STDOUT_FILENO);
-    if (is_same_file(result.get(), options.report))
-        reject("{}: --report would overwrite the result; name another file", options.report);
-    Fd report = options.report.empty() ? Fd() : open_for_writing(options.report, "--report", config, input);
+    Outputs outputs = open_outputs(options, config, input);
+    Fd result = outputs.result ? std::move(outputs.result->file) : copy_of(STDOUT_FILENO);
     check_exposure(config, state, {path_of(input.get()), path_of(result.get()), path_of(STDERR_FILENO)});
     for (const SideDoor& door : find_side_doors(config))
         complain(fmt::format("warning: server {}: {}", door.server, door.warning));
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 
-    empty_file(report);
     Launch run(std::move(config), state, std::move(input), std::move(result));
-    run.report_copy = std::move(report);
+    run.output = std::move(outputs.result);
+    run.report_copy = std::move(outputs.report);
     std::optional<Confined> proof;
     Ending why = Ending::internal_error;
     try {
         run.build();
-        // Only now, so that a run which is refused costs no earlier result.
-        empty_file(output);
-        output.reset();
         run.waiter.defer_pauses();
         proof = confine_inspector(run);
         why = supervise(*proof, run);

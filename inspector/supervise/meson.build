@@ -1,5 +1,6 @@
 parts += {'inspector_supervise': files(
   'conclude.cpp',
+  'output_file.cpp',
   'privileges.cpp',
   'receipt.cpp',
   'report.cpp',

@@ -46,8 +46,13 @@ Confined confine_inspector(const Launch& run) {
         filter.add(allow(SCMP_SYS(pread64)).on(fd));
     if (run.payload_group) filter.add(allow(SCMP_SYS(pread64)).on(run.payload_group->events()));
     filter.add(allow(SCMP_SYS(sendmsg)).on(run.orders.get()));
-    for (const int fd : {run.to_watcher.get(), run.report_copy.get()})
-        filter.add(allow(SCMP_SYS(write)).on(fd));
+    filter.add(allow(SCMP_SYS(write)).on(run.to_watcher.get()));
+    if (run.report_copy) filter.add(allow(SCMP_SYS(write)).on(run.report_copy->file.get()));
+    for (const OutputFile* file : {run.output.get(), run.report_copy.get()}) {
+        if (file == nullptr) continue;
+        filter.add(allow(SCMP_SYS(read)).on(file->link()));
+        filter.add(allow(SCMP_SYS(write)).on(file->link()));
+    }
     for (const RunningServer& server : run.running_servers) {
         filter.add(allow(SCMP_SYS(write)).on(server.terminate.write.get()));
         for (const int signal : {SIGSTOP, SIGCONT})

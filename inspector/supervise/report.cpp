@@ -1,4 +1,5 @@
 // What is said of a run that has ended: report.json, and one line.
+#include "common/text/printable.hpp"
 #include "inspector/admit/collector.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
@@ -16,6 +17,14 @@ json::Array label_names(const Plan& plan, LabelSet set) {
 
 bool was_cut_off(const RunningServer& server) {
     return server.asked >= Asked::sigterm && server.status.value_or(0) > 128;
+}
+
+// A run can lose its files, or a server's work, after its result has left whole.
+bool has_whole_result(const Launch& run, Ending why) {
+    const bool only_files_lost =
+        why == Ending::changes_denied || why == Ending::changes_incomplete || why == Ending::changes_lost;
+    return why == Ending::completed ||
+           ((only_files_lost || why == Ending::server_killed) && run.report["agent_status"].integer() == 0);
 }
 
 void set_ending(json::Value& report, Ending why) {
@@ -68,6 +77,10 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     } else if (!info(why).advice.empty()) {
         notes.emplace_back(info(why).advice);
     }
+    if (run.output && run.output->finish(false) == OutputFile::Fate::drafted) {
+        notes.push_back(fmt::format("--output was not replaced, and what was released is in {}",
+                                    printable(run.output->draft().string())));
+    }
     if (tally.audit_failed != 0) notes.emplace_back(audit_trouble(tally.audit_failed));
     return notes;
 }
@@ -83,6 +96,11 @@ Tally read_tally(const Launch& run) {
 Ending complete_report(Launch& run, Ending why) {
     const Tally tally = read_tally(run);
     json::Value& report = run.report;
+    if (run.output) {
+        const bool placed = run.output->finish(has_whole_result(run, why)) == OutputFile::Fate::placed;
+        if (!placed && why == Ending::completed)
+            report.set("first_cause", info(std::exchange(why, Ending::output_failed)).word);
+    }
     set_ending(report, why);
     report.set("duration_ms", (now() - run.started).count());
     report.set("allowed", tally.allowed);
@@ -111,7 +129,10 @@ Ending complete_report(Launch& run, Ending why) {
         store();
     };
     if (!store()) spoil();
-    if (run.report_copy && !write_all(run.report_copy.get(), json::dump(report) + '\n')) spoil();
+    if (OutputFile* copy = run.report_copy.get()) {
+        const bool written = write_all(copy->file.get(), json::dump(report) + '\n');
+        if (copy->finish(written) != OutputFile::Fate::placed || !written) spoil();
+    }
     return why;
 }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/protocol/closing.hpp"
+#include "common/protocol/deadline.hpp"
 #include "common/sys/core_pattern.hpp"
 #include "common/sys/mutation.hpp"
 
@@ -49,6 +50,10 @@ Ending hear_others(Launch& run) {
     if (watcher_said != no_byte_yet) return Ending::watcher_lost;
     if (bridge_status) return claimed_by_bridge(*bridge_status);
     return helper_died ? Ending::helper_lost : Ending::running;
+}
+
+Millis time_left(const Launch& run) {
+    return run.waiter.time_left() + read_extension(run.tally.get(), longest_extension(run.config.plan));
 }
 
 // Ctrl-Z reaches only the inspector. The shell is about to say "Stopped", which is not true of the agent.
@@ -95,7 +100,7 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
         for (const RunningServer& server : run.running_servers) {
             if (!server.status) watched.push_back({server.sandbox->pidfd(), POLLIN});
         }
-        const Millis wait = std::clamp(run.waiter.time_left(), Millis(0), pulse_interval);
+        const Millis wait = std::clamp(time_left(run), Millis(0), pulse_interval);
         ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
         const bool told_to_stop = watched[0].revents != 0;
         const bool told_to_pause = watched[1].revents != 0;
@@ -103,7 +108,7 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
 
         if (const Ending cause = hear_others(run); cause != Ending::running) return cause;
         if (told_to_stop) return Ending::stopped;
-        if (run.waiter.time_left() <= Millis(0)) return Ending::deadline;
+        if (time_left(run) <= Millis(0)) return Ending::deadline;
         if (agent_dead && last_words.are_over(run)) return Ending::agent_exited;
         if (!is_safe(read_core_handler(run.core_pattern.get()), run.config.pin_core_limit))
             return Ending::unsafe_core_pattern;

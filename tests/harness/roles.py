@@ -9,6 +9,7 @@ ROLES = {
                   "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
                   "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
                   "inspector/supervise/privileges.cpp"),
+    "placer": ("inspector/supervise/output_file.?pp", "inspector/supervise/output_file.cpp"),
     "watcher": ("watcher", "watcher/main.cpp"),
     "bridge": ("bridge/*.?pp bridge/stdio bridge/loopback bridge/terminal", "bridge/main.cpp"),
     "collector": ("bridge/collector bridge/git", "bridge/collector/main.cpp"),

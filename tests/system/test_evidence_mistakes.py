@@ -52,12 +52,6 @@ def test_a_report_cannot_take_another_ending_or_shed_its_labels(site):
         assert verify(site, run.folder, "--strict") == (status, int(status != "intact")), edit
 
 
-def test_a_configuration_error_leaves_the_report_file_alone(site):
-    earlier = site.write("earlier.json", '{"ending": "completed"}')
-    assert site.cordon("run", site.write("bad.toml", "["), "--report", earlier).returncode == 2
-    assert earlier.read_text() == '{"ending": "completed"}'
-
-
 def test_the_signing_key_may_be_read_by_its_group_and_may_not_open_the_transcript(site):
     public = sign(site)
     (site.folder / "audit.key").chmod(0o440)

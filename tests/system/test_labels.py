@@ -46,11 +46,11 @@ def test_a_withheld_response_is_not_shown_and_still_raises_the_label(site):
     assert [row["labels"] for row in site.runs[-1].audit("outcome")] == ["public,pii"] * 2
 
 
-def test_the_result_has_a_ceiling_and_a_denial_is_a_normal_ending(site):
+def test_the_result_has_a_ceiling_and_its_denial_is_no_success(site):
     site.config["result"]["ceiling"] = "public"
     site.agent("assert result(**json.loads(first_line))['reason'] == 'sink_ceiling'")
     run = site.run()
-    assert (run.code, run.stdout, run.report["denied"]) == (0, "", 1)
+    assert (run.code, run.stdout, run.report["denied"]) == (4, "", 1)
 
 
 def test_stderr_written_a_byte_at_a_time_arrives_whole_in_few_rows(site):

@@ -141,6 +141,11 @@ void Log::publish(std::uint64_t labels, bool untrusted) {
     write_tally();
 }
 
+void Log::publish_approval_time(Millis time) {
+    tally_.approval_ms = time.count();
+    write_tally();
+}
+
 void Log::fail(int error) {
     if (tally_.audit_failed != 0) return;
     tally_.audit_failed = error;

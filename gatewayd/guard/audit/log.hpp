@@ -27,6 +27,8 @@ public:
     // What the run holds now. `labels` is a LabelSet.
     void publish(std::uint64_t labels, bool untrusted);
     void publish(Tally::Kept Tally::* part, const Tally::Kept& kept);
+    // For the supervisors, which move the deadline by this much.
+    void publish_approval_time(Millis time);
     // Says that a part of the run's record was lost. `error` is an errno; ENOENT for a deleted file.
     void fail(int error);
     [[nodiscard]] const Tally& tally() const { return tally_; }

@@ -12,7 +12,7 @@ namespace cordon::inspector {
 
 int try_command(const Options& options) {
     Config config = load_config(options.config, Pins::optional);
-    set_parameters(config.plan, options.settings);
+    set_parameters(config.plan, options.settings, options.settings_file);
     config.plan.transcript.reset();
     const Fd plan = make_memory_file(pack(config.plan));
     const int inherited = must(::fcntl(plan.get(), F_DUPFD, 0), "copy a descriptor");

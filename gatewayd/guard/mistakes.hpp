@@ -15,6 +15,16 @@ namespace cordon::gatewayd {
 [[nodiscard]] std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy,
                                                         const Catalog* catalog);
 
+struct Mistake {
+    std::string text;
+    bool refuses_run = false;
+};
+
+[[nodiscard]] std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy,
+                                                 const Catalog* catalog);
+// Prints them on stderr. False if one of them refuses the run.
+[[nodiscard]] bool report_mistakes(const std::vector<Mistake>& mistakes);
+
 // For `check`: the aliases of the sinks to which a rule with @approval can apply.
 [[nodiscard]] json::Array asked_by_rule(const Plan& plan, const Policy& policy);
 

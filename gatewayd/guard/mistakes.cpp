@@ -1,9 +1,11 @@
-#include "gatewayd/guard/doubts.hpp"
+#include "gatewayd/guard/mistakes.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "common/sys/fd.hpp"
+#include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
 
 namespace cordon::gatewayd {
@@ -183,6 +185,21 @@ std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy
             found.push_back(fmt::format("rule {} {}", rules.name(rule), doubt));
     }
     return found;
+}
+
+std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy, const Catalog* catalog) {
+    std::vector<Mistake> found;
+    for (std::string& text : doubt_attributes(plan, policy, catalog)) found.push_back({std::move(text)});
+    return found;
+}
+
+bool report_mistakes(const std::vector<Mistake>& mistakes) {
+    for (const Mistake& mistake : mistakes) {
+        write_all(
+            STDERR_FILENO,
+            printable(fmt::format("cordon: {}{}\n", mistake.refuses_run ? "" : "warning: ", mistake.text)));
+    }
+    return std::ranges::none_of(mistakes, &Mistake::refuses_run);
 }
 
 json::Array asked_by_rule(const Plan& plan, const Policy& policy) {
