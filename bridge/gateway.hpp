@@ -17,7 +17,7 @@ struct Terms {
     std::map<std::string, std::uint16_t, std::less<>> tools, http;  // The index of each alias.
     bool result = false, stream_result = false;
     bool has_instructions = false;
-    json::Array models;   // {name, anthropic} for each entry of each model's `allow`.
+    json::Array models;   // {name, dialect} for each entry of each model's `allow`.
     json::Array mirrors;  // For each tool, the arguments that a call repeats in headers.
 };
 

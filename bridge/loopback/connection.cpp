@@ -7,6 +7,7 @@
 #include "bridge/loopback/mcp_endpoint.hpp"
 #include "bridge/loopback/model_list.hpp"
 #include "bridge/loopback/routes.hpp"
+#include "common/protocol/model_routes.hpp"
 
 namespace cordon::bridge {
 namespace {
@@ -67,7 +68,7 @@ void Connection::read_request() {
     const auto refusal = reader_->read(socket_.input);
     const Request& request = reader_->request;
     // A conversation is sent again with every turn, so limits.calls and limits.tokens bound it instead.
-    if (!model_route_of(request.path)) gateway_.charge(before - socket_.input.size());
+    if (model_route_of(request.path) == nullptr) gateway_.charge(before - socket_.input.size());
     if (refusal) return refuse(*refusal);
     if (!request.has_head) return;
     if (surplus_) return refuse(Refusal::too_many_connections);
@@ -93,15 +94,17 @@ void Connection::route(const Request& request) {
     const auto relayed = [this](const wire::Header& header, std::string_view message) {
         relay(header, message);
     };
-    if (const auto model = model_route_of(request.path)) {
-        const std::string beta(request.field("anthropic-beta").substr(0, wire::max_beta_header));
-        call(wire::Kind::model_call, *model, beta + '\n' + request.body, relayed);
-    } else if (const auto http = http_route_of(request, gateway_.terms())) {
-        std::string head = request.method + ' ' + std::string(http->target) + '\n';
+    const auto forward = [&](wire::Kind kind, std::uint16_t detail, std::string head) {
+        head += '\n';
         for (const auto& [name, value] : request.fields)
             head.append(name).append(": ").append(value).append("\n");
         if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
-        call(wire::Kind::http_call, http->sink, head + '\n' + request.body, relayed);
+        call(kind, detail, reader_->request.body.insert(0, head + '\n'), relayed);
+    };
+    if (model_route_of(request.path) != nullptr) {
+        forward(wire::Kind::model_call, 0, request.target);
+    } else if (const auto http = http_route_of(request, gateway_.terms())) {
+        forward(wire::Kind::http_call, http->sink, request.method + ' ' + std::string(http->target));
     } else if (is_model_list(request.path)) {
         const ModelList list = list_models(request, gateway_.terms());
         respond(list.status, list.body);

@@ -1,18 +1,32 @@
 #include "bridge/loopback/model_list.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "common/protocol/model_routes.hpp"
 
 namespace cordon::bridge {
 namespace {
 
-constexpr std::string_view list_path = "/v1/models";
-constexpr std::string_view one_model_path = "/v1/models/";
+// What follows the list's own path: nothing, or a slash and a name.
+std::optional<std::string_view> after_list(std::string_view path) {
+    for (const std::string_view list : {"/v1/models", "/v1beta/models"}) {
+        if (!path.starts_with(list)) continue;
+        const std::string_view rest = path.substr(list.size());
+        if (rest.empty() || rest.starts_with('/')) return rest;
+    }
+    return std::nullopt;
+}
 
-// With the members of both OpenAI's and Anthropic's shape.
-json::Value describe_model(std::string_view name) {
+json::Value describe_model(Dialect dialect, std::string_view name) {
+    if (dialect == Dialect::gemini) {
+        return json::Object{{"name", "models/" + std::string(name)},
+                            {"displayName", name},
+                            {"supportedGenerationMethods", json::Array{"generateContent", "countTokens"}}};
+    }
+    // With the members of both OpenAI's and Anthropic's shape.
     return json::Object{{"id", name},
                         {"object", "model"},
                         {"type", "model"},
@@ -31,32 +45,46 @@ std::string with_slashes(std::string name) {
 
 }  // namespace
 
+Dialect dialect_of(const Request& request) {
+    if (const ModelRoute* route = model_route_of(request.path)) return route->dialect;
+    if (request.path.starts_with("/v1/messages") || request.fields.contains("anthropic-version"))
+        return Dialect::messages;
+    if (request.path.starts_with("/v1beta") || request.fields.contains("x-goog-api-key"))
+        return Dialect::gemini;
+    return Dialect::chat;
+}
+
 bool is_model_list(std::string_view path) {
-    return path == list_path || path.starts_with(one_model_path);
+    return after_list(path) && model_route_of(path) == nullptr;
 }
 
 ModelList list_models(const Request& request, const Terms& terms) {
-    const bool anthropic = request.fields.contains("anthropic-version");
+    const Dialect dialect = dialect_of(request);
     std::set<std::string_view> entries;
     for (const json::Value& entry : terms.models) {
-        if (!anthropic || entry["anthropic"].is_true()) entries.insert(entry["name"].string());
+        // A client that does not say what it speaks is shown them all.
+        if (dialect == Dialect::chat || entry["dialect"].integer() == std::to_underlying(dialect))
+            entries.insert(entry["name"].string());
     }
-    if (request.path == list_path) {
+    const std::string_view rest = after_list(request.path).value_or("");
+    if (rest.empty()) {
         json::Array models;
         for (const std::string_view entry : entries) {
-            if (!entry.ends_with('*')) models.push_back(describe_model(entry));
+            if (!entry.ends_with('*')) models.push_back(describe_model(dialect, entry));
         }
+        if (dialect == Dialect::gemini)
+            return {.body = json::dump(json::Object{{"models", std::move(models)}})};
         return {.body = json::dump(
                     json::Object{{"object", "list"}, {"data", std::move(models)}, {"has_more", false}})};
     }
-    const std::string name = with_slashes(std::string(request.path.substr(one_model_path.size())));
+    const std::string name = with_slashes(std::string(rest.substr(1)));
     const bool is_text =
         !name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; });
     if (is_text &&
         std::ranges::any_of(entries, [&name](std::string_view entry) { return allows_model(entry, name); }))
-        return {.body = json::dump(describe_model(name))};
-    const Api api = anthropic ? Api::anthropic_messages : Api::openai_chat;
-    return {404, api_error(api, 404, "model_not_found", "The model is not in the operator's allow list.")};
+        return {.body = json::dump(describe_model(dialect, name))};
+    return {404, json::dump(api_error(dialect, 404, "model_not_found",
+                                      "The model is not in the operator's allow list."))};
 }
 
 }  // namespace cordon::bridge

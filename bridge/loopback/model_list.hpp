@@ -3,6 +3,7 @@
 
 #include "bridge/gateway.hpp"
 #include "bridge/loopback/request.hpp"
+#include "common/protocol/api.hpp"
 
 namespace cordon::bridge {
 
@@ -10,6 +11,9 @@ struct ModelList {
     int status = 200;
     std::string body;
 };
+
+// The dialect that a request was meant in, as far as its path and headers tell.
+[[nodiscard]] Dialect dialect_of(const Request& request);
 
 [[nodiscard]] bool is_model_list(std::string_view path);
 [[nodiscard]] ModelList list_models(const Request& request, const Terms& terms);

@@ -21,15 +21,6 @@ bool is_loopback(std::string_view authority) {
 
 }  // namespace
 
-std::optional<std::uint16_t> model_route_of(std::string_view path) {
-    if (!path.starts_with("/v1/")) return std::nullopt;
-    for (std::size_t i = 0; i < api_paths.size(); ++i) {
-        if (path.substr(3) == api_paths.at(i)) return static_cast<std::uint16_t>(i);
-        if (path.substr(3) == count_paths.at(i)) return static_cast<std::uint16_t>(i | count_tokens_bit);
-    }
-    return std::nullopt;
-}
-
 std::optional<HttpRoute> http_route_of(const Request& request, const Terms& terms) {
     constexpr std::string_view prefix = "/http/";
     if (!request.target.starts_with(prefix)) return std::nullopt;
@@ -52,7 +43,7 @@ std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     if (is_model_list(request.path))
         return request.method == "GET" ? std::nullopt : std::optional(Refusal::bad_method);
     const bool mcp = request.path == mcp_path;
-    if (!mcp && !model_route_of(request.path)) return Refusal::unknown_path;
+    if (!mcp && model_route_of(request.path) == nullptr) return Refusal::unknown_path;
     // MCP clients try GET and DELETE as a matter of course; the endpoint answers those itself.
     if (request.method == "POST" || (mcp && (request.method == "GET" || request.method == "DELETE"))) {
         return std::nullopt;
@@ -77,10 +68,7 @@ std::string refusal_body(const Request& request, Refusal refusal) {
     const std::string_view word = wire::refusal_words.at(static_cast<std::size_t>(refusal));
     const std::string message = "Cordon refused this request: " + std::string(word);
     if (request.path.starts_with(mcp_path)) return mcp_error(nullptr, mcp::invalid_request, message);
-    const bool anthropic =
-        request.path.starts_with("/v1/messages") || request.fields.contains("anthropic-version");
-    return api_error(anthropic ? Api::anthropic_messages : Api::openai_chat, status_of(refusal), word,
-                     message);
+    return json::dump(api_error(dialect_of(request), status_of(refusal), word, message));
 }
 
 }  // namespace cordon::bridge

@@ -3,12 +3,8 @@
 
 #include "bridge/gateway.hpp"
 #include "bridge/loopback/request.hpp"
-#include "common/protocol/api.hpp"
 
 namespace cordon::bridge {
-
-// The detail of the model_call that a path leads to.
-[[nodiscard]] std::optional<std::uint16_t> model_route_of(std::string_view path);
 
 struct HttpRoute {
     std::uint16_t sink;

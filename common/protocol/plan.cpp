@@ -34,7 +34,7 @@ struct Archive {
     void operator()(auto&... members) { (walk(members), ...); }
 
     void walk(bool& value) { choice(value, 2); }
-    void walk(Api& value) { choice(value, api_names.size()); }
+    void walk(Api& value) { choice(value, apis.size()); }
     void walk(Approval& value) { choice(value, std::to_underlying(Approval::always) + 1); }
     void walk(Protocol& value) { choice(value, std::to_underlying(Protocol::terminal) + 1); }
     void walk(Era& value) { choice(value, std::to_underlying(Era::modern) + 1); }

@@ -14,7 +14,7 @@ enum class Kind : std::uint8_t {
     // From the bridge.
     frame_call,    // detail: the tool's index, or `result_index`. Body: the arguments.
     mcp_call,      // The same, answered with an MCP result.
-    model_call,    // detail: the Api. Body: the anthropic-beta header, a newline, the request.
+    model_call,    // Body: the target, "name: value" lines, an empty line, the body.
     text,          // Body: all of a text agent's stdout.
     stderr_piece,  // Body: some of its stderr.
     cancel,        // Nobody waits for this id any more.
@@ -42,7 +42,6 @@ enum class Outflow : std::uint8_t { result, terminal };
 
 inline constexpr std::uint16_t result_index = 0xffff;
 inline constexpr std::size_t max_connections = 64;
-inline constexpr std::size_t max_beta_header = 1024;
 inline constexpr std::size_t max_http_head = 40 << 10;
 inline constexpr std::size_t max_piece = 1 << 20;
 // A text agent's stdout is held in memory until it ends, unless it is streamed.

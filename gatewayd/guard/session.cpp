@@ -35,7 +35,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       guard_(guard),
       end_(std::move(end)),
       tools_(plan, log, http),
-      models_(plan, http),
+      models_(guard, http, outlets_),
       http_sinks_(plan, http),
       outlets_(plan, log),
       stderr_pause_([this] { relay(stderr_id_, {Kind::reply}); }),
@@ -128,7 +128,6 @@ Ending Session::check_size(Size rule, std::size_t size) const {
         case Size::empty: return within(size, 0, Ending::bad_message);
         case Size::piece: return within(size, wire::max_piece, Ending::bad_message);
         case Size::model_request:
-            return within(size, limits.frame + wire::max_beta_header + 1, Ending::frame_limit);
         case Size::http_request: return within(size, limits.frame + wire::max_http_head, Ending::frame_limit);
         case Size::stderr_piece:
             return within(stderr_bytes_ + size, limits.stderr_bytes, Ending::stderr_limit);

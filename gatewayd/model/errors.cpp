@@ -23,8 +23,8 @@ bool names_a_bad_key(const json::Value& error) {
                                [&text](std::string_view opening) { return text.starts_with(opening); });
 }
 
-json::Value parsed_error(Api api, std::string_view code, std::string_view message) {
-    return json::parse(api_error(api, 500, code, message)).value_or(json::Value());
+json::Value parsed_error(Dialect api, std::string_view code, std::string_view message) {
+    return api_error(api, 500, code, message);
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ bool is_authentication_error(const json::Value& body) {
            names_a_bad_key(whole["response"]["error"]);
 }
 
-json::Value authentication_error(Api api) {
+json::Value authentication_error(Dialect api) {
     json::Value body =
         parsed_error(api, "invalid_api_key",
                      "invalid API key: the provider refused the key in the model's `key_file` or `key_env`");
@@ -44,13 +44,13 @@ json::Value authentication_error(Api api) {
     return body;
 }
 
-json::Value error_body(Api api, std::string_view message) {
+json::Value error_body(Dialect api, std::string_view message) {
     return parsed_error(api, "server_error", message);
 }
 
-Event error_event(Api api, json::Value body) {
-    if (api != Api::openai_responses) {
-        return {.name = api == Api::anthropic_messages ? "error" : "", .data = json::dump(body)};
+Event error_event(Dialect api, json::Value body) {
+    if (api != Dialect::responses) {
+        return {.name = api == Dialect::messages ? "error" : "", .data = json::dump(body)};
     }
     // Codex reads the failed response; OpenAI's SDKs raise only for the `error` beside it.
     json::Value response = body;

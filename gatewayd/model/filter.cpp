@@ -260,13 +260,13 @@ void check_item_lookups(json::Value& body, Filtered& result) {
     }
 }
 
-void forbid_storing(Api api, json::Value& body, Filtered& result) {
+void forbid_storing(Dialect api, json::Value& body, Filtered& result) {
     // Responses stores by default. Chat servers that never store may reject the field, so it is not added.
     const json::Value* const store = body.find("store");
-    if (api == Api::anthropic_messages || (api == Api::openai_chat && store == nullptr)) return;
+    if (api == Dialect::messages || (api == Dialect::chat && store == nullptr)) return;
     if (store != nullptr && !asks_nothing(*store)) ++result.removed;
     body.set("store", false);
-    if (api == Api::openai_responses) check_item_lookups(body, result);
+    if (api == Dialect::responses) check_item_lookups(body, result);
 }
 
 // Without this a Chat Completions stream reports no token counts.
@@ -280,17 +280,17 @@ void ask_for_usage(json::Value& body) {
 
 }  // namespace
 
-Filtered filter_request(Api api, json::Value& body, const std::vector<std::string>& features,
+Filtered filter_request(Dialect api, json::Value& body, const std::vector<std::string>& features,
                         const std::vector<std::string>& extra_fields, Purpose purpose) {
     const Features granted = features_named(features);
-    const std::array shapes{chat_shapes(), responses_shapes(), anthropic_shapes()};
+    const std::array shapes{chat_shapes(), responses_shapes(), anthropic_shapes(), std::span<const Shape>()};
     Filtered result = RequestWalk(shapes[static_cast<std::size_t>(api)], granted, extra_fields).run(body);
     if (result.refused) return result;
 
     // Python servers read 1 and "true" as true, and would stream where the gateway expects one body.
     const json::Value& stream = body["stream"];
     if (!stream.is_null() && !stream.is_bool()) return {.refused = true, .what = bad_structure_text};
-    if (api == Api::openai_chat && stream.is_true()) ask_for_usage(body);
+    if (api == Dialect::chat && stream.is_true()) ask_for_usage(body);
     if ((granted & feature::store) == 0) forbid_storing(api, body, result);
     // A count stores nothing, and its endpoint rejects the field.
     if (purpose == Purpose::token_count) body.take("store");

@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "common/json/json.hpp"
-#include "common/protocol/api.hpp"
+#include "common/protocol/model_routes.hpp"
 
 namespace cordon::model {
-
-enum class Purpose : std::uint8_t { completion, token_count };
 
 struct Filtered {
     bool refused = false;
@@ -23,7 +21,8 @@ struct Filtered {
 // Edits `body` into what may be sent. After a refusal it is half edited and must not be sent.
 // `extra_fields` names more members that pass, such as "messages.tool_calls.note". It cannot lift the rule
 // of a member that the API itself defines.
-[[nodiscard]] Filtered filter_request(Api api, json::Value& body, const std::vector<std::string>& features,
+[[nodiscard]] Filtered filter_request(Dialect api, json::Value& body,
+                                      const std::vector<std::string>& features,
                                       const std::vector<std::string>& extra_fields,
                                       Purpose purpose = Purpose::completion);
 

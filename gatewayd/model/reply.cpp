@@ -7,7 +7,8 @@
 namespace cordon::model {
 namespace {
 
-// By Api, in the order of StreamWatch::counts_. Only Anthropic leaves cached tokens out of its input count.
+// By Dialect, in the order of StreamWatch::counts_. Only Anthropic leaves cached tokens out of its input
+// count.
 constexpr std::array<std::array<std::string_view, 4>, 3> usage_keys{{
     {"completion_tokens", "prompt_tokens"},
     {"output_tokens", "input_tokens"},
@@ -43,7 +44,7 @@ bool is_error_reply(const json::Value& whole_reply) {
            std::ranges::any_of(whole_reply["choices"].array(), is_failed_choice);
 }
 
-Usage usage_of(Api api, const json::Value& whole_reply) {
+Usage usage_of(Dialect api, const json::Value& whole_reply) {
     StreamWatch watch(api);
     watch.count(whole_reply["usage"]);
     return watch.usage();
@@ -74,30 +75,30 @@ Usage StreamWatch::usage() const {
 
 StreamWatch::Verdict StreamWatch::see(const Event& event) {
     const bool named_error = names_an_error(event.name);
-    if (api_ == Api::openai_chat && event.data == "[DONE]" && !named_error) return Verdict::last;
+    if (api_ == Dialect::chat && event.data == "[DONE]" && !named_error) return Verdict::last;
 
     // Responses events repeat the request's tools one level deeper than the request had them.
     const auto parsed = json::parse(event.data, json::max_depth + 1);
     if (!parsed || !parsed->is_object()) return Verdict::malformed;
     const json::Value& data = *parsed;
 
-    const json::Value& inner = data[api_ == Api::anthropic_messages ? "message" : "response"];
+    const json::Value& inner = data[api_ == Dialect::messages ? "message" : "response"];
     count(data["usage"]);
     count(inner["usage"]);
     const std::string_view type = data["type"].is_string() ? data["type"].string() : event.name;
     if (named_error || is_error_reply(data) || (inner.is_object() && is_error_reply(inner))) {
         if (is_authentication_error(data)) return Verdict::bad_key;
         // There `error` is followed by `response.failed`, which is the one that Codex reads.
-        return api_ == Api::openai_responses && type == "error" ? Verdict::failing : Verdict::failed;
+        return api_ == Dialect::responses && type == "error" ? Verdict::failing : Verdict::failed;
     }
 
-    if (api_ == Api::openai_chat) {
+    if (api_ == Dialect::chat) {
         for (const json::Value& choice : data["choices"].array()) follow(choice);
     }
 
-    const bool last = api_ == Api::openai_responses
+    const bool last = api_ == Dialect::responses
                           ? type == "response.completed" || type == "response.incomplete"
-                          : api_ == Api::anthropic_messages && type == "message_stop";
+                          : api_ == Dialect::messages && type == "message_stop";
     return last ? Verdict::last : Verdict::pass;
 }
 

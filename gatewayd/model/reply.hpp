@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "common/json/json.hpp"
-#include "common/protocol/api.hpp"
+#include "common/protocol/model_routes.hpp"
 #include "gatewayd/model/sse.hpp"
 
 namespace cordon::model {
@@ -20,7 +20,7 @@ struct Usage {
     bool reported = false;
 };
 
-[[nodiscard]] Usage usage_of(Api api, const json::Value& whole_reply);
+[[nodiscard]] Usage usage_of(Dialect api, const json::Value& whole_reply);
 
 class StreamWatch {
 public:
@@ -33,7 +33,7 @@ public:
         malformed,  // Data that is no JSON object.
     };
 
-    explicit StreamWatch(Api api) : api_(api) {}
+    explicit StreamWatch(Dialect api) : api_(api) {}
 
     [[nodiscard]] Verdict see(const Event& event);
     [[nodiscard]] Usage usage() const;
@@ -42,11 +42,11 @@ public:
     [[nodiscard]] bool choices_finished() const { return begun_.any() && begun_ == finished_; }
 
 private:
-    friend Usage usage_of(Api api, const json::Value& whole_reply);
+    friend Usage usage_of(Dialect api, const json::Value& whole_reply);
     void count(const json::Value& usage);
     void follow(const json::Value& choice);
 
-    Api api_;
+    Dialect api_;
     std::array<std::int64_t, 4> counts_{};  // Output, then the kinds of input.
     bool reported_ = false;
     std::bitset<128> begun_, finished_;  // By a choice's index. The API allows no more.
@@ -58,12 +58,12 @@ private:
 // Takes an error body, or the parsed data of an error event.
 [[nodiscard]] bool is_authentication_error(const json::Value& body);
 // Fixed words in its place: providers quote the key in these, in forms that no search is sure to find.
-[[nodiscard]] json::Value authentication_error(Api api);
+[[nodiscard]] json::Value authentication_error(Dialect api);
 
 // The API's own error body. `message` is fixed text.
-[[nodiscard]] json::Value error_body(Api api, std::string_view message);
+[[nodiscard]] json::Value error_body(Dialect api, std::string_view message);
 
 // Such a body inside a stream, so that a cut stream never looks complete.
-[[nodiscard]] Event error_event(Api api, json::Value body);
+[[nodiscard]] Event error_event(Dialect api, json::Value body);
 
 }  // namespace cordon::model

@@ -180,7 +180,7 @@ private:
         }
         for (const Model& model : plan_.models) {
             add_sink("model", model.sink,
-                     {{"api", api_names.at(std::to_underlying(model.api))},
+                     {{"api", info(model.api).name},
                       {"allow", list_of(model.allow)},
                       {"features", list_of(model.features)},
                       {"fields", list_of(model.extra_fields)}});

@@ -27,10 +27,16 @@ void add_loopback_variables(Config& config) {
     const std::string base = fmt::format("http://127.0.0.1:{}", loopback_port);
     auto& env = config.agent.env;
     env.try_emplace("CORDON_MCP_URL", Variable{base + "/mcp"});
-    env.try_emplace("OPENAI_BASE_URL", Variable{base + "/v1"});
-    env.try_emplace("ANTHROPIC_BASE_URL", Variable{base});
-    for (const char* key : {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
-        env.try_emplace(key, Variable{"cordon-placeholder"});
+    const auto point_at_loopback = [&](const ApiInfo& api) {
+        env.try_emplace(std::string(api.url_variable), Variable{base + std::string(api.url_path)});
+        if (!api.key_variable.empty())
+            env.try_emplace(std::string(api.key_variable), Variable{"cordon-placeholder"});
+    };
+    // An agent may count on these two, whatever is configured.
+    for (const ApiInfo& api : apis) {
+        if (api.name == "openai-chat" || api.name == "anthropic-messages") point_at_loopback(api);
+    }
+    for (const Model& model : config.plan.models) point_at_loopback(info(model.api));
 }
 
 void read_views(const Table& views, Config& config) {
@@ -142,11 +148,11 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
                "home"});
     Config config{.file = root.folder() / fs::path(path).filename()};
     read_agent(root.table("agent"), config);
-    add_loopback_variables(config);
     read_sandbox(root.table("sandbox"), config);
     read_limits(root.table("limits"), config.plan);
     read_servers(root, config, pins);
     read_sinks(root, config.plan);
+    add_loopback_variables(config);
     read_http_sinks(root, config);
     read_terminal(root, config);
     read_workspace(root, config);

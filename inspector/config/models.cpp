@@ -1,5 +1,6 @@
 // [models.*]
 #include <set>
+#include <tuple>
 
 #include "common/json/json.hpp"
 #include "inspector/config/sections.hpp"
@@ -15,13 +16,11 @@ void read_model_endpoint(const Table& table, Model& model) {
         url.resize(mark);
     }
     while (url.ends_with('/')) url.pop_back();
-    // Anthropic's own base URL leaves the version out.
-    const bool anthropic = model.api == Api::anthropic_messages;
-    if (anthropic && !url.ends_with("/v1")) url += "/v1";
+    const ApiInfo& api = info(model.api);
+    if (!url.ends_with("/v1") && !url.ends_with("/v1beta") && !url.ends_with("/v1alpha")) url += api.version;
     const Secret key = read_secret_source(table, "key_file", "key_env");
-    if (!key.given()) return;
-    model.endpoint.headers.push_back(anthropic ? SecretHeader{"x-api-key", "", key}
-                                               : SecretHeader{"Authorization", "Bearer ", key});
+    if (key.given())
+        model.endpoint.headers.push_back({std::string(api.key_header), std::string(api.key_prefix), key});
 }
 
 // A path goes through lists without naming them, but people write "messages[].name" too.
@@ -53,7 +52,9 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
     const Table table = models.table(alias);
     table.require("api", "\"openai-chat\"");
     table.require("allow", "[\"model-name\"]");
-    model.api = static_cast<Api>(table.choice("api", Words(api_names.begin(), api_names.end())));
+    Words api_names;
+    for (const ApiInfo& api : apis) api_names.push_back(api.name);
+    model.api = static_cast<Api>(table.choice("api", api_names));
     read_model_endpoint(table, model);
     model.allow = table.texts("allow");
     model.features = table.texts("features");
@@ -70,12 +71,12 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
 }  // namespace
 
 void read_models(const Table& models, const Table& tools, Plan& plan) {
-    std::set<std::pair<Api, std::string>> taken;
+    std::set<std::tuple<Dialect, Paths, std::string>> taken;
     for (const std::string& alias : models.keys()) {
         if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
         const Model& model = plan.models.emplace_back(read_model(models, alias, plan));
         for (const std::string& name : std::set(model.allow.begin(), model.allow.end())) {
-            if (!taken.emplace(model.api, name).second)
+            if (!taken.emplace(info(model.api).dialect, info(model.api).paths, name).second)
                 models.table(alias).fail("allow",
                                          "another model of this API allows \"" + name + "\" too; keep one");
         }

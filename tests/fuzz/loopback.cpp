@@ -1,5 +1,6 @@
 // What an agent can send to the bridge's loopback: HTTP requests, and MCP inside them.
 #include "bridge/loopback/mcp_endpoint.hpp"
+#include "bridge/loopback/model_list.hpp"
 #include "bridge/loopback/routes.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -46,10 +47,10 @@ void check_http_request(std::string_view input) {
     const auto refusal = whole.refusal ? whole.refusal : bridge::check_head(request, {});
     if (refusal) {
         HOLDS(bridge::status_of(*refusal) / 100 == 4 && json::parse(bridge::refusal_body(request, *refusal)));
-    } else if (request.path == "/v1/models" || request.path.starts_with("/v1/models/")) {
+    } else if (bridge::is_model_list(request.path)) {
         HOLDS(request.method == "GET");
     } else {
-        HOLDS(request.path == "/mcp" || (request.path.starts_with("/v1/") && request.method == "POST"));
+        HOLDS(request.path == "/mcp" || (request.path.starts_with("/v1") && request.method == "POST"));
     }
 }
 

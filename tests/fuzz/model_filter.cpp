@@ -31,7 +31,7 @@ bool shows_way_out(const json::Value& value) {
     return std::ranges::any_of(value.array(), shows_way_out);
 }
 
-void check_filter(Api api, json::Value body, const std::vector<std::string>& features) {
+void check_filter(Dialect api, json::Value body, const std::vector<std::string>& features) {
     const Filtered first = filter_request(api, body, features, {});
     HOLDS(first.refused != first.what.empty());
     if (first.refused) return;
@@ -48,7 +48,7 @@ void check_model_filter(std::string_view text) {
 
     const auto body = json::parse(text);
     if (!body) return;
-    for (const Api api : {Api::openai_chat, Api::openai_responses, Api::anthropic_messages}) {
+    for (const Dialect api : {Dialect::chat, Dialect::responses, Dialect::messages}) {
         check_filter(api, *body, {});
         check_filter(api, *body, {feature_names.begin(), feature_names.end()});
     }

@@ -11,7 +11,7 @@ void check_plan(std::string_view bytes) {
     if (!plan) return;
     HOLDS(pack(*plan) == bytes);
     HOLDS(plan->names(0).empty());
-    for (const Model& model : plan->models) HOLDS(static_cast<std::size_t>(model.api) < api_names.size());
+    for (const Model& model : plan->models) HOLDS(static_cast<std::size_t>(model.api) < apis.size());
     for (const Server& server : plan->servers) HOLDS(server.era <= Era::modern);
     HOLDS(plan->endpoints().size() >= plan->models.size());
 }

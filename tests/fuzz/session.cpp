@@ -162,7 +162,8 @@ Seeds session_seeds() {
         admit + message(Kind::mcp_call, 1, 1, secret) + answer + result +
             message(Kind::stderr_piece, 2, 0, "CANARY"),
         admit + message(Kind::mcp_call, 1, 0, "{}") + message(Kind::cancel, 1, 0) +
-            message(Kind::refusal, 0, 3) + message(Kind::model_call, 2, 0, "\n{\"model\":\"CANARY\"}"),
+            message(Kind::refusal, 0, 3) +
+            message(Kind::model_call, 2, 0, "/v1/messages\n\n{\"model\":\"CANARY\"}"),
         admit + char{server_line} + R"({"jsonrpc":"2.0","method":"notifications/tools/list_changed"})" +
             '\0' + message(Kind::mcp_call, 1, 0, "{}") + char{server_line} +
             R"({"jsonrpc":"2.0","id":7,"method":"ping"})",

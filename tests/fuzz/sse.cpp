@@ -33,7 +33,7 @@ void check_sse(std::string_view input) {
     std::vector<Event> reread;
     HOLDS(EventReader(written.size()).feed(written, reread) && reread == events);
 
-    for (const Api api : {Api::openai_chat, Api::openai_responses, Api::anthropic_messages}) {
+    for (const Dialect api : {Dialect::chat, Dialect::responses, Dialect::messages}) {
         StreamWatch watch(api);
         for (const Event& event : events) {
             if (watch.see(event) != StreamWatch::Verdict::pass) break;

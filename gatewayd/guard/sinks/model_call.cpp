@@ -26,11 +26,11 @@ std::string as_text(std::string_view page) {
 
 }  // namespace
 
-Response model_error(Api api, std::uint16_t status, std::string_view code, std::string_view message) {
-    return {status, json_head, api_error(api, status, code, message)};
+Response model_error(Dialect api, std::uint16_t status, std::string_view code, std::string_view message) {
+    return {status, json_head, json::dump(api_error(api, status, code, message))};
 }
 
-Response model_refusal(Api api, const Refusal& why) {
+Response model_refusal(Dialect api, const Refusal& why) {
     std::uint16_t status = 403;
     if (why.reason == Reason::upstream_error) status = bad_gateway;
     if (why.reason == Reason::upstream_timeout) status = 504;
@@ -40,7 +40,7 @@ Response model_refusal(Api api, const Refusal& why) {
 
 ModelCall::ModelCall(const ModelOrder& order, const Limits& limits, Http& http, std::uint64_t& tokens_used)
     : order_(order),
-      api_(order.model.api),
+      api_(info(order.model.api).dialect),
       limits_(limits),
       http_(http),
       tokens_used_(tokens_used),
@@ -51,7 +51,7 @@ ModelCall::ModelCall(const ModelOrder& order, const Limits& limits, Http& http, 
 
 std::string ModelCall::detail() const {
     std::string notes = "allow:" + std::string(order_.allowed_by);
-    if (order_.purpose == model::Purpose::token_count) notes += " token_count";
+    if (order_.purpose == Purpose::token_count) notes += " token_count";
     if (order_.filtered.removed > 0) notes += " removed:" + std::to_string(order_.filtered.removed);
     return notes;
 }
@@ -63,10 +63,8 @@ std::optional<Refusal> ModelCall::closed() const {
 }
 
 std::string ModelCall::url() const {
-    const auto& paths = order_.purpose == model::Purpose::token_count ? count_paths : api_paths;
     const std::string& query = order_.model.query;
-    return order_.model.endpoint.url + std::string(paths.at(std::to_underlying(api_))) +
-           (query.empty() ? "" : "?" + query);
+    return order_.model.endpoint.url + std::string(order_.path) + (query.empty() ? "" : "?" + query);
 }
 
 void ModelCall::dispatch(Ticket ticket) {
@@ -215,7 +213,7 @@ Outcome ModelCall::stop(std::optional<Reason> why) {
     transfer_.reset();
     // A request that the provider turned down costs nothing. One that was cut off does.
     const bool turned_down = status != 200 && why == Reason::upstream_error;
-    if (!turned_down && order_.purpose == model::Purpose::completion) charge(outcome);
+    if (!turned_down && order_.purpose == Purpose::completion) charge(outcome);
     return outcome;
 }
 

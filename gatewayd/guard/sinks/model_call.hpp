@@ -12,14 +12,15 @@ namespace cordon::gatewayd {
 struct ModelOrder {
     const Model& model;
     std::string_view allowed_by;  // The entry of `allow`.
-    model::Purpose purpose{};
+    Purpose purpose{};
     model::Filtered filtered;
     bool wants_stream = false;
+    std::string_view path;
 };
 
-[[nodiscard]] Response model_error(Api api, std::uint16_t status, std::string_view code,
+[[nodiscard]] Response model_error(Dialect api, std::uint16_t status, std::string_view code,
                                    std::string_view message);
-[[nodiscard]] Response model_refusal(Api api, const Refusal& why);
+[[nodiscard]] Response model_refusal(Dialect api, const Refusal& why);
 
 class ModelCall final : public Sink {
 public:
@@ -48,7 +49,7 @@ private:
     void charge(Outcome& outcome);
 
     ModelOrder order_;
-    Api api_;
+    Dialect api_;
     const Limits& limits_;
     Http& http_;
     std::uint64_t& tokens_used_;

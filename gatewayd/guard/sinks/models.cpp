@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/protocol/model_routes.hpp"
+#include "gatewayd/guard/guard.hpp"
 #include "gatewayd/guard/sinks/model_call.hpp"
 
 namespace cordon::gatewayd {
@@ -14,10 +15,10 @@ struct Choice {
 };
 
 // An exact name wins, then the longest prefix.
-Choice choose_model(const Plan& plan, Api api, std::string_view name) {
+Choice choose_model(const Plan& plan, Dialect api, std::string_view name) {
     Choice best;
     for (const Model& model : plan.models) {
-        if (model.api != api || name.empty()) continue;
+        if (info(model.api).dialect != api || name.empty()) continue;
         for (const std::string_view entry : model.allow) {
             if (entry == name) return {&model, entry};
             if (allows_model(entry, name) && entry.size() > best.entry.size()) best = {&model, entry};
@@ -36,19 +37,19 @@ bool searches_by_name(const Choice& choice, std::string_view name) {
         marks, [&](std::string_view mark) { return folded.contains(mark) && !named.contains(mark); });
 }
 
-model::Filtered filter_for(const Choice& choice, model::Purpose purpose, json::Value& body) {
+model::Filtered filter_for(const Choice& choice, Purpose purpose, json::Value& body) {
     if (searches_by_name(choice, body["model"].string()))
         return {.refused = true,
                 .what = "a model that searches needs \"web_search\" in the model's `features`"};
     const Model& chosen = *choice.model;
     model::Filtered filtered =
-        model::filter_request(chosen.api, body, chosen.features, chosen.extra_fields, purpose);
+        model::filter_request(info(chosen.api).dialect, body, chosen.features, chosen.extra_fields, purpose);
     if (!chosen.fixed.empty()) filtered.removed += model::fix_fields(body, json::parse(chosen.fixed).value());
     return filtered;
 }
 
 json::Object headers_for(const Model& chosen, std::string_view beta) {
-    if (chosen.api != Api::anthropic_messages) return {};
+    if (info(chosen.api).dialect != Dialect::messages) return {};
     json::Object headers{{"anthropic-version", "2023-06-01"}};
     const std::string betas = model::filter_anthropic_beta(beta, chosen.features);
     if (!betas.empty()) headers.push_back({"anthropic-beta", betas});
@@ -57,7 +58,17 @@ json::Object headers_for(const Model& chosen, std::string_view beta) {
 
 }  // namespace
 
-Routed Models::route(Api api, model::Purpose purpose, std::string_view beta, std::string_view text) {
+Models::Models(Guard& guard, Http& http, Outlets& /*outlets*/) : plan_(guard.plan), http_(http) {}
+
+std::optional<Routed> Models::route(std::string_view head, std::string_view text) {
+    const ModelRoute* route = model_route_of(head.substr(0, head.find_first_of("?\n")));
+    if (route == nullptr || route->path.contains(model_mark)) return std::nullopt;
+    const Dialect api = route->dialect;
+    const Purpose purpose = route->purpose;
+    constexpr std::string_view beta_line = "\nanthropic-beta: ";
+    std::string_view beta =
+        head.contains(beta_line) ? head.substr(head.find(beta_line) + beta_line.size()) : "";
+    beta = beta.substr(0, beta.find('\n'));
     json::Value body = json::parse(text, {.mend = true}).value_or(json::Value());
     if (!body.is_object()) {
         const std::string_view word = body.is_array() ? "batch" : "bad_json";
@@ -70,7 +81,8 @@ Routed Models::route(Api api, model::Purpose purpose, std::string_view beta, std
         return std::unexpected(TurnedAway{why, model_refusal(api, why)});
     }
     const model::Filtered filtered = filter_for(choice, purpose, body);
-    const ModelOrder order{*choice.model, choice.entry, purpose, filtered, body["stream"].is_true()};
+    const ModelOrder order{*choice.model, choice.entry, purpose, filtered, body["stream"].is_true(),
+                           route->path};
     return Addressed{std::make_unique<ModelCall>(order, plan_.limits, http_, tokens_used_),
                      {.headers = headers_for(*choice.model, beta), .body = json::dump(body)}};
 }
@@ -80,7 +92,7 @@ json::Array Models::offered() const {
     for (const Model& model : plan_.models) {
         for (const std::string& entry : model.allow)
             entries.emplace_back(
-                json::Object{{"name", entry}, {"anthropic", model.api == Api::anthropic_messages}});
+                json::Object{{"name", entry}, {"dialect", std::to_underlying(info(model.api).dialect)}});
     }
     return entries;
 }

@@ -7,9 +7,9 @@ using namespace cordon::model;
 
 namespace {
 
-constexpr Api chat = Api::openai_chat;
-constexpr Api responses = Api::openai_responses;
-constexpr Api messages = Api::anthropic_messages;
+constexpr Dialect chat = Dialect::chat;
+constexpr Dialect responses = Dialect::responses;
+constexpr Dialect messages = Dialect::messages;
 using Words = std::vector<std::string>;
 
 struct Outcome : Filtered {
@@ -26,7 +26,7 @@ std::string compact(const std::string& text) {
     return json::dump(request_from(text));
 }
 
-Outcome filtered(Api api, const std::string& text, const Words& features = {}, const Words& fields = {}) {
+Outcome filtered(Dialect api, const std::string& text, const Words& features = {}, const Words& fields = {}) {
     json::Value body = request_from(text);
     const Filtered result = filter_request(api, body, features, fields);
     return {result, result.refused ? "" : json::dump(body)};
@@ -39,7 +39,7 @@ Words features_except(std::string_view left_out = {}) {
 }
 
 // Every place where an API takes a content part, with '@' for the part.
-Words part_places(Api api) {
+Words part_places(Dialect api) {
     if (api == chat) {
         return {"{'messages':[{'role':'user','content':[@]}]}", "{'messages':[{'role':'tool','content':@}]}",
                 "{'prediction':{'type':'content','content':[@]}}"};
@@ -57,7 +57,7 @@ Words part_places(Api api) {
             "{'messages':[{'content':[{'type':'document','source':{'type':'content','content':[@]}}]}]}"};
 }
 
-Words tool_places(Api api) {
+Words tool_places(Dialect api) {
     if (api == chat) {
         return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','allowed_tools':{'tools':[@]}}}"};
     }
@@ -72,7 +72,7 @@ Words tool_places(Api api) {
             "{'messages':[{'content':[{'type':'compaction','tool_changes':[" + addition + "]}]}]}"};
 }
 
-Words top_level(Api /*api*/) {
+Words top_level(Dialect /*api*/) {
     return {"{@}"};
 }
 
@@ -81,8 +81,8 @@ std::string put_in(std::string place, const std::string& what) {
 }
 
 struct WayOut {
-    Api api;
-    Words (*places)(Api);
+    Dialect api;
+    Words (*places)(Dialect);
     std::string feature, text;
 };
 
@@ -161,7 +161,7 @@ TEST_CASE("the search that Codex adds unasked is removed wherever it nests") {
 }
 
 TEST_CASE("unlisted types are refused whatever the features") {
-    for (const Api api : {chat, responses, messages}) {
+    for (const Dialect api : {chat, responses, messages}) {
         for (const auto places : {part_places, tool_places}) {
             for (const std::string& place : places(api)) {
                 for (const std::string entry : {"{'type':'canary'}", "{'type':'-'}", "{'type':['text']}",
@@ -233,7 +233,7 @@ TEST_CASE("what compatible providers add passes if it is harmless or restrictive
         CHECK(outcome.sent == compact(text));
         CHECK(outcome.removed == 0);
     }
-    for (const Api api : {responses, messages})
+    for (const Dialect api : {responses, messages})
         CHECK(filtered(api, "{'provider':{'zdr':true}}").sent.contains(compact("{'zdr':true}")));
 }
 
@@ -289,7 +289,7 @@ TEST_CASE("nothing is stored unless the operator says so") {
     CHECK(filtered(responses, "{}").sent == off);
     CHECK(filtered(responses, "{'store':null,'previous_response_id':null,'background':false}").sent == off);
     CHECK(filtered(chat, "{}").sent == "{}");
-    for (const Api api : {chat, responses}) {
+    for (const Dialect api : {chat, responses}) {
         const std::string request = "{'store':true,'metadata':{'a':'b'}}";
         CHECK(filtered(api, request).sent == off);
         CHECK(filtered(api, request).removed == 2);
@@ -310,7 +310,7 @@ TEST_CASE("a streamed chat request asks for its usage") {
 TEST_CASE("ordinary requests and their free-form places pass untouched") {
     const std::string free_form =
         "{'type':'mcp','Type':1.50,'file_id':'x','tools':[{'type':'web_search'}],'image_url':'https://a'}";
-    const std::pair<Api, std::string> requests[]{
+    const std::pair<Dialect, std::string> requests[]{
         {chat, "{'tools':[{'type':'function','function':{'name':'f','parameters':@}}],'tool_choice':'auto'}"},
         {chat,
          "{'response_format':{'type':'json_schema','json_schema':{'schema':@}},'messages':["

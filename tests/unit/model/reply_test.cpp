@@ -10,7 +10,7 @@ using Verdict = StreamWatch::Verdict;
 
 namespace {
 
-constexpr std::array every_api{Api::openai_chat, Api::openai_responses, Api::anthropic_messages};
+constexpr std::array every_api{Dialect::chat, Dialect::responses, Dialect::messages};
 
 json::Value reply_from(std::string_view text) {
     return json::parse(text).value();
@@ -25,23 +25,23 @@ bool counts_are(const Usage& usage, std::int64_t input, std::int64_t output) {
 TEST_CASE("whole replies give their token counts") {
     const auto reply = reply_from(R"({"usage":{"prompt_tokens":1,"completion_tokens":2,"input_tokens":3,
         "output_tokens":4,"cache_creation_input_tokens":10,"cache_read_input_tokens":100}})");
-    CHECK(counts_are(usage_of(Api::openai_chat, reply), 1, 2));
-    CHECK(counts_are(usage_of(Api::openai_responses, reply), 3, 4));
-    CHECK(counts_are(usage_of(Api::anthropic_messages, reply), 113, 4));
+    CHECK(counts_are(usage_of(Dialect::chat, reply), 1, 2));
+    CHECK(counts_are(usage_of(Dialect::responses, reply), 3, 4));
+    CHECK(counts_are(usage_of(Dialect::messages, reply), 113, 4));
     for (const auto* none : {"{}", "[]", R"({"usage":null})", R"({"usage":{"prompt_tokens":"5","":1}})"}) {
-        CHECK(!usage_of(Api::openai_chat, reply_from(none)).reported);
+        CHECK(!usage_of(Dialect::chat, reply_from(none)).reported);
     }
 }
 
 TEST_CASE("token counts are clamped") {
     const auto reply = reply_from(R"({"usage":{"prompt_tokens":-5,"completion_tokens":12.0,
         "input_tokens":9223372036854775807,"cache_read_input_tokens":1e30,"output_tokens":1e400}})");
-    CHECK(counts_are(usage_of(Api::openai_chat, reply), 0, 12));
-    CHECK(counts_are(usage_of(Api::anthropic_messages, reply), max_tokens, max_tokens));
+    CHECK(counts_are(usage_of(Dialect::chat, reply), 0, 12));
+    CHECK(counts_are(usage_of(Dialect::messages, reply), max_tokens, max_tokens));
 }
 
 TEST_CASE("a Chat Completions stream ends at DONE, after its usage") {
-    StreamWatch watch(Api::openai_chat);
+    StreamWatch watch(Dialect::chat);
     CHECK(watch.see({"", R"({"choices":[{"finish_reason":"stop"}],"usage":null})"}) == Verdict::pass);
     CHECK(!watch.usage().reported);
     CHECK(watch.see({"", R"({"usage":{"prompt_tokens":3,"completion_tokens":4}})"}) == Verdict::pass);
@@ -50,7 +50,7 @@ TEST_CASE("a Chat Completions stream ends at DONE, after its usage") {
 }
 
 TEST_CASE("a Responses stream ends when completed or incomplete") {
-    StreamWatch watch(Api::openai_responses);
+    StreamWatch watch(Dialect::responses);
     CHECK(watch.see({"", R"({"type":"response.created","response":{"error":null}})"}) == Verdict::pass);
     CHECK(watch.see({"", R"({"type":"response.incomplete"})"}) == Verdict::last);
     CHECK(watch.see({"response.completed",
@@ -60,7 +60,7 @@ TEST_CASE("a Responses stream ends when completed or incomplete") {
 }
 
 TEST_CASE("a Messages stream reports running totals") {
-    StreamWatch watch(Api::anthropic_messages);
+    StreamWatch watch(Dialect::messages);
     for (const auto* data :
          {R"({"type":"message_start","message":{"usage":{"input_tokens":3,"cache_read_input_tokens":10}}})",
           R"({"type":"ping"})", R"({"type":"message_delta","usage":{"output_tokens":2}})",
@@ -72,7 +72,7 @@ TEST_CASE("a Messages stream reports running totals") {
 }
 
 TEST_CASE("every form of error is known for one, in every API") {
-    for (const Api api : every_api) {
+    for (const Dialect api : every_api) {
         for (const std::string data :
              {R"({"error":{"message":"no"}})", R"({"error":"no"})", R"({"object":"error"})",
               R"({"type":"response.failed"})", R"({"status":"failed"})",
@@ -81,19 +81,19 @@ TEST_CASE("every form of error is known for one, in every API") {
             CHECK(is_error_reply(reply_from(data)));
             CHECK(StreamWatch(api).see({"", data}) == Verdict::failed);
         }
-        const Verdict named = api == Api::openai_responses ? Verdict::failing : Verdict::failed;
+        const Verdict named = api == Dialect::responses ? Verdict::failing : Verdict::failed;
         CHECK(StreamWatch(api).see({"error", "{}"}) == named);
         CHECK(StreamWatch(api).see({"", R"({"type":"error"})"}) == named);
         for (const char* data : {"[DONE]", "Bad Gateway", R"("text")"})
             CHECK(StreamWatch(api).see({"error", data}) == Verdict::malformed);
     }
-    CHECK(StreamWatch(Api::openai_responses)
+    CHECK(StreamWatch(Dialect::responses)
               .see({"", R"({"type":"response.completed","response":{"error":{}}})"}) == Verdict::failed);
     CHECK(!is_error_reply(reply_from(R"({"error":null,"status":"incomplete","output":[{"error":"x"}]})")));
 }
 
 TEST_CASE("our own error event is an error to each API") {
-    for (const Api api : every_api) {
+    for (const Dialect api : every_api) {
         const Event event = error_event(api, error_body(api, "upstream_timeout"));
         CHECK(StreamWatch(api).see(event) == Verdict::failed);
         CHECK(reply_from(event.data)["error"]["message"].string() == "upstream_timeout");
