@@ -120,6 +120,7 @@ struct Tally {
     std::uint64_t labels;        // The run's labels so far, as a LabelSet.
     std::uint64_t untrusted;     // 1 once the run has met untrusted text.
     std::uint64_t folded;        // 1 once the write-ahead log is in the database, and may be removed.
+    std::uint64_t removed;       // What the models' filters took out of requests that were sent.
     std::uint64_t approval_ms;   // Spent waiting for an approver, and the most that an open wait can add.
 
     // What became of the changed files, or of HOME.

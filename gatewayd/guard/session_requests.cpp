@@ -1,5 +1,4 @@
 // What the guard does with each message that session.cpp has let through.
-#include "common/protocol/model_routes.hpp"
 #include "common/sys/mutation.hpp"
 #include "gatewayd/guard/session.hpp"
 
@@ -42,14 +41,10 @@ Ending Session::call_tool(const wire::Header& header, std::string_view body, Sha
 }
 
 Ending Session::on_model_call(const wire::Header& header, std::string_view body) {
-    const std::size_t split = body.find('\n');
-    const bool counts = (header.detail & count_tokens_bit) != 0;
-    const std::size_t api = header.detail & ~count_tokens_bit;
-    if (api >= api_names.size() || split > wire::max_beta_header) return Ending::bad_message;
-    if (counts && count_paths.at(api).empty()) return Ending::bad_message;
-    const auto purpose = counts ? model::Purpose::token_count : model::Purpose::completion;
-    return open(header,
-                models_.route(static_cast<Api>(api), purpose, body.substr(0, split), body.substr(split + 1)));
+    const std::size_t split = body.find("\n\n");
+    if (split > wire::max_http_head) return Ending::bad_message;
+    auto routed = models_.route(body.substr(0, split + 1), body.substr(split + 2));
+    return routed ? open(header, std::move(*routed)) : Ending::bad_message;
 }
 
 Ending Session::on_http_call(const wire::Header& header, std::string_view body) {

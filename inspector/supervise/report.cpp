@@ -54,6 +54,13 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     }
     if ((why == Ending::completed && tally.denied != 0) || (why == Ending::agent_failed && tally.failed != 0))
         notes.emplace_back("`cordon audit show` says why");
+    if (tally.removed != 0) {
+        notes.push_back(fmt::format(
+            "{} removed from model requests (`cordon audit show` names those that Cordon knows, and {})",
+            tally.removed == 1 ? "1 member was" : fmt::format("{} members were", tally.removed),
+            run.config.plan.stderr_sink ? "[stderr] showed the others if it admitted them"
+                                        : "a [stderr] ceiling that fits the data would show the others"));
+    }
     for (const RunningServer& server : run.running_servers) {
         const std::string& name = run.config.plan.servers[server.index].name;
         if (server.status && server.asked == Asked::nothing)

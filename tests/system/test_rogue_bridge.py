@@ -38,7 +38,7 @@ def calls(count, detail=1, body=b"{}"):
     (message(FRAME_CALL, detail=3), "bad_message"),
     (message(FRAME_CALL, b'{"a":1,"a":2}'), "bad_message"),
     (message(MCP_CALL, detail=0xffff), "bad_message"),
-    (message(MODEL_CALL, b"\n{}", detail=3), "bad_message"),
+    (message(MODEL_CALL, b"/v1/files\n\n{}"), "bad_message"),
     (message(TEXT), "bad_message"),
     (message(INPUT), "bad_message"),
     (message(REFUSAL, b"", detail=99), "bad_message"),

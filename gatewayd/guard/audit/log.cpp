@@ -130,6 +130,11 @@ void Log::count(Counted how) {
     write_tally();
 }
 
+void Log::count_removed(std::uint64_t members) {
+    tally_.removed += members;
+    write_tally();
+}
+
 void Log::publish(Tally::Kept Tally::* part, const Tally::Kept& kept) {
     tally_.*part = kept;
     write_tally();

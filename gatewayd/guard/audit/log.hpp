@@ -24,6 +24,7 @@ public:
     [[nodiscard]] bool append_all(std::span<const Row> rows);
 
     void count(Counted how);
+    void count_removed(std::uint64_t members);
     // What the run holds now. `labels` is a LabelSet.
     void publish(std::uint64_t labels, bool untrusted);
     void publish(Tally::Kept Tally::* part, const Tally::Kept& kept);
