@@ -95,8 +95,11 @@ void Call::ask(std::string why) {
     if (guard_.waiting().size() >= max_waiting && !MUTATED(waiting_cap))
         return deny({Reason::approval_denied, "too many calls wait"});
     const std::string frozen = request_.digest();
-    const bool recorded = record(
-        {.kind = "approval", .decision = "wait", .bytes = request_.size(), .digest = frozen, .detail = why});
+    const bool recorded = record({.kind = audit::Kind::approval,
+                                  .decision = audit::Decision::wait,
+                                  .bytes = request_.size(),
+                                  .digest = frozen,
+                                  .detail = why});
     if (!recorded) return deny({Reason::audit_failed});
     if (!enter(CallEvent::ask)) return;
     why_asked_ = std::move(why);
@@ -108,8 +111,9 @@ void Call::ask(std::string why) {
 bool Call::decide(bool approved, uid_t approver) {
     if (state_ != CallState::waiting) return false;
     const std::string who = "uid " + std::to_string(approver);
-    const bool recorded =
-        record({.kind = "approval", .decision = approved ? "allow" : "deny", .detail = who});
+    const bool recorded = record({.kind = audit::Kind::approval,
+                                  .decision = approved ? audit::Decision::allow : audit::Decision::deny,
+                                  .detail = who});
     if (!approved || !recorded) {
         deny({approved ? Reason::audit_failed : Reason::approval_denied});
         return true;
@@ -132,8 +136,11 @@ void Call::dispatch() {
     if (!transcribe_request()) return deny({Reason::audit_failed});
     const std::string sent = request_.digest();
     const std::string detail = sink_->detail();
-    const bool recorded = record(
-        {.kind = "intent", .decision = "allow", .bytes = request_.size(), .digest = sent, .detail = detail});
+    const bool recorded = record({.kind = audit::Kind::intent,
+                                  .decision = audit::Decision::allow,
+                                  .bytes = request_.size(),
+                                  .digest = sent,
+                                  .detail = detail});
     if (!recorded) return deny({Reason::audit_failed});
     if (!enter(CallEvent::dispatch)) return;
     // Counted now and never taken back: a call in flight, or one that failed, may have taken effect.
@@ -149,8 +156,8 @@ void Call::deny(const Refusal& why) {
     const std::string refused = request_.digest();
     // It is denied whether or not these can be written.
     std::ignore = transcribe_request();
-    std::ignore = record({.kind = "denial",
-                          .decision = "deny",
+    std::ignore = record({.kind = audit::Kind::denial,
+                          .decision = audit::Decision::deny,
                           .reason = info(why.reason).word,
                           .bytes = request_.size(),
                           .digest = refused,

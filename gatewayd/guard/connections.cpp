@@ -52,11 +52,14 @@ void Connections::hear() {
 
 relay::Verdict Connections::judge(const std::string& destination) {
     if (MUTATED(connection_row)) return relay::Verdict::allow;
-    audit::Row row{.kind = "connection", .sink = server_.name, .decision = "allow", .detail = destination};
+    audit::Row row{.kind = audit::Kind::connection,
+                   .sink = server_.name,
+                   .decision = audit::Decision::allow,
+                   .detail = destination};
     if (++asked_ <= relay::max_connections)
         return log_.append(row) ? relay::Verdict::allow : relay::Verdict::deny;
     if (asked_ == relay::max_connections + 1) {
-        row.decision = "deny";
+        row.decision = audit::Decision::deny;
         row.reason = "too_many_connections";
         std::ignore = log_.append(row);
     }
@@ -66,7 +69,7 @@ relay::Verdict Connections::judge(const std::string& destination) {
 void Connections::note_failure(const std::string& destination, dial::Result why) {
     if (failed_ >= std::min(asked_, relay::max_connections)) return;
     ++failed_;
-    std::ignore = log_.append({.kind = "connection_failed",
+    std::ignore = log_.append({.kind = audit::Kind::connection_failed,
                                .sink = server_.name,
                                .reason = dial_words.at(static_cast<std::size_t>(why)),
                                .detail = destination});

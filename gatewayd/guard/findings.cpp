@@ -81,14 +81,15 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
         listed.emplace_back(
             json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
     }
-    std::vector<std::string> doubts = doubt_names(plan, policy);
-    std::ranges::move(doubt_attributes(plan, policy, &tools.catalog()), std::back_inserter(doubts));
+    json::Array mistakes;
+    for (const Mistake& mistake : review_policy(plan, policy, &tools.catalog()))
+        mistakes.emplace_back(json::Object{{"text", mistake.text}, {"refuses_run", mistake.refuses_run}});
     return json::Object{{"servers", servers},
                         {"stderr", last_errors(plan)},
                         {"tools", listed},
                         {"unaliased", tools.catalog().unaliased()},
                         {"asked", asked_by_rule(plan, policy)},
-                        {"doubts", json::Array(doubts.begin(), doubts.end())}};
+                        {"mistakes", mistakes}};
 }
 
 void hand_over(const json::Value& findings) {

@@ -11,7 +11,8 @@ bool Guard::begin() {
     for (const Parameter& parameter : plan.parameters) {
         const std::string digest =
             MUTATED(parameter_digest) ? parameter.value : audit::KeyedDigest().add(parameter.value).hex();
-        if (!log.append({.kind = "parameter", .digest = digest, .detail = parameter.name})) return false;
+        if (!log.append({.kind = audit::Kind::parameter, .digest = digest, .detail = parameter.name}))
+            return false;
     }
     return plan.untrusted_sources.empty() ||
            labels.distrust(plan.untrusted_sources.front(), "from the start");
@@ -24,9 +25,9 @@ std::shared_ptr<Call> Guard::open(std::unique_ptr<Sink> sink, Request request, C
 
 void Guard::deny(const Refusal& why) {
     const std::string held = plan.names(labels.held());
-    std::ignore = log.append({.kind = "denial",
+    std::ignore = log.append({.kind = audit::Kind::denial,
                               .call = next_number(),
-                              .decision = "deny",
+                              .decision = audit::Decision::deny,
                               .reason = info(why.reason).word,
                               .labels = held,
                               .detail = why.note});
@@ -34,7 +35,8 @@ void Guard::deny(const Refusal& why) {
 }
 
 void Guard::note_refusal(std::string_view word) {
-    std::ignore = log.append({.kind = "refusal", .decision = "deny", .reason = word});
+    std::ignore =
+        log.append({.kind = audit::Kind::refusal, .decision = audit::Decision::deny, .reason = word});
     log.count(audit::Counted::denied);
 }
 
@@ -85,8 +87,8 @@ std::optional<std::string_view> Guard::revise(const json::Value& request, std::f
     auto refused = gate.update(request);
     const std::string detail =
         "revision " + std::to_string(gate.revision()) + " allows [" + gate.allowed() + "]";
-    const bool written = log.append({.kind = "revision",
-                                     .decision = refused ? "deny" : "allow",
+    const bool written = log.append({.kind = audit::Kind::revision,
+                                     .decision = refused ? audit::Decision::deny : audit::Decision::allow,
                                      .reason = refused.value_or(""),
                                      .detail = detail});
     // A grant that left no trace must not stand.
@@ -120,7 +122,7 @@ void Guard::wake_revisions() {
 void Guard::close(Ending why) {
     while (!calls_.empty()) calls_.front()->abort(Reason::interrupted);
     const std::string held = plan.names(labels.held());
-    log.close({.kind = "end", .reason = info(why).word, .labels = held});
+    log.close({.kind = audit::Kind::end, .reason = info(why).word, .labels = held});
 }
 
 }  // namespace cordon::gatewayd

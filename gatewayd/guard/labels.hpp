@@ -32,7 +32,7 @@ public:
         if (recorded_) return true;
         if (!untrusted()) untrusted_by_ = source;
         log_.publish(held_, true);
-        recorded_ = log_.append({.kind = "untrusted", .sink = source, .detail = what});
+        recorded_ = log_.append({.kind = audit::Kind::untrusted, .sink = source, .detail = what});
         return recorded_;
     }
 

@@ -193,6 +193,13 @@ std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy, const
     return found;
 }
 
+std::vector<Mistake> review_policy(const Plan& plan, const Policy& policy, const Catalog* catalog) {
+    std::vector<Mistake> found;
+    for (std::string& text : doubt_names(plan, policy)) found.push_back({std::move(text)});
+    std::ranges::move(find_mistakes(plan, policy, catalog), std::back_inserter(found));
+    return found;
+}
+
 bool report_mistakes(const std::vector<Mistake>& mistakes) {
     for (const Mistake& mistake : mistakes) {
         write_all(

@@ -22,6 +22,8 @@ struct Mistake {
 
 [[nodiscard]] std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy,
                                                  const Catalog* catalog);
+[[nodiscard]] std::vector<Mistake> review_policy(const Plan& plan, const Policy& policy,
+                                                 const Catalog* catalog);
 // Prints them on stderr. False if one of them refuses the run.
 [[nodiscard]] bool report_mistakes(const std::vector<Mistake>& mistakes);
 

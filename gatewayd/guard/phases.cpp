@@ -45,9 +45,10 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
 }
 
 void Run::start(const Confined& /*proof*/) {
-    bool written = log_.append({.kind = "start", .detail = plan_.run}) && audit::chain_facts(log_);
+    bool written = log_.append({.kind = audit::Kind::start, .detail = plan_.run}) && audit::chain_facts(log_);
     if (plan_.policy_files)
-        written = written && log_.append({.kind = "policy", .detail = "sha256:" + policy_.digest()});
+        written =
+            written && log_.append({.kind = audit::Kind::policy, .detail = "sha256:" + policy_.digest()});
     if (!written || !guard_.begin())
         return give_up(Ending::refused,
                        "cannot write audit.db; free some space, or choose another --state-dir");
@@ -72,8 +73,9 @@ void Run::greeted() {
         const std::string evidence = server.endpoint         ? "remote"
                                      : server.sha256.empty() ? "unmeasured"
                                                              : "sha256:" + server.sha256;
-        std::ignore = log_.append(
-            {.kind = "server", .sink = server.name, .detail = evidence + " mcp:" + client.version()});
+        std::ignore = log_.append({.kind = audit::Kind::server,
+                                   .sink = server.name,
+                                   .detail = evidence + " mcp:" + client.version()});
     }
     if (!plan_.rehearsal && !report_mistakes(find_mistakes(plan_, policy_, &session_.tools().catalog())))
         return end(Ending::bad_configuration);
@@ -145,7 +147,8 @@ void Run::take_input(std::string_view bytes, int error) {
     }
     const std::string labels = plan_.names(plan_.input_label);
     const std::string digest = audit::KeyedDigest().add(bytes).hex();
-    if (!log_.append({.kind = "admit", .labels = labels, .bytes = bytes.size(), .digest = digest})) {
+    if (!log_.append(
+            {.kind = audit::Kind::admit, .labels = labels, .bytes = bytes.size(), .digest = digest})) {
         return give_up(Ending::refused,
                        "cannot write audit.db; free some space, or choose another --state-dir");
     }
@@ -164,8 +167,9 @@ void Run::note_server_exit(const Order& order) {
     if (!as_asked) {
         const std::string detail =
             fmt::format("status {} {}", order.status, asked_words.at(static_cast<std::size_t>(order.asked)));
-        std::ignore = log_.append(
-            {.kind = "server_exit", .sink = plan_.servers.at(order.server).name, .detail = detail});
+        std::ignore = log_.append({.kind = audit::Kind::server_exit,
+                                   .sink = plan_.servers.at(order.server).name,
+                                   .detail = detail});
     }
     if (order.asked == Asked::sigkill) ending_ = prevailing(ending_, Ending::server_killed);
     --servers_running_;

@@ -11,6 +11,7 @@ namespace cordon::gatewayd {
 enum class Reason : std::uint8_t {
     policy,
     tool_closed,
+    unknown_argument,
     unknown_model,
     provider_feature,
     token_budget,
@@ -37,6 +38,7 @@ struct ReasonInfo {
 inline constexpr std::array<ReasonInfo, static_cast<int>(Reason::interrupted) + 1> reasons{{
     {"policy", false, "The operator's policy does not allow it."},
     {"tool_closed", false, "The tool's definition is not the approved one."},
+    {"unknown_argument", false, "The tool's schema does not have one of these arguments."},
     {"unknown_model", false, "The model is not in the operator's allow list for this API."},
     {"provider_feature", false, "It asks the provider for more than a completion."},
     {"token_budget", false, "This run has used its tokens."},

@@ -5,9 +5,9 @@
 namespace cordon::gatewayd {
 namespace {
 
-std::string_view decision_for(std::optional<Reason> why) {
-    if (!why) return "allow";
-    return info(*why).failure ? "error" : "deny";
+audit::Decision decision_for(std::optional<Reason> why) {
+    if (!why) return audit::Decision::allow;
+    return info(*why).failure ? audit::Decision::error : audit::Decision::deny;
 }
 
 audit::Counted counted_as(std::optional<Reason> why) {
@@ -46,7 +46,8 @@ void Call::answer(const Response& response, std::optional<Reason> failure) {
 
 bool Call::open_stream(const Response& head) {
     if (state_ != CallState::dispatched || !admit_response(0) || !transcribe(head)) return false;
-    if (!record({.kind = "stream", .decision = "allow"})) fail(Reason::audit_failed);
+    if (!record({.kind = audit::Kind::stream, .decision = audit::Decision::allow}))
+        fail(Reason::audit_failed);
     if (!enter(CallEvent::open_stream)) return false;
     caller_({wire::Kind::stream_head, head.status, head.headers});
     return true;
@@ -106,7 +107,7 @@ bool Call::settle(std::optional<Reason> why) {
     const std::string digested = digest_ ? digest_->hex() : "";
     const bool has_size = digest_ || bytes_ > 0;
     const auto latency = std::chrono::steady_clock::now() - dispatched_at_;
-    const bool recorded = record({.kind = "outcome",
+    const bool recorded = record({.kind = audit::Kind::outcome,
                                   .decision = decision_for(why),
                                   .reason = why ? info(*why).word : "",
                                   .bytes = has_size ? std::optional<std::int64_t>(bytes_) : std::nullopt,

@@ -99,6 +99,8 @@ public:
     virtual void prepare(const std::function<void()>& done) { done(); }
     // The catalog's step, which comes before every other check.
     [[nodiscard]] virtual std::optional<Refusal> closed() const { return {}; }
+    // What the sink's own definition holds against a request. It comes after the ceiling, and before Cedar.
+    [[nodiscard]] virtual std::optional<Refusal> check(const Request& /*request*/) const { return {}; }
 
     virtual void dispatch(Ticket ticket) = 0;
     // The next piece of a request that leaves in pieces. It must pass `Ticket::extend`.

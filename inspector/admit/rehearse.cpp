@@ -119,7 +119,7 @@ Rehearsal rehearse(Config config, const fs::path& state) {
     rehearsal.servers = found["servers"].array();
     rehearsal.tools = found["tools"].array();
     rehearsal.unaliased = found["unaliased"].array();
-    rehearsal.doubts = found["doubts"].array();
+    rehearsal.mistakes = found["mistakes"].array();
     if (rehearsal.failure && rehearsal.failure->message.empty()) {
         rehearsal.failure->message =
             found["error"].is_string() ? found["error"].string() : info(rehearsal.failure->ending).advice;

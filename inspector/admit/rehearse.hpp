@@ -15,7 +15,7 @@ struct Rehearsal {
     json::Array servers;    // {version, trouble}
     json::Array tools;      // {closed, digest}
     json::Array unaliased;  // {server, name, digest} of each listed tool that has no alias.
-    json::Array doubts;     // Sentences about likely mistakes in the policy.
+    json::Array mistakes;   // {text, refuses_run} for each likely mistake in the policy.
     json::Value found;      // All of the guard's findings, these four included.
 };
 

@@ -48,7 +48,7 @@ std::string read_fixed_fields(const Table& table) {
 Model read_model(const Table& models, const std::string& alias, const Plan& plan) {
     const Words keys{"api",    "url",   "key_file", "key_env", "allow", "features",
                      "fields", "fixed", "headers",  "ca_file", "proxy"};
-    Model model{.sink = read_callable(models, alias, keys, plan)};
+    Model model{.sink = read_callable(models, alias, keys, plan, Answers::from_the_request)};
     const Table table = models.table(alias);
     table.require("api", "\"openai-chat\"");
     table.require("allow", "[\"model-name\"]");

@@ -13,9 +13,12 @@ void read_servers(const Table& root, Config& config, Pins pins);
 // A label admits itself and every lower rank, never another label of the same rank.
 [[nodiscard]] LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan);
 [[nodiscard]] SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan);
+// A tool or an HTTP API has data of its own, so its label defaults to its ceiling. A model has only what the
+// run has sent it.
+enum class Answers : std::uint8_t { from_own_data, from_the_request };
 // A sink that answers. It reads `trusted` and `sum` if they are among `own_keys`.
 [[nodiscard]] SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys,
-                                     const Plan& plan);
+                                     const Plan& plan, Answers answers = Answers::from_own_data);
 
 [[nodiscard]] Program read_program(const Table& table);
 [[nodiscard]] Grant read_grant(const Table& table, std::string_view key, const std::string& path);

@@ -1,4 +1,6 @@
 // [labels] and everything with a ceiling: [tools.*], [models.*], [result], [stderr].
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -38,6 +40,31 @@ void read_labels(const Table& table, Plan& plan) {
     if (!table.flag("input_trusted")) plan.untrusted_sources.emplace_back("input");
     plan.response_ceiling =
         read_ceiling(table, table.has("response_ceiling") ? "response_ceiling" : "input", plan);
+}
+
+std::string as_toml(const Plan& plan, LabelSet labels) {
+    Words names;
+    for (std::size_t i = 0; i < plan.labels.size(); ++i) {
+        if ((labels >> i & 1) != 0) names.emplace_back(plan.labels[i].name);
+    }
+    const std::string quoted = fmt::format("\"{}\"", fmt::join(names, "\", \""));
+    return names.size() == 1 ? quoted : '[' + quoted + ']';
+}
+
+// Whatever a sink may be sent, it may also hold and give back.
+LabelSet label_from_ceiling(const Table& table, const Plan& plan) {
+    LabelSet label = 0;
+    for (const std::string& name :
+         table.is_list("ceiling") ? table.texts("ceiling") : std::vector{table.text("ceiling")})
+        label |= LabelSet{1} << label_index(table, "ceiling", name, plan);
+    if (!admits(plan.response_ceiling, label)) {
+        table.fail("ceiling",
+                   fmt::format("with no `label` its answers count as {0}, which the agent may not be shown; "
+                               "if they hold no more than the input, add label = \"{1}\" here, or else add "
+                               "response_ceiling = {2} under [labels]",
+                               plan.names(label), plan.names(plan.input_label), as_toml(plan, label)));
+    }
+    return label;
 }
 
 void read_tools(const Table& tools, Plan& plan) {
@@ -86,16 +113,20 @@ SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& pla
     return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
 }
 
-SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan) {
+SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_keys, const Plan& plan,
+                       Answers answers) {
     check_name(parent, alias);
     if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
     const Table table = parent.table(alias);
     own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa", "approval"});
+    if (answers == Answers::from_own_data) own_keys.emplace_back("addresses");
     table.only(own_keys);
     SinkPlan sink = read_sink(table, alias, plan);
     sink.callable = true;
     sink.name = table.text("name", alias);
-    sink.label = LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan);
+    sink.label = table.has("label") || answers == Answers::from_the_request
+                     ? LabelSet{1} << label_index(table, "label", table.text("label", "public"), plan)
+                     : label_from_ceiling(table, plan);
     sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
     sink.requires_baa = table.flag("requires_baa");
     sink.approval = static_cast<Approval>(table.choice("approval", {"never", "if-untrusted", "always"}));
@@ -107,6 +138,12 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
     sink.sums = table.texts("sum");
     if (std::set(sink.sums.begin(), sink.sums.end()).size() != sink.sums.size()) {
         table.fail("sum", "names an argument twice; remove one");
+    }
+    sink.addresses = table.texts("addresses");
+    for (const std::string& path : sink.addresses) {
+        if (path.empty() || path.starts_with('.') || path.ends_with('.') || path.contains("..") ||
+            path.find_first_of("[]*, ") != path.npos)
+            table.fail("addresses", "each is one argument's name, or names joined by dots: \"message.to\"");
     }
     return sink;
 }

@@ -1,5 +1,6 @@
 // Values that several sections have.
 #include <algorithm>
+#include <cstdlib>
 
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
@@ -60,9 +61,17 @@ Secret read_secret_source(const Table& table, std::string_view file_key, std::st
 Variable read_variable(const Table& table, const std::string& key) {
     if (!table.is_table(key)) return {.text = table.text(key)};
     const Table source = table.table(key);
-    source.only({"file", "env", "prefix"});
+    source.only({"file", "env", "prefix", "default"});
     if (!source.has("env")) source.require("file", "\"./secret.txt\"");
-    return {source.text("prefix"), read_secret_source(source, "file", "env")};
+    const Secret secret = read_secret_source(source, "file", "env");
+    if (source.has("default")) {
+        if (!source.has("env"))
+            source.fail("default", "needs env; a file that is missing is always an error");
+        const std::string fallback = source.text("default");
+        const char* value = std::getenv(secret.variable.c_str());
+        if (value == nullptr || *value == '\0') return {.text = source.text("prefix") + fallback};
+    }
+    return {source.text("prefix"), secret};
 }
 
 Program read_program(const Table& table) {

@@ -20,7 +20,7 @@ def test_a_ceiling_admits_itself_and_lower_ranks_but_no_peer(site, label, admitt
     ceilings = {name: name for name in ("public", "pii", "internal", "confidential", "hipaa_phi", "mnpi")}
     ceilings.update(list=["hipaa_phi", "mnpi"], empty=[])
     for alias, ceiling in ceilings.items():
-        site.tool(alias, "echo", ceiling=ceiling)
+        site.tool(alias, "echo", ceiling=ceiling, label="public")
     replies = site.replies(*((alias, {"to": alias}) for alias in ceilings))
     assert {call["params"]["arguments"]["to"] for call in site.received()} == admitted
     assert reasons(replies) == [None if alias in admitted else "sink_ceiling" for alias in ceilings]
@@ -35,6 +35,21 @@ def test_a_call_raises_the_label_for_good_however_it_ends(site, tool, reason):
     replies = site.replies(("post", {}), ("people", {"file": "never"}), ("post", {}), ("post", {}))
     assert reasons(replies) == [None, reason, "sink_ceiling", "sink_ceiling"]
     assert len(site.received()) == 2
+
+
+@pytest.mark.parametrize("kind", ["tools", "http"])
+def test_a_forgotten_label_is_the_ceiling_and_refuses_what_cannot_be_shown(site, kind):
+    site.config["labels"] = {"input": "public"}
+    site.tool("post", "echo", ceiling="public")
+    site.tool("crm", "echo", **({} if kind == "tools" else {"label": "public"}))
+    if kind == "http":
+        site.config["http"] = {"api": {"url": "http://127.0.0.1:1", "allow": ["GET /"], "ceiling": "confidential"}}
+    run = site.run()
+    assert run.code == 2 and f": {kind}." in run.stderr and 'add label = "public" here' in run.stderr
+    assert 'response_ceiling = "confidential" under [labels]' in run.stderr and site.received() == []
+    site.config["labels"]["response_ceiling"] = "confidential"
+    if kind == "tools":
+        assert reasons(site.replies(("post", {}), ("crm", {}), ("post", {}))) == [None, None, "sink_ceiling"]
 
 
 def test_a_withheld_response_is_not_shown_and_still_raises_the_label(site):

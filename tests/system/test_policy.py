@@ -228,7 +228,7 @@ def test_a_denied_call_does_not_even_make_its_server_list(site):
     site.config["labels"] = {"input": "public", "response_ceiling": "pii"}
     site.tool("mutate", label="pii")
     site.tool("post", "echo", ceiling="public")
-    site.tool("big")
+    site.tool("big", label="public")
     site.policy(PERMIT_ALL + 'forbid(principal, action, resource == Resource::"big");')
     replies = site.replies(("mutate", {"descriptions": {}}), ("post", {}), ("big", {}))
     assert reasons(replies) == [None, "sink_ceiling", "policy"]

@@ -135,7 +135,7 @@ def test_stderr_carries_every_label_that_the_server_may_have_seen(site, whose):
     site.config["labels"]["input"] = "confidential" if whose == "the run's" else "public"
     site.config["stderr"] = {"ceiling": "public"}
     site.server(stderr="show")
-    site.tool("run")
+    site.tool("run", label="public")
     site.tool("never-called", "echo", label="public" if whose == "the run's" else "pii")
     site.replies(*[("run", {"code": SAY % f"{site.canary}\n".encode()})] * 2)
     run = site.runs[0]

@@ -104,7 +104,7 @@ def test_payload_stays_text_and_cannot_pass_for_a_row(site):
 def test_a_call_above_the_ceiling_does_not_happen(site):
     auditor = transcribe(site, ceiling="public")
     site.config["labels"] = {"input": "public", "response_ceiling": "confidential"}
-    site.tool("echo")
+    site.tool("echo", label="public")
     site.tool("lookup", "echo", label="pii")
     allowed, denied = site.replies(("echo", {"n": 1}), ("lookup", {"n": 2}))
     assert "reason" not in allowed and denied["reason"] == "sink_ceiling" and len(site.received()) == 1

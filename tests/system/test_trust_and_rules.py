@@ -160,7 +160,7 @@ def test_a_rule_is_judged_for_every_label_of_the_top_rank(site, mutate, reason):
     site.config["labels"].update(input="hipaa_phi", response_ceiling=both)
     site.config["result"]["ceiling"] = both
     site.tool("deals", "give", ceiling=both, label="mnpi")
-    site.tool("echo", ceiling=both)
+    site.tool("echo", ceiling=both, label="public")
     site.policy(PERMIT + """forbid(principal, action, resource == Resource::"echo")
                             when { context.session_max_sensitivity == "mnpi" };""")
     calls = [("echo", {}), ("deals", {"result": {}}), ("echo", {})]

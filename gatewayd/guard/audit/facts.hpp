@@ -14,7 +14,7 @@ namespace cordon::audit {
     for (std::string_view rest = *text; rest.contains('\n'); rest.remove_prefix(rest.find('\n') + 1)) {
         const std::string_view line = rest.substr(0, rest.find('\n'));
         const std::size_t space = line.find(' ');
-        rows.push_back({.kind = line.substr(0, space), .detail = line.substr(space + 1)});
+        rows.push_back({.kind = Kind::fact, .fact = line.substr(0, space), .detail = line.substr(space + 1)});
     }
     return log.append_all(rows);
 }

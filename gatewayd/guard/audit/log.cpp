@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/text/failure.hpp"
 
@@ -37,10 +38,10 @@ Cells to_cells(std::uint64_t seq, const Row& row) {
     const auto time = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
     return {seq,
             time.time_since_epoch().count(),
-            cell(row.kind),
+            cell(row.kind == Kind::fact ? row.fact : kind_words.at(std::to_underlying(row.kind))),
             cell(row.call),
             cell(row.sink),
-            cell(row.decision),
+            cell(row.decision ? decision_words.at(std::to_underlying(*row.decision)) : ""),
             cell(row.reason),
             cell(row.rule),
             cell(row.labels),

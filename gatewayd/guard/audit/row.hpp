@@ -11,10 +11,46 @@ namespace cordon::audit {
 
 inline constexpr int format_version = 1;
 
+// The words are stored, and the numbers are not.
+enum class Kind : std::uint8_t {
+    start,
+    fact,  // What the inspector says of the run. Its word is `Row::fact`.
+    policy,
+    parameter,
+    server,
+    instructions,
+    definition,
+    admit,
+    untrusted,
+    approval,
+    intent,
+    stream,
+    outcome,
+    denial,
+    refusal,
+    revision,
+    connection,
+    connection_failed,
+    transcript,
+    server_exit,
+    end,
+};
+inline constexpr std::array<std::string_view, static_cast<int>(Kind::end) + 1> kind_words{
+    "start",      "fact",        "policy",    "parameter", "server",     "instructions",
+    "definition", "admit",       "untrusted", "approval",  "intent",     "stream",
+    "outcome",    "denial",      "refusal",   "revision",  "connection", "connection_failed",
+    "transcript", "server_exit", "end"};
+
+enum class Decision : std::uint8_t { deny, allow, wait, error };
+inline constexpr std::array<std::string_view, 4> decision_words{"deny", "allow", "wait", "error"};
+
 struct Row {
-    std::string_view kind;
+    Kind kind;
+    std::string_view fact;
     std::optional<std::int64_t> call;
-    std::string_view sink, decision, reason, rule, labels;
+    std::string_view sink;
+    std::optional<Decision> decision;
+    std::string_view reason, rule, labels;
     std::optional<std::int64_t> bytes;
     std::string_view digest;
     std::optional<std::int64_t> latency_us, tokens_in, tokens_out;

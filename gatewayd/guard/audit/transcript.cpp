@@ -78,7 +78,7 @@ bool TranscriptWriter::vouch() {
     vouched_ = written_.length();  // First, since the row below comes here too.
     if (fsync_ && ::fdatasync(transcript_file) != 0) return fail(errno);
     const std::string digest = written_.hex();
-    if (log_.append({.kind = "transcript", .bytes = vouched_, .digest = digest})) return true;
+    if (log_.append({.kind = Kind::transcript, .bytes = vouched_, .digest = digest})) return true;
     vouched_ = 0;
     return false;
 }

@@ -57,9 +57,9 @@ void Catalog::end_listing(std::size_t server, bool whole) {
         entry.closed = closed;
         // A later definition could be made of payload, so only the configured digest is ever written.
         std::ignore = log_.append(
-            {.kind = "definition",
+            {.kind = audit::Kind::definition,
              .sink = plan_.tools[i].sink.alias,
-             .decision = closed.empty() ? "allow" : "deny",
+             .decision = closed.empty() ? audit::Decision::allow : audit::Decision::deny,
              .reason = closed,
              .detail = plan_.tools[i].definition.empty() ? "unpinned" : plan_.tools[i].definition.c_str()});
     }

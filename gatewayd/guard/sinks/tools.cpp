@@ -152,9 +152,9 @@ void Tools::record_instructions() {
         const bool shown = !judged.text.empty();
         const Server& server = plan_.servers[i];
         std::ignore =
-            log_.append({.kind = "instructions",
+            log_.append({.kind = audit::Kind::instructions,
                          .sink = server.name,
-                         .decision = shown ? "allow" : "deny",
+                         .decision = shown ? audit::Decision::allow : audit::Decision::deny,
                          .reason = shown ? "" : judged.status,
                          .detail = server.instructions.empty() ? "unpinned" : server.instructions.c_str()});
     }

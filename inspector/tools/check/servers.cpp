@@ -52,7 +52,14 @@ void check_launch(const Config& config, const Rehearsal& found, Checklist& list)
     std::size_t grants = config.agent.grants.size();
     for (const StdioServer& server : config.stdio_servers) grants += server.program.grants.size();
     list.pass("granted paths", fmt::format("{}, each tried from inside its sandbox", grants));
-    for (const json::Value& doubt : found.doubts) list.warn("policy", doubt.string());
+    for (const json::Value& mistake : found.mistakes) {
+        const std::string text(mistake["text"].string());
+        if (mistake["refuses_run"].is_true()) {
+            list.fail("policy", {Ending::bad_configuration, text});
+        } else {
+            list.warn("policy", text);
+        }
+    }
 }
 
 void check_instructions(const Config& config, const Rehearsal& found, Checklist& list) {
