@@ -94,7 +94,7 @@ def test_secrets_are_references(site):
 
 def test_egress_is_as_narrow_as_the_configuration_allows(site):
     def rules():
-        return [([peer.get("ipBlock", {}).get("cidr", "dns") for peer in rule.get("to", [])],
+        return [([peer["ipBlock"]["cidr"] for peer in rule.get("to", [])],
                  [port["port"] for port in rule.get("ports", [])])
                 for rule in objects(site)["NetworkPolicy"]["spec"]["egress"]]
 
@@ -104,7 +104,7 @@ def test_egress_is_as_narrow_as_the_configuration_allows(site):
     numbered = [(["192.0.2.1/32"], [8000]), (["2001:db8::1/128"], [3128])]
     assert rules() == numbered
     model(site, "d", "https://d.example")
-    assert rules() == [*numbered, ([], [443]), (["dns"], [53, 53])]
+    assert rules() == [*numbered, ([], [443]), ([], [53, 53])]
     site.server(network=True)
     assert rules() == [([], [])]
 

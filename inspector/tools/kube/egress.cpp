@@ -46,13 +46,11 @@ Object port(const char* protocol, int number) {
     return {{"protocol", protocol}, {"port", number}};
 }
 
+// To any address. NodeLocal DNSCache answers on the node's own network, where no selector finds it, at an
+// address that each cluster chooses. Little is lost: the cluster's resolver passes questions on to the world
+// anyway.
 Object cluster_dns() {
-    const auto matching = [](const char* label, const char* value) {
-        return Object{{"matchLabels", Object{{label, value}}}};
-    };
-    const Object pods{{"namespaceSelector", matching("kubernetes.io/metadata.name", "kube-system")},
-                      {"podSelector", matching("k8s-app", "kube-dns")}};
-    return {{"to", Array{pods}}, {"ports", Array{port("UDP", 53), port("TCP", 53)}}};
+    return {{"ports", Array{port("UDP", 53), port("TCP", 53)}}};
 }
 
 }  // namespace
