@@ -6,7 +6,8 @@ base = declare_dependency(
   include_directories: root, dependencies: [libcap, seccomp])
 
 http_rules = declare_dependency(
-  link_with: static_library('http_rules', 'http/rule.cpp', 'http/target.cpp', dependencies: base))
+  link_with: static_library('http_rules', 'http/headers.cpp', 'http/rule.cpp', 'http/target.cpp',
+                            dependencies: base))
 
 json = declare_dependency(
   link_with: static_library('json', 'json/json.cpp', 'json/parse.cpp', dependencies: [base, simdjson]),

@@ -1,8 +1,8 @@
 #include "bridge/loopback/connection.hpp"
 
-#include <sys/socket.h>
-
+#include <array>
 #include <charconv>
+#include <utility>
 
 #include "bridge/loopback/mcp_endpoint.hpp"
 #include "bridge/loopback/model_list.hpp"
@@ -24,84 +24,114 @@ constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 
 }  // namespace
 
-Connection::Connection(Fd socket, Gateway& gateway, Budget& budget, bool surplus,
-                       std::function<void()> closed)
-    : gateway_(gateway),
-      budget_(budget),
-      surplus_(surplus),
+Connection::Connection(Fd socket, Shared& shared, Doors* doors, std::function<void()> closed)
+    : shared_(shared),
+      gateway_(shared.gateway),
+      doors_(doors),
       closed_(std::move(closed)),
-      reader_(std::in_place, gateway.terms().frame),
-      socket_(std::move(socket), [this] { advance(); }),
+      reader_(std::in_place, gateway_.terms().frame),
+      socket_(std::move(socket), doors != nullptr ? &doors->tls : nullptr, [this] { advance(); }),
       timeout_([this] {
           if (state_ == State::closing) return close();
-          refuse(surplus_ ? Refusal::too_many_connections : Refusal::too_slow);
+          refuse(Refusal::too_slow);
           advance();
       }) {
     socket_.read(true);
-    if (surplus_) timeout_.start(linger);
+}
+
+Millis Connection::idle_time(Millis time) const {
+    return state_ == State::idle && socket_.backlog() == 0 ? time - last_active_ : Millis(0);
 }
 
 void Connection::advance() {
+    last_active_ = now();
     // A client that does not read its answers gets no more of them.
     while ((state_ == State::idle || state_ == State::reading) && socket_.backlog() == 0 &&
            !waits_for_room()) {
-        const std::size_t before = socket_.input.size();
+        const std::size_t before = socket_.input().size();
         if (before > 0) read_request();
-        if (socket_.input.size() == before) break;
+        if (socket_.input().size() == before) break;
     }
     if (state_ == State::closed) return;
     if (socket_.backlog() == 0) hold_stream(false);
+    end_turn();
     if (state_ == State::closing) {
-        socket_.input.clear();
+        socket_.input().clear();
         if (socket_.backlog() == 0 && !timeout_.active()) {
-            ::shutdown(socket_.fd(), SHUT_WR);
+            socket_.finish();
             timeout_.start(linger);
         }
     }
     if (socket_.broken() || (socket_.ended() && socket_.backlog() == 0)) return close();
-    socket_.read(!waits_for_room() && socket_.input.size() <= RequestReader::max_head);
+    socket_.read(!waits_for_room() && socket_.input().size() <= RequestReader::max_head);
+}
+
+// An answer keeps its turn until it has been read, so that the turns bound the memory of answers too.
+void Connection::end_turn() {
+    if ((state_ != State::idle && state_ != State::closing) || socket_.backlog() > 0) return;
+    turn_.reset();
+    sink_turn_.reset();
 }
 
 void Connection::read_request() {
-    if (std::exchange(state_, State::reading) == State::idle && !surplus_) timeout_.start(request_timeout);
-    const std::size_t before = socket_.input.size();
-    const auto refusal = reader_->read(socket_.input);
+    end_turn();
+    const bool begins = std::exchange(state_, State::reading) == State::idle;
+    const std::size_t before = socket_.input().size();
+    const auto refusal = reader_->read(socket_.input());
     const Request& request = reader_->request;
+    if (begins && !request.complete) timeout_.start(request_timeout);
     // A conversation is sent again with every turn, so limits.calls and limits.tokens bound it instead.
-    if (model_route_of(request.path) == nullptr) gateway_.charge(before - socket_.input.size());
+    if (doors_ != nullptr || model_route_of(request.path) == nullptr)
+        gateway_.charge(before - socket_.input().size());
     if (refusal) return refuse(*refusal);
     if (!request.has_head) return;
-    if (surplus_) return refuse(Refusal::too_many_connections);
-    if (const auto unfit = check_head(request, gateway_.terms())) return refuse(*unfit);
+    if (const auto unfit = check(request)) return refuse(*unfit);
     if (request.complete) {
         timeout_.stop();
         // A client may have given up while it waited for room. Its call must not go out now.
         if (room_) socket_.read_now();
         if (room_ && socket_.ended()) return close();
-        route(request);
+        state_ = State::queued;
+        take_turn();
     } else if (request.body.size() > small_body && !room_) {
         timeout_.stop();
-        room_.emplace(budget_, request.length.value_or(gateway_.terms().frame), [this] {
+        room_.emplace(shared_.room, request.length.value_or(gateway_.terms().frame), [this] {
             if (state_ == State::reading) timeout_.start(request_timeout);
             advance();
         });
+        if (!waits_for_room()) timeout_.start(request_timeout);
     } else if (request.field("expect") == "100-continue" && !std::exchange(continued_, true)) {
         socket_.write({"HTTP/1.1 100 Continue\r\n\r\n"});
     }
 }
 
+std::optional<Refusal> Connection::check(const Request& request) {
+    if (doors_ == nullptr) return check_head(request, gateway_.terms());
+    destination_ = doors_->destination_of(request, socket_.is_secure());
+    return destination_ ? check_head_at_door(request, destination_->origin) : Refusal::unknown_host;
+}
+
+void Connection::take_turn() {
+    const auto try_again = [this] {
+        if (state_ != State::queued) return;
+        socket_.read_now();
+        if (socket_.ended()) return close();
+        take_turn();
+        advance();
+    };
+    const Request& request = reader_->request;
+    if (!sink_turn_ && (destination_ || http_route_of(request, gateway_.terms())))
+        sink_turn_.emplace(shared_.sink_turns, 1, try_again);
+    if (sink_turn_ && !sink_turn_->is_granted()) return;
+    if (!turn_) turn_.emplace(shared_.turns, 1, try_again);
+    if (turn_->is_granted()) route(request);
+}
+
 void Connection::route(const Request& request) {
-    const auto relayed = [this](const wire::Header& header, std::string_view message) {
-        relay(header, message);
-    };
-    const auto forward = [&](wire::Kind kind, std::uint16_t detail, std::string head) {
-        head += '\n';
-        for (const auto& [name, value] : request.fields)
-            head.append(name).append(": ").append(value).append("\n");
-        if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
-        call(kind, detail, reader_->request.body.insert(0, head + '\n'), relayed);
-    };
-    if (model_route_of(request.path) != nullptr) {
+    if (destination_) {
+        forward(wire::Kind::http_call, destination_->sink,
+                request.method + ' ' + destination_->origin + request.target);
+    } else if (model_route_of(request.path) != nullptr) {
         forward(wire::Kind::model_call, 0, request.target);
     } else if (const auto http = http_route_of(request, gateway_.terms())) {
         forward(wire::Kind::http_call, http->sink, request.method + ' ' + std::string(http->target));
@@ -111,6 +141,15 @@ void Connection::route(const Request& request) {
     } else {
         route_mcp(request);
     }
+}
+
+void Connection::forward(wire::Kind kind, std::uint16_t detail, std::string head) {
+    head += '\n';
+    for (const auto& [name, value] : reader_->request.fields)
+        head.append(name).append(": ").append(value).append("\n");
+    if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
+    call(kind, detail, reader_->request.body.insert(0, head + '\n'),
+         [this](const wire::Header& header, std::string_view message) { relay(header, message); });
 }
 
 void Connection::route_mcp(const Request& request) {
@@ -149,14 +188,19 @@ void Connection::relay(const wire::Header& header, std::string_view message) {
         end_response();
     } else if (header.kind == wire::Kind::stream_head) {
         state_ = State::streaming;
+        chunked_ = !message.starts_with("content-length: ");
         socket_.write({head_of(header.detail, message.substr(0, message.size() - 2), std::nullopt)});
     } else if (header.kind == wire::Kind::chunk) {
-        std::array<char, 16> size{};
-        const char* size_end = std::to_chars(size.begin(), size.end(), message.size(), 16).ptr;
-        socket_.write({{size.data(), size_end}, "\r\n", message, "\r\n"});
+        if (chunked_) {
+            std::array<char, 16> size{};
+            const char* size_end = std::to_chars(size.begin(), size.end(), message.size(), 16).ptr;
+            socket_.write({{size.data(), size_end}, "\r\n", message, "\r\n"});
+        } else {
+            socket_.write({message});
+        }
         if (socket_.backlog() > wire::stream_window) hold_stream(true);
     } else if (header.detail == 1) {
-        socket_.write({"0\r\n\r\n"});
+        if (chunked_) socket_.write({"0\r\n\r\n"});
         end_response();
     } else {
         state_ = State::closing;  // Without its last chunk, a cut stream never looks complete.
@@ -171,21 +215,23 @@ void Connection::hold_stream(bool held) {
 
 void Connection::refuse(Refusal refusal) {
     timeout_.stop();
-    gateway_.audit(refusal);
+    if (refusal != Refusal::unknown_host) gateway_.audit(refusal);  // That one has a row for each host.
     reader_->request.keep_alive = false;
-    respond(status_of(refusal), refusal_body(reader_->request, refusal));
+    respond(status_of(refusal),
+            doors_ != nullptr ? refusal_body_at_door(refusal) : refusal_body(reader_->request, refusal));
 }
 
-// Without a length, the body follows in chunks.
-std::string Connection::head_of(int status, std::string_view headers,
-                                std::optional<std::size_t> length) const {
+// Without a length, the body follows as a stream.
+std::string Connection::head_of(int status, std::string_view headers, std::optional<std::size_t> length) {
+    // A connection keeps the buffers of its largest answer, so only so many of those may stay open.
+    const bool is_large = !length || *length > small_body;
+    if (is_large && shared_.connections > wire::max_connections) reader_->request.keep_alive = false;
     std::string head = "HTTP/1.1 " + std::to_string(status) + (status < 400 ? " OK\r\n" : " Error\r\n");
     head += headers;
     // The answer to a HEAD tells the size of what a GET would give, which only a sink knows.
-    if (reader_->request.method != "HEAD") {
-        head +=
-            length ? "Content-Length: " + std::to_string(*length) + "\r\n" : "Transfer-Encoding: chunked\r\n";
-    }
+    if (length && reader_->request.method != "HEAD")
+        head += "Content-Length: " + std::to_string(*length) + "\r\n";
+    if (!length && chunked_) head += "Transfer-Encoding: chunked\r\n";
     if (status == 403) head += "x-should-retry: false\r\n";
     if (!reader_->request.keep_alive) head += "Connection: close\r\n";
     return head + "\r\n";
@@ -202,6 +248,7 @@ void Connection::respond(int status, std::string_view before, std::string_view b
 void Connection::end_response() {
     state_ = reader_->request.keep_alive ? State::idle : State::closing;
     reader_.emplace(gateway_.terms().frame);
+    destination_.reset();
     room_.reset();
     continued_ = false;
 }
@@ -210,6 +257,8 @@ void Connection::close() {
     if (std::exchange(state_, State::closed) == State::closed) return;
     gateway_.cancel(call_);
     room_.reset();
+    turn_.reset();
+    sink_turn_.reset();
     socket_.read(false);
     timeout_.stop();
     defer(closed_);

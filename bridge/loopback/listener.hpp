@@ -1,7 +1,9 @@
-// The listening socket on the sandbox's private loopback, and the connections that it owns.
+// The listening sockets on the sandbox's private loopback, and the connections that they own.
 #pragma once
 
-#include <sys/socket.h>
+#include <list>
+#include <map>
+#include <optional>
 
 #include "bridge/loopback/connection.hpp"
 
@@ -9,35 +11,21 @@ namespace cordon::bridge {
 
 class Listener {
 public:
-    explicit Listener(Gateway& gateway)
-        : gateway_(gateway), poll_(bridge_slot::listener, [this](int) { accept(); }) {}
+    Listener(Gateway& gateway, const std::optional<DoorPlan>& doors);
 
-    void start() {
-        budget_.total = wire::request_budget(gateway_.terms().frame);
-        poll_.want(UV_READABLE);
-    }
+    void start();
 
 private:
-    using Connections = std::map<int, Connection>;
+    void watch(int socket, Doors* doors);
+    void listen(bool on);
+    void accept(int socket, Doors* doors);
+    void make_room();
 
-    void accept() {
-        Fd socket(::accept4(bridge_slot::listener, nullptr, nullptr, SOCK_NONBLOCK));
-        if (!socket) return;
-        const bool surplus = served_.size() >= wire::max_connections;
-        Connections& set = surplus ? surplus_ : served_;
-        const int key = socket.get();
-        set.try_emplace(key, std::move(socket), gateway_, budget_, surplus, [this, &set, key] {
-            set.erase(key);
-            start();
-        });
-        // Any more wait in the kernel's bounded queue.
-        if (surplus_.size() >= wire::max_connections) poll_.want(0);
-    }
-
-    Gateway& gateway_;
-    Budget budget_;
-    Connections served_, surplus_;
-    Poll poll_;
+    Shared shared_;
+    std::optional<Doors> doors_;
+    std::map<int, Connection> connections_;
+    std::list<Poll> polls_;
+    Timer retry_;
 };
 
 }  // namespace cordon::bridge

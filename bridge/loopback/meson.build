@@ -1,7 +1,14 @@
+needs += [dependency('libssl', version: '>=3'), dependency('libcrypto')]
 parts += {'bridge_loopback': files(
+  'authority.cpp',
+  'channel.cpp',
   'connection.cpp',
+  'dns.cpp',
+  'doors.cpp',
+  'listener.cpp',
   'mcp_endpoint.cpp',
   'model_list.cpp',
   'request.cpp',
   'routes.cpp',
+  'tls.cpp',
 )}

@@ -12,11 +12,20 @@ using wire::Refusal;
 
 constexpr std::string_view mcp_path = "/mcp";
 
-// The agent may run a browser, and a page in it is not the agent.
 bool is_loopback(std::string_view authority) {
     if (authority.starts_with("http://")) authority.remove_prefix(7);
     const std::string_view host = authority.substr(0, authority.find_last_of(":]"));
     return host == "127.0.0.1" || host == "localhost" || host == "[::1]" || authority == "[::1]";
+}
+
+// The agent may run a browser, and a page in it is not the agent.
+bool is_foreign(const Request& request, std::string_view header) {
+    return request.fields.contains(header) && !is_loopback(request.field(header));
+}
+
+// Some clients offer h2c with every request and carry on without it.
+bool wants_upgrade(const Request& request) {
+    return request.fields.contains("upgrade") && request.field("upgrade") != "h2c";
 }
 
 }  // namespace
@@ -32,11 +41,8 @@ std::optional<HttpRoute> http_route_of(const Request& request, const Terms& term
 }
 
 std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
-    for (const std::string_view name : {"origin", "host"}) {
-        if (request.fields.contains(name) && !is_loopback(request.field(name))) return Refusal::bad_origin;
-    }
-    // Some clients offer h2c with every request and carry on without it.
-    if (request.fields.contains("upgrade") && request.field("upgrade") != "h2c") return Refusal::upgrade;
+    if (is_foreign(request, "origin") || is_foreign(request, "host")) return Refusal::bad_origin;
+    if (wants_upgrade(request)) return Refusal::upgrade;
     // Only chunks can tell a whole download from a cut one.
     if (http_route_of(request, terms))
         return request.knows_chunks ? std::nullopt : std::optional(Refusal::bad_http);
@@ -51,15 +57,22 @@ std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     return Refusal::bad_method;
 }
 
+std::optional<Refusal> check_head_at_door(const Request& request, std::string_view origin) {
+    if (is_foreign(request, "origin") && request.field("origin") != origin) return Refusal::bad_origin;
+    if (wants_upgrade(request)) return Refusal::upgrade;
+    if (!request.knows_chunks || !request.target.starts_with('/')) return Refusal::bad_http;
+    return std::nullopt;
+}
+
 int status_of(Refusal refusal) {
     switch (refusal) {
-        case Refusal::bad_origin: return 403;
+        case Refusal::bad_origin:
+        case Refusal::unknown_host: return 403;
         case Refusal::unknown_path: return 404;
         case Refusal::bad_method: return 405;
         case Refusal::too_slow: return 408;
         case Refusal::too_large: return 413;
         case Refusal::upgrade: return 426;
-        case Refusal::too_many_connections: return 429;
         default: return 400;
     }
 }
@@ -69,6 +82,14 @@ std::string refusal_body(const Request& request, Refusal refusal) {
     const std::string message = "Cordon refused this request: " + std::string(word);
     if (request.path.starts_with(mcp_path)) return mcp_error(nullptr, mcp::invalid_request, message);
     return json::dump(api_error(dialect_of(request), status_of(refusal), word, message));
+}
+
+std::string refusal_body_at_door(Refusal refusal) {
+    const std::string_view word = wire::refusal_words.at(static_cast<std::size_t>(refusal));
+    std::string message = "Cordon refused this request: " + std::string(word);
+    if (refusal == Refusal::unknown_host)
+        message += ". No [http] sink of this run has that scheme, host and port.";
+    return json::dump(json::Object{{"error", message}, {"reason", word}}) + '\n';
 }
 
 }  // namespace cordon::bridge

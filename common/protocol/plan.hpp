@@ -118,9 +118,10 @@ struct Model {
 struct HttpSink {
     SinkPlan sink;
     Endpoint endpoint;
-    std::vector<std::string> allow;  // "METHOD /path".
+    std::vector<std::string> allow;         // "METHOD /path".
+    std::vector<std::string> pass_headers;  // In lower case.
 
-    void fields(auto& visit) { visit(sink, endpoint, allow); }
+    void fields(auto& visit) { visit(sink, endpoint, allow, pass_headers); }
 };
 
 struct Approvals {

@@ -41,6 +41,7 @@ enum class CatalogPart : std::uint8_t { tools, instructions };
 enum class Outflow : std::uint8_t { result, terminal };
 
 inline constexpr std::uint16_t result_index = 0xffff;
+// How many connections may have a call open. The bridge lets the others wait.
 inline constexpr std::size_t max_connections = 64;
 inline constexpr std::size_t max_http_head = 40 << 10;
 inline constexpr std::size_t max_piece = 1 << 20;
@@ -63,7 +64,7 @@ enum class Refusal : std::uint8_t {
     bad_http,
     too_large,
     too_slow,
-    too_many_connections,
+    unknown_host,
     bad_json,
     batch,
     bad_request,
@@ -72,9 +73,8 @@ enum class Refusal : std::uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 13> refusal_words{
-    "unknown_path", "bad_method",           "upgrade",  "bad_origin", "bad_http",    "too_large",
-    "too_slow",     "too_many_connections", "bad_json", "batch",      "bad_request", "unknown_method",
-    "unknown_tool",
+    "unknown_path", "bad_method", "upgrade", "bad_origin",  "bad_http",       "too_large",    "too_slow",
+    "unknown_host", "bad_json",   "batch",   "bad_request", "unknown_method", "unknown_tool",
 };
 
 struct Header {

@@ -56,9 +56,7 @@ void Exchange::ask_for_tunnel() {
 void Exchange::send_request() {
     tunnelling_ = false;
     unsent_ = std::exchange(request_, {});
-    const auto take = [this](std::string_view bytes) {
-        if (!end_) redactor_->filter(bytes, false, content_);
-    };
+    const auto take = [this](std::string_view bytes) { take_content(bytes, false); };
     response_.emplace(bodiless_,
                       ResponseReader::Listener{[this](const Head& head) { tell_head(head); }, take});
 }
@@ -110,12 +108,25 @@ bool Exchange::move_bytes() {
     return true;
 }
 
+// A success is whole or it fails. An error is a failure already, and its words may help the agent.
+void Exchange::take_content(std::string_view bytes, bool last) {
+    if (end_) return;
+    if (packed_) {
+        if (!packed_->filter(bytes, last, content_)) end_ = packed_->found() ? End::secret : End::compressed;
+        return;
+    }
+    redactor_->filter(bytes, last, content_);
+    if (!redactor_->removed() || !succeeded_) return;
+    content_.clear();
+    end_ = End::secret;
+}
+
 void Exchange::finish_response() {
     const bool in_step = unsent_.empty() && received_.empty();
     if (!tunnelling_) {
-        redactor_->filter({}, true, content_);
+        take_content({}, true);
         if (!in_step || !response_->keep_alive()) connection_.reset();
-        end_ = End::whole;
+        if (!end_) end_ = End::whole;
     } else if (!in_step) {
         end_ = End::proxy;  // What the proxy added must not pass for the endpoint's words.
     } else if (connection_->secure(*errand_.trust, errand_.url.address.host)) {
@@ -128,20 +139,32 @@ void Exchange::finish_response() {
 void Exchange::tell_head(const Head& head) {
     const std::vector<std::string> secrets =
         MUTATED(redaction) ? std::vector<std::string>() : errand_.secrets;
-    redactor_.emplace(secrets, head.status < 300 ? Redactor::piece_in_content : Redactor::piece_in_errors);
+    succeeded_ = head.status < 300;
+    redactor_.emplace(secrets, succeeded_ ? Redactor::piece_in_content : Redactor::piece_in_errors);
+    // Most headers go no further than the guard, so a secret there spoils only its own header.
+    Redactor of_headers = *redactor_;
     std::string lines;
     for (const auto& [name, value] : head.fields) {
-        const std::string folded = json::fold_case(redactor_->filter_whole(name));
-        const bool coding = folded == "content-encoding" || folded == "transfer-encoding";
-        const std::string kind = coding ? json::fold_case(value) : "";
-        if (!secrets.empty() && !kind.empty() && kind != "identity" && kind != "chunked")
-            end_ = End::compressed;
-        lines += folded + ':' + redactor_->filter_whole(value) + '\n';
+        const std::string folded = json::fold_case(of_headers.filter_whole(name));
+        if (folded == "content-encoding" || folded == "transfer-encoding")
+            note_coding(folded, json::fold_case(value));
+        lines += folded + ':' + of_headers.filter_whole(value) + '\n';
     }
     if (lines.size() > max_head) end_ = End::bad_http;
     if (end_) return;
-    tell_of_removal();
     tell(Kind::head, head.status, lines);
+}
+
+void Exchange::note_coding(std::string_view header, std::string_view coding) {
+    if (!redactor_->has_secrets() || bodiless_ || coding.empty() || coding == "identity" ||
+        coding == "chunked")
+        return;
+    const bool searchable = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
+    if (searchable && header == "content-encoding" && !packed_) {
+        packed_.emplace(*redactor_);
+    } else {
+        end_ = End::compressed;
+    }
 }
 
 void Exchange::tell_content() {
@@ -155,7 +178,8 @@ void Exchange::tell_content() {
 }
 
 void Exchange::tell_of_removal() {
-    if (redactor_ && redactor_->removed() && !std::exchange(told_of_removal_, true)) tell(Kind::removed);
+    if (redactor_ && redactor_->removed() && !succeeded_ && !std::exchange(told_of_removal_, true))
+        tell(Kind::removed);
 }
 
 void Exchange::tell(Kind kind, int detail, std::string_view body) {

@@ -4,6 +4,7 @@
 
 #include "gatewayd/courier/connection.hpp"
 #include "gatewayd/courier/errand.hpp"
+#include "gatewayd/courier/packed.hpp"
 #include "gatewayd/courier/redactor.hpp"
 #include "gatewayd/courier/response.hpp"
 
@@ -29,8 +30,10 @@ private:
     void send_request();
     void advance();
     [[nodiscard]] bool move_bytes();
+    void take_content(std::string_view bytes, bool last);
     void finish_response();
     void tell_head(const Head& head);
+    void note_coding(std::string_view header, std::string_view coding);
     void tell_content();
     void tell_of_removal();
     void tell(Kind kind, int detail = 0, std::string_view body = {});
@@ -48,6 +51,8 @@ private:
     std::unique_ptr<Connection> connection_;
     std::optional<ResponseReader> response_;
     std::optional<Redactor> redactor_;
+    std::optional<PackedSearch> packed_;
+    bool succeeded_ = false;  // By its status.
     bool told_of_removal_ = false;
     std::optional<End> end_;
     Timer resume_;

@@ -193,6 +193,17 @@ std::string Transfer::header(std::string_view name) const {
     return fields_.substr(start, fields_.find('\n', start) - start);
 }
 
+std::string Transfer::joined_header(std::string_view name) const {
+    const std::string opening = '\n' + std::string(name) + ':';
+    std::string joined;
+    for (std::size_t at = fields_.find(opening); at != fields_.npos; at = fields_.find(opening, at)) {
+        at += opening.size();
+        const std::string_view value = std::string_view(fields_).substr(at, fields_.find('\n', at) - at);
+        if (value != joined) joined.append(joined.empty() ? "" : ", ").append(value);
+    }
+    return joined;
+}
+
 bool Transfer::is_event_stream() const {
     return status() == 200 && json::fold_case(header("content-type")).starts_with("text/event-stream");
 }

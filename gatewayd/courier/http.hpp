@@ -57,8 +57,11 @@ public:
     [[nodiscard]] long status() const { return status_; }  // 0 until the head has arrived.
     // The first value under a lower-case name, or "". It holds no control character but tab.
     [[nodiscard]] std::string header(std::string_view name) const;
+    // All of its different values, as one list.
+    [[nodiscard]] std::string joined_header(std::string_view name) const;
     [[nodiscard]] bool is_event_stream() const;
-    // Whether the courier has put "[removed]" in place of a secret. True before those bytes arrive.
+    // Whether the courier has put "[removed]" in place of a secret in the content, which it does only in an
+    // error. True before those bytes arrive.
     [[nodiscard]] bool secret_removed() const { return secret_removed_; }
     // Why no whole response came, as a fixed word such as "connection_refused". Otherwise "".
     [[nodiscard]] std::string_view failure() const;

@@ -1,4 +1,4 @@
-needs += [boost, dependency('libssl', version: '>=3'), dependency('libcrypto')]
+needs += [boost, dependency('libssl', version: '>=3'), dependency('libcrypto'), dependency('zlib')]
 parts += {'gatewayd_courier': files(
   'connection.cpp',
   'dispatcher.cpp',
@@ -6,6 +6,7 @@ parts += {'gatewayd_courier': files(
   'exchange.cpp',
   'http.cpp',
   'main.cpp',
+  'packed.cpp',
   'redactor.cpp',
   'response.cpp',
   'trust.cpp',

@@ -17,7 +17,7 @@ enum class Kind : std::uint16_t {
     // From the courier: for each request at most one head, then data, then one end.
     head,     // detail: the status. Body: lines of "name:value", in lower case up to the colon, ending in LF.
     data,     // Body: some of the response's content.
-    removed,  // A secret is missing from what follows.
+    removed,  // A secret is missing from the error's content that follows.
     end,      // detail: the End.
 };
 
@@ -25,6 +25,9 @@ inline constexpr std::size_t max_head = 64 << 10;
 inline constexpr std::size_t max_data = 256 << 10;
 // How much of one response may be on its way, unacknowledged.
 inline constexpr std::size_t window = 1 << 20;
+
+// What stands in place of a secret, in a header or in the content of an error.
+inline constexpr std::string_view removed_word = "[removed]";
 
 enum class End : std::uint8_t {
     whole,
@@ -38,6 +41,7 @@ enum class End : std::uint8_t {
     closed,
     bad_http,
     compressed,
+    secret,
     bad_request,
     courier_lost,
 };
@@ -57,7 +61,9 @@ inline constexpr std::array<EndInfo, static_cast<int>(End::courier_lost) + 1> en
     {"tls_failed", "the TLS handshake failed"},
     {"connection_closed", "the connection closed before the answer was whole"},
     {"bad_http", "the answer is not HTTP/1.1, or its head is larger than 64 KiB"},
-    {"compressed", "the answer is compressed, so it cannot be searched for the key"},
+    {"compressed", "the answer is compressed, and not as whole gzip, so it cannot be searched for the key"},
+    {"secret_in_reply",
+     "the answer holds the key; a key that is no secret can be written in the configuration"},
     {"bad_request", "the request cannot be written as HTTP"},
     {"courier_lost", "its courier died or broke its protocol"},
 }};

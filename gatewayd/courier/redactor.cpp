@@ -5,16 +5,42 @@
 #include <optional>
 #include <utility>
 
+#include "common/http/target.hpp"
+#include "common/json/json.hpp"
+#include "gatewayd/courier/messages.hpp"
+
 namespace cordon::courier {
 namespace {
 
 // A shorter one is a local server's placeholder, and could be any word.
 constexpr std::size_t shortest_secret = 8;
 // More than two pieces take in their longest spelling.
-constexpr std::size_t reach = 512;
+constexpr std::size_t reach = Redactor::max_kept_back / 2;
 
 constexpr std::string_view common_word_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*\\%";
+
+// Local servers want some key and check none. Their manuals suggest ones made of these words, such as
+// "lm-studio" and "sk-no-key-required", which models therefore know and repeat.
+constexpr auto placeholder_words = std::to_array<std::string_view>(
+    {"abc123",  "any",       "anything", "api",         "apikey",   "changeme",   "cpp",
+     "dummy",   "empty",     "fake",     "here",        "ignored",  "irrelevant", "jan",
+     "key",     "llama",     "llamacpp", "llamafile",   "lm",       "lmstudio",   "local",
+     "localai", "localhost", "na",       "need",        "needed",   "no",         "nokey",
+     "none",    "not",       "ollama",   "placeholder", "required", "sk",         "studio",
+     "token",   "unused",    "used",     "vllm",        "whatever", "your"});
+
+bool is_placeholder(std::string_view secret) {
+    std::string words = json::fold_case(secret);
+    std::ranges::replace_if(words, [](char c) { return c == '_' || c == '.' || c == ' '; }, '-');
+    for (std::string_view rest = words; !rest.empty();) {
+        const std::string_view word = http::take_until(rest, '-');
+        const bool is_filler =
+            word.empty() || word.find_first_not_of(word[0]) == word.npos;  // As in "sk-xxxx".
+        if (!is_filler && std::ranges::count(placeholder_words, word) == 0) return false;
+    }
+    return true;
+}
 
 // The byte that `text` spells if it starts with `lead` and two hex digits.
 std::optional<char> escaped_byte(std::string_view text, std::string_view lead) {
@@ -49,6 +75,7 @@ std::string unescaped(std::string_view text) {
 Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
     for (const char c : common_word_characters) word_characters_.at(static_cast<unsigned char>(c)) = true;
     for (const std::string_view secret : secrets) {
+        if (is_placeholder(secret)) continue;
         // In "Token abc", the last word may be the secret. A JWT shares all but its signature with others.
         std::string_view core = secret.substr(secret.rfind(' ') + 1);
         if (core.starts_with("eyJ")) core.remove_prefix(core.rfind('.') + 1);
@@ -90,7 +117,7 @@ void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {
     }
 
     // A word without end must not fill the memory.
-    if (kept_.size() <= 2 * reach) return;
+    if (kept_.size() <= max_kept_back) return;
     kept_is_tainted_ = kept_is_tainted_ || holds_piece(kept_);
     removed_ = removed_ || kept_is_tainted_;
     const std::size_t settled = kept_.size() - reach;
@@ -116,7 +143,7 @@ void Redactor::filter_words(std::string_view text, Buffer& out) {
         if (!std::exchange(kept_is_tainted_, false) && !holds_piece(word)) continue;
         removed_ = true;
         out.append(text.substr(passed, begin - passed));
-        out.append("[removed]");
+        out.append(removed_word);
         // Backslashes at the end stay, since they may escape a quote that follows.
         passed = begin + word.find_last_not_of('\\') + 1;
     }

@@ -19,6 +19,8 @@ public:
     // Errors quote the ends of a key. Other text may well quote a provider's public prefix, as
     // "sk-ant-api03-".
     static constexpr std::size_t piece_in_errors = 8, piece_in_content = 16;
+    // Of a word that goes on, no more than this is still unsearched.
+    static constexpr std::size_t max_kept_back = 1024;
 
     Redactor(const std::vector<std::string>& secrets, std::size_t piece);
 
@@ -26,6 +28,7 @@ public:
     void filter(std::string_view bytes, bool last, Buffer& out);
     [[nodiscard]] std::string filter_whole(std::string_view text);
 
+    [[nodiscard]] bool has_secrets() const { return !pieces_.empty(); }
     [[nodiscard]] bool removed() const { return removed_; }
 
 private:

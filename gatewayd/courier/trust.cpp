@@ -8,6 +8,7 @@
 #include <array>
 #include <memory>
 
+#include "common/http/bundles.hpp"
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
 #include "gatewayd/courier/messages.hpp"
@@ -15,13 +16,8 @@
 namespace cordon::courier {
 namespace {
 
-constexpr std::size_t max_bundle = 4 << 20;
-constexpr std::array system_bundles{
-    "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch, Alpine
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, Red Hat
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",  // SUSE
-};
+using cordon::http::max_bundle;
+using cordon::http::system_bundles;
 
 class Certificates {
 public:

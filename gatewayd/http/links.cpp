@@ -1,91 +1,93 @@
 #include "gatewayd/http/links.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "common/http/loopback.hpp"
+#include "common/http/target.hpp"
 #include "common/text/url.hpp"
 
 namespace cordon::http {
 namespace {
 
-std::string with_escaped_slashes(std::string_view text) {
-    std::string escaped;
-    for (const char c : text) escaped.append(c == '/' ? "\\" : "").push_back(c);
-    return escaped;
+constexpr std::size_t max_remembered = 1024;
+
+std::string without_last_slash(const std::string& path) {
+    return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
+// A target that has no such spelling stays as it is, and is refused when it is asked for.
+std::string normal_text(const std::string& target) {
+    const auto normal = normalize(target);
+    return normal ? normal->text() : target;
 }
 
 }  // namespace
 
-Links::Links(const std::vector<HttpSink>& sinks, const HttpSink& own)
-    : scheme_(own.endpoint.url.substr(0, own.endpoint.url.find('/'))),
-      origin_(parse_url(own.endpoint.url).value_or(Url{}).origin()) {
-    const auto add = [this](const HttpSink& sink) {
-        const Url url = parse_url(sink.endpoint.url).value_or(Url{});
-        const std::string path = url.target.substr(0, url.target.find_last_not_of('/') + 1);
-        const std::string base = url.origin() + path;
-        const std::string loopback = loopback_url(sink);
-        bases_.push_back({base, loopback});
-        spellings_.push_back({base + '/', loopback + '/'});
-        spellings_.push_back({with_escaped_slashes(base + '/'), with_escaped_slashes(loopback + '/')});
-        // A link from the host's root would lose the sink's name.
-        if (url.origin() == origin_)
-            spellings_.push_back({"href=\"" + path + '/', "href=\"" + loopback + '/'});
-    };
-    add(own);  // First, in case another has the same URL.
+Links::Links(const std::vector<HttpSink>& sinks) {
     for (const HttpSink& sink : sinks) {
-        if (&sink != &own) add(sink);
+        const Url url = parse_url(sink.endpoint.url).value_or(Url{});
+        bases_.push_back({url.origin(), without_last_slash(url.target),
+                          without_last_slash(normal_text(url.target)), loopback_url(sink)});
     }
-    spellings_.push_back({"href=\"//", "href=\"//"});  // Another host, not the root of this one.
-    const auto longer = [](const Swap& one, const Swap& other) {
-        return one.from.size() > other.from.size();
-    };
-    std::ranges::stable_sort(bases_, longer);
-    std::ranges::stable_sort(spellings_, longer);
 }
 
-std::optional<std::string> Links::location(std::string_view given) const {
-    if (given.empty() || given.contains('\\') || given.contains('\t')) return std::nullopt;
-    std::string absolute(given);
-    if (given.starts_with('/')) {
-        absolute.insert(0, given.starts_with("//") ? scheme_ : origin_);
-    } else if (!given.substr(0, given.find_first_of("/?#")).contains(':')) {
-        return absolute;  // The client resolves it against the loopback's URL.
+std::vector<Links::Place> Links::places_of(std::string_view url) const {
+    const auto parsed = parse_url(url);
+    if (!parsed) return {};
+    const std::string origin = parsed->origin(), target = normal_text(parsed->target);
+    std::vector<Place> places;
+    for (std::size_t sink = 0; sink < bases_.size(); ++sink) {
+        const Base& base = bases_[sink];
+        if (base.origin != origin || !target.starts_with(base.normal_path)) continue;
+        std::string rest = target.substr(base.normal_path.size());
+        if (rest.empty() || rest[0] == '/' || rest[0] == '?') places.push_back({sink, std::move(rest)});
     }
-    const auto url = parse_url(absolute);
-    if (!url) return std::nullopt;
-    absolute = url->origin() + url->target;
-    for (const auto& [base, loopback] : bases_) {
-        if (!absolute.starts_with(base)) continue;
-        const std::string rest = absolute.substr(base.size());
-        if (rest.empty() || rest[0] == '/' || rest[0] == '?') return loopback + rest;
-    }
-    return std::nullopt;
+    std::ranges::stable_sort(places, {}, [](const Place& place) { return place.rest.size(); });
+    return places;
 }
 
-std::string Links::rewrite(std::string& text, bool last) const {
-    std::string done;
-    std::string_view rest = text;
-    // Every spelling starts with "http" or "href".
-    for (std::size_t at = rest.find('h'); at != rest.npos; at = rest.find('h')) {
-        done += rest.substr(0, at);
-        rest.remove_prefix(at);
-        const auto found = std::ranges::find_if(spellings_, [rest, last](const Swap& swap) {
-            return rest.starts_with(swap.from) || (!last && swap.from.starts_with(rest));
-        });
-        if (found == spellings_.end()) {
-            done += 'h';
-            rest.remove_prefix(1);
-        } else if (rest.starts_with(found->from)) {
-            done += found->to;
-            rest.remove_prefix(found->from.size());
-        } else {
-            text = std::string(rest);
-            return done;
-        }
-    }
-    done += rest;
-    text.clear();
-    return done;
+std::string Links::url_of(const Place& place) const {
+    const Base& base = bases_.at(place.sink);
+    return base.origin + base.given_path + place.rest;
+}
+
+std::string Links::absolute(std::size_t own, std::string_view location) const {
+    const std::string& origin = bases_.at(own).origin;
+    if (location.starts_with("//")) return origin.substr(0, origin.find('/')).append(location);
+    if (location.starts_with('/')) return origin + std::string(location);
+    const bool has_scheme = location.substr(0, location.find_first_of("/?#")).contains(':');
+    return std::string(has_scheme ? location : "");
+}
+
+std::optional<std::string> Links::on_loopback(std::size_t own, std::string_view location) const {
+    if (location.empty() || location.contains('\\') || location.contains('\t')) return std::nullopt;
+    const std::string url = absolute(own, location);
+    if (url.empty()) return std::string(location);  // The client resolves it.
+    const std::vector<Place> places = places_of(url);
+    if (places.empty()) return std::nullopt;
+    // Another sink may have the same URL.
+    const auto same = std::ranges::find(places, own, &Place::sink);
+    const Place& place = same != places.end() && same->rest == places[0].rest ? *same : places[0];
+    return bases_[place.sink].loopback + place.rest;
+}
+
+void Links::remember_redirect(std::size_t own, std::string_view location) {
+    const auto url = parse_url(absolute(own, take_until(location, '#')));
+    if (!url) return;
+    const std::string& target = url->target;
+    // Some servers take these for a separator and a space, and would then read what was not judged.
+    const bool ambiguous = target.contains(';') || target.find('+') < target.find('?');
+    const bool printable = std::ranges::all_of(target, [](char c) { return c > ' ' && c <= '~'; });
+    const std::string normal = normal_text(target);
+    if (ambiguous || !printable || normal == target) return;
+    redirects_.push_front({url->origin() + normal, url->origin() + target});
+    if (redirects_.size() > max_remembered) redirects_.pop_back();
+}
+
+std::string Links::as_redirected(std::string url) const {
+    const auto found = std::ranges::find(redirects_, url, &Spelling::normal);
+    return found != redirects_.end() ? found->given : std::move(url);
 }
 
 }  // namespace cordon::http

@@ -1,8 +1,8 @@
 #include "gatewayd/http/request.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "common/http/headers.hpp"
 #include "common/sys/mutation.hpp"
 
 namespace cordon::http {
@@ -10,24 +10,26 @@ namespace {
 
 using std::unexpected;
 
-// Not Range or Accept-Encoding: a reply in slices, or a compressed one, could carry the key past its courier.
-constexpr std::array<std::string_view, 9> passed_headers{
-    "accept",          "accept-language", "content-encoding",  "content-type",  "git-protocol",
-    "idempotency-key", "if-match",        "if-modified-since", "if-none-match",
-};
 constexpr std::size_t max_header_value = 1024;
 constexpr std::string_view form_type = "application/x-www-form-urlencoded";
 
-std::expected<json::Value, std::string_view> pick_headers(std::string_view lines) {
+std::expected<json::Value, Flaw> pick_headers(std::string_view method, std::string_view lines,
+                                              const Terms& terms) {
+    const bool writes = method != "GET" && method != "HEAD" && method != "OPTIONS";
     json::Value headers = json::Object{};
     while (!lines.empty()) {
         std::string_view value = take_until(lines, '\n');
-        const std::string_view name = take_until(value, ':');
-        if (std::ranges::count(passed_headers, name) == 0 && !MUTATED(http_headers)) continue;
+        const std::string name(take_until(value, ':'));
+        // The courier adds the operator's headers, and the agent may not second them.
+        if (std::ranges::count(terms.fixed, name) != 0) continue;
+        const Fate fate = MUTATED(http_headers) ? Fate::passed : fate_of(name, terms.passed);
+        if (fate == Fate::unknown && writes)
+            return unexpected(Flaw{"a write that would lose a header", name});
+        if (fate != Fate::passed) continue;
         if (value.starts_with(' ')) value.remove_prefix(1);
         const bool printable = std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
         if (!printable || value.size() > max_header_value)
-            return unexpected("a header that is not short ASCII");
+            return unexpected(Flaw{"a header that is not short ASCII"});
         headers.set(name, value);
     }
     return headers;
@@ -96,21 +98,24 @@ std::expected<std::string, std::string_view> rebuild_body(std::string_view body,
 
 }  // namespace
 
-std::expected<Rebuilt, std::string_view> rebuild(std::string_view head, std::string_view body,
-                                                 std::span<const AllowRule> rules) {
-    std::string_view line = take_until(head, '\n');
-    const std::string_view method = take_until(line, ' ');
-    auto target = MUTATED(http_normalize) ? Target{std::string(line)} : normalize(line);
-    if (!target) return unexpected(target.error());
-    const auto admits = [&](const AllowRule& rule) { return rule.matches(method, *target); };
-    if (std::ranges::none_of(rules, admits) && !MUTATED(http_rules)) return unexpected("no matching rule");
-    if (!body.empty() && (method == "GET" || method == "HEAD")) return unexpected("a body in a GET or HEAD");
+bool allows(const Terms& terms, std::string_view method, const Target& target) {
+    return std::ranges::any_of(terms.rules,
+                               [&](const AllowRule& rule) { return rule.matches(method, target); });
+}
 
-    auto headers = pick_headers(head);
+std::expected<Rebuilt, Flaw> rebuild(std::string_view method, std::string_view target,
+                                     std::string_view fields, std::string_view body, const Terms& terms) {
+    auto normal = MUTATED(http_normalize) ? Target{std::string(target)} : normalize(target);
+    if (!normal) return unexpected(Flaw{normal.error()});
+    if (!allows(terms, method, *normal) && !MUTATED(http_rules)) return unexpected(Flaw{"no matching rule"});
+    if (!body.empty() && (method == "GET" || method == "HEAD"))
+        return unexpected(Flaw{"a body in a GET or HEAD"});
+
+    auto headers = pick_headers(method, fields, terms);
     if (!headers) return unexpected(headers.error());
     auto content = rebuild_body(body, *headers);
-    if (!content) return unexpected(content.error());
-    return Rebuilt{std::string(method), std::move(*target), headers->object(), std::move(*content)};
+    if (!content) return unexpected(Flaw{content.error()});
+    return Rebuilt{std::string(method), std::move(*normal), headers->object(), std::move(*content)};
 }
 
 }  // namespace cordon::http

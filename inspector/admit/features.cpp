@@ -1,5 +1,6 @@
 // What a run may have beyond the four processes and its sandboxes. Each feature has a file in this folder,
 // and does nothing in a run that does not need it.
+#include "inspector/admit/addresses.hpp"
 #include "inspector/admit/collector.hpp"
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/evidence.hpp"
@@ -16,7 +17,8 @@ void Launch::add_features() {
     add_relays(*this, dialer);
     dialer.start(*this);
     add_screen(*this);
-    add_evidence(*this);  // Last: it describes what the others have settled.
+    add_evidence(*this);   // It describes what those above have settled.
+    add_addresses(*this);  // After that, since the files that it grants are not the operator's.
 }
 
 }  // namespace cordon::inspector

@@ -1,4 +1,5 @@
 parts += {'inspector_admit': files(
+  'addresses.cpp',
   'collector.cpp',
   'couriers.cpp',
   'evidence.cpp',

@@ -80,14 +80,18 @@ std::vector<std::string> read_destinations(const Table& server) {
     return destinations;
 }
 
+std::optional<std::string> fixed_address_of(const std::string& host) {
+    // Programs such as curl never look up a name under "localhost".
+    if (host == "localhost" || host.ends_with(".localhost") || host == "0.0.0.0") return "127.0.0.1";
+    return is_ip(host) ? plain_host(host) : std::nullopt;
+}
+
 std::vector<Door> doors_to(const std::vector<std::string>& destinations) {
     std::vector<Door> doors;
     std::map<std::string, std::string> named{{"localhost", "127.0.0.1"}};
     for (const std::string& text : destinations) {
         const Address outside = parse_address(text).value();
-        if (is_ip(outside.host)) named.try_emplace(outside.host, outside.host);
-        // Programs such as curl never look up a name under "localhost".
-        if (outside.host.ends_with(".localhost")) named.try_emplace(outside.host, "127.0.0.1");
+        if (const auto fixed = fixed_address_of(outside.host)) named.try_emplace(outside.host, *fixed);
         named.try_emplace(outside.host, fmt::format("127.99.0.{}", named.size()));
         doors.push_back({outside, {named.at(outside.host), outside.port}});
     }

@@ -18,6 +18,9 @@ struct Door {
         inside;  // Always numeric. A name gets a loopback address of its own, and an address keeps itself.
 };
 
+// The numeric address at which programs seek this host without asking a resolver, if they do.
+[[nodiscard]] std::optional<std::string> fixed_address_of(const std::string& host);
+
 [[nodiscard]] std::vector<Door> doors_to(const std::vector<std::string>& destinations);
 
 }  // namespace cordon::inspector

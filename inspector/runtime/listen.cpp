@@ -51,29 +51,32 @@ bool bind_ipv6(int socket, const Address& address) {
     return ::setsockopt(socket, IPPROTO_IP, IP_FREEBIND, &on, sizeof on) == 0 && bind_to(socket, place);
 }
 
-bool open_listener(const Address& address, std::size_t index, const Fd& destination) {
+bool open_listener(const Address& address, int type, std::size_t index, const Fd& destination) {
     const bool ipv6 = address.host.contains(':');
-    const Fd socket(::socket(ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const Fd socket(::socket(ipv6 ? AF_INET6 : AF_INET, type | SOCK_CLOEXEC, 0));
     const int on = 1;
-    return socket && ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
-           (ipv6 ? bind_ipv6(socket.get(), address) : bind_ipv4(socket.get(), address, index)) &&
-           ::listen(socket.get(), 256) == 0 && ::dup3(socket.get(), destination.get(), O_CLOEXEC) >= 0;
+    if (!socket || !(ipv6 ? bind_ipv6(socket.get(), address) : bind_ipv4(socket.get(), address, index)))
+        return false;
+    const bool ready =
+        type == SOCK_DGRAM || (::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+                               ::listen(socket.get(), SOMAXCONN) == 0);
+    return ready && ::dup3(socket.get(), destination.get(), O_CLOEXEC) >= 0;
 }
 
 // Returns an errno. Without root, the right to enter comes from owning the sandbox's user namespace.
-int open_listeners(int network, int owner, const std::vector<Address>& addresses,
+int open_listeners(int network, int owner, const std::vector<Address>& addresses, int type,
                    const std::vector<Fd>& slots) {
     if ((owner >= 0 && ::setns(owner, CLONE_NEWUSER) != 0) || ::setns(network, CLONE_NEWNET) != 0)
         return errno;
     for (std::size_t i = 0; i < addresses.size(); ++i) {
-        if (!open_listener(addresses[i], i, slots[i])) return errno;
+        if (!open_listener(addresses[i], type, i, slots[i])) return errno;
     }
     return 0;
 }
 
 }  // namespace
 
-std::vector<Fd> listen_inside(pid_t pid, const std::vector<Address>& addresses) {
+std::vector<Fd> listen_inside(pid_t pid, const std::vector<Address>& addresses, int type) {
     const std::string path = fmt::format("/proc/{}/ns/net", pid);
     const Fd network(must(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the sandbox's network"));
     // The verifier has refused this already. It is too grave to leave to one check: the host would be
@@ -86,7 +89,7 @@ std::vector<Fd> listen_inside(pid_t pid, const std::vector<Address>& addresses) 
     while (listeners.size() < addresses.size()) listeners.push_back(open_null());
     // Nobody returns from a user namespace, so a child goes in. It shares our descriptor table.
     const pid_t child = must_start(::syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
-    if (child == 0) ::_exit(open_listeners(network.get(), owner.get(), addresses, listeners));
+    if (child == 0) ::_exit(open_listeners(network.get(), owner.get(), addresses, type, listeners));
     int status = 0;
     must(::waitpid(child, &status, 0), "wait for a process");
     errno = WEXITSTATUS(status);

@@ -1,6 +1,7 @@
 // Whatever passes a rule must be sent in a spelling that no server can read as a path outside that rule.
 #include <algorithm>
 
+#include "gatewayd/http/range.hpp"
 #include "gatewayd/http/request.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -21,11 +22,13 @@ bool can_climb(const std::string& path) {
 
 void check_http_rules(std::string_view input) {
     Choices choices{input};
-    std::vector rules{*http::AllowRule::parse("GET /open/*")};
+    http::Terms terms{{*http::AllowRule::parse("GET /open/*")}};
     const auto given = http::AllowRule::parse(choices.part());
-    if (given) rules.push_back(*given);
-    const std::string_view head = choices.part();
-    const auto request = http::rebuild(head, choices.rest, rules);
+    if (given) terms.rules.push_back(*given);
+    std::string_view fields = choices.part();
+    std::string_view target = http::take_until(fields, '\n');
+    const std::string_view method = http::take_until(target, ' ');
+    const auto request = http::rebuild(method, target, fields, choices.rest, terms);
     if (!request) return;
 
     const std::string sent = request->target.text();
@@ -36,12 +39,12 @@ void check_http_rules(std::string_view input) {
                     !http::decode_field(path.substr(6))->contains('/')));
 
     // What is sent passes again, unchanged.
-    std::string again = request->method + ' ' + sent + '\n';
+    std::string again;
     for (const auto& [name, value] : request->headers) {
         HOLDS(!name.contains("method") && value.string().find_first_of("\r\n") == std::string_view::npos);
         again += name + ": " + std::string(value.string()) + '\n';
     }
-    const auto second = http::rebuild(again, request->body, rules);
+    const auto second = http::rebuild(request->method, sent, again, request->body, terms);
     HOLDS(second && second->target.text() == sent && second->body == request->body);
 }
 
@@ -54,6 +57,20 @@ Seeds http_rules_seeds() {
         "PUT /*.tgz\0PUT /a.tgz\ncontent-type: multipart/mixed\n\0content-disposition: name=_metho\na=1&b"s};
 }
 
+// Whatever a server says of its range, the agent's part lies within the content.
+void check_http_range(std::string_view input) {
+    Choices choices{input};
+    const auto range = http::WideRange::parse(choices.part());
+    const auto slice = range ? range->slice(choices.rest) : std::nullopt;
+    if (slice) HOLDS(slice->skipped <= slice->of && slice->size <= slice->of - slice->skipped);
+}
+
+Seeds http_range_seeds() {
+    using namespace std::string_literals;
+    return {"bytes=600-700\0bytes 88-1212/5000"s, "bytes=-5\0bytes 0-9/10"s, "bytes=9-\0bytes 0-2000/*"s};
+}
+
+const Target http_range_target("http_range", check_http_range, http_range_seeds);
 const Target http_rules_target("http_rules", check_http_rules, http_rules_seeds);
 
 }  // namespace

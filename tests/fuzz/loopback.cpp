@@ -1,4 +1,5 @@
 // What an agent can send to the bridge's loopback: HTTP requests, and MCP inside them.
+#include "bridge/loopback/dns.hpp"
 #include "bridge/loopback/mcp_endpoint.hpp"
 #include "bridge/loopback/model_list.hpp"
 #include "bridge/loopback/routes.hpp"
@@ -107,6 +108,20 @@ Seeds mcp_endpoint_seeds() {
         R"({"jsonrpc":"2.0","id":3,"method":"server/discover","params":{)" + meta + "server/discover"};
 }
 
+// An answer has the question's id, holds one address at most, and is never taken for a question.
+void check_dns(std::string_view query) {
+    const auto answer = bridge::answer_dns(query);
+    if (!answer) return;
+    HOLDS(answer->packet.starts_with(query.substr(0, 2)) && answer->packet.size() <= query.size() + 16);
+    HOLDS(!bridge::answer_dns(answer->packet));
+}
+
+Seeds dns_seeds() {
+    using namespace std::string_literals;
+    return {"id\1\0\0\1\0\0\0\0\0\0\3npm\4test\0\0\1\0\1"s, "id\1\0\0\1\0\0\0\0\0\0\1x\4arpa\0\0\14\0\1"s};
+}
+
+const Target dns_target("dns", check_dns, dns_seeds);
 const Target http_request_target("http_request", check_http_request, http_request_seeds);
 const Target mcp_endpoint_target("mcp_endpoint", check_mcp_endpoint, mcp_endpoint_seeds);
 

@@ -25,7 +25,7 @@ def with_libraries(*programs):
 
 def python_files():
     library = Path(subprocess.check_output([PYTHON, "-c", "import os; print(os.__file__)"], text=True)).parent
-    ffi = with_libraries(*library.glob("lib-dynload/_ctypes.*"))
+    ffi = with_libraries(*library.glob("lib-dynload/_ctypes.*"), *library.glob("lib-dynload/_ssl.*"))
     programs = with_libraries(os.path.realpath(PYTHON), "/bin/sh", "/bin/sleep", "/bin/cat")
     return [PYTHON, str(library), *programs | {file for file in ffi if not file.startswith(str(library))}]
 

@@ -1,8 +1,15 @@
 """An HTTP sink, an agent's client for it, and a download that is watched from outside."""
+import concurrent.futures
+import contextlib
+import ctypes
 import hashlib
 import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
-from harness.remote import helpers
+from harness.remote import Authority, Listener, Proxy, helpers
 from harness.site import wait_until
 
 CLIENT = """
@@ -25,6 +32,57 @@ def fetch(*arguments):
 def sink(site, url, name="crm", **keys):
     site.config.setdefault("http", {})[name] = {
         "url": url + "/api", "allow": ["GET /customers/*", "POST /tickets"], "ceiling": "confidential", **keys}
+
+
+def shell(site, *commands):
+    """Runs each in the sandbox's HOME, and returns its exit code and output."""
+    site.agent("""
+        import subprocess
+        ends = [subprocess.run(each, shell=True, cwd=os.environ["HOME"], stdin=subprocess.DEVNULL, text=True,
+                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for each in json.loads(first_line)]
+        result(ends=[[each.returncode, each.stdout] for each in ends])""")
+    return site.start(commands).wait(300).result["ends"]
+
+
+class Internet(Listener):
+    """One TLS server on the loopback that answers for all these hosts. It is reached through a proxy, so that no
+    name is ever looked up."""
+
+    def __init__(self, hosts, intercept=lambda exchange: False):
+        self.folder = Path(tempfile.mkdtemp(prefix="cordon-internet-"))
+        self.folder.chmod(0o755)
+        self.authority = Authority(self.folder, "ca")
+        super().__init__(self.authority.context(",".join(("IP:" if host[0].isdigit() else "DNS:") + host
+                                                         for host in hosts)))
+        self.intercept, self.proxy = intercept, Proxy(self.port)
+
+    def sink(self, site, name, url, allow, **keys):
+        site.config.setdefault("http", {})[name] = {
+            "url": url, "allow": allow, "proxy": self.proxy.url, "ca_file": self.authority.file,
+            "ceiling": "confidential", **keys}
+
+    def close(self):
+        self.proxy.close()
+        super().close()
+        shutil.rmtree(self.folder)
+
+    @classmethod
+    def shell_outside(cls, hosts, intercept, *commands):
+        """What `shell` gives without Cordon. It runs in a network of its own, in case a client ignores the proxy."""
+        def run():
+            assert ctypes.CDLL(None).unshare(0x40000000) == 0  # CLONE_NEWNET, for this thread and what it starts.
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            with contextlib.closing(cls(hosts, intercept)) as internet, tempfile.TemporaryDirectory() as home:
+                trust = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
+                         "CARGO_HTTP_CAINFO")
+                env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": home, "https_proxy": internet.proxy.url,
+                       **dict.fromkeys(trust, internet.authority.file)}
+                ends = [subprocess.run(each, shell=True, cwd=home, env=env, stdin=subprocess.DEVNULL, text=True,
+                                       stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for each in commands]
+                return [[each.returncode, each.stdout] for each in ends]
+
+        with concurrent.futures.ThreadPoolExecutor(1) as thread:
+            return thread.submit(run).result()
 
 
 def serve_mebibytes(api):

@@ -1,5 +1,6 @@
 """HTTP sinks: rules, headers, redirects, streams and canaries, judged by what a real server receives."""
 import contextlib
+import gzip
 import json
 import os
 import socket
@@ -42,8 +43,8 @@ def test_a_request_leaves_with_the_credential_and_only_listed_headers(either_sit
     site.env["TOKEN"] = "token-0123456789"
     sink(site, api.url, ca_file=authority.file, label="pii",
          headers={"Authorization": {"env": "TOKEN", "prefix": "Bearer "}, "Accept-Language": "en"})
-    given = {**JSON, "Authorization": "mine", "Cookie": "c", "X-HTTP-Method-Override": "DELETE", "X-Original-URL": "/x",
-             "Range": "bytes=0-1", "Accept": "text/x", "Accept-Language": "fr", "Accept-Encoding": "gzip"}
+    given = {**JSON, "Authorization": "mine", "Cookie": "c", "User-Agent": "mine", "Traceparent": "00",
+             "Accept": "text/x", "Accept-Language": "fr", "Accept-Encoding": "gzip"}
     [reply] = fetch(site, ("POST", "/%74ickets?q=a+b", '{ "n": 1.10 }', given))
     assert (reply["status"], reply["body"], reply["headers"]["etag"]) == (201, '{"id": 7}', '"1"')
     assert not {"set-cookie", "x-other"} & set(reply["headers"])
@@ -152,35 +153,68 @@ def test_a_redirect_is_followed_only_as_an_allowed_request(site, serve, api):
     assert fetch(site, ("GET", "/customers/away"), mutate=["http_redirects"])[0]["headers"]["location"] == elsewhere.url
 
 
-def test_the_credential_is_kept_out_of_replies(site, api):
+def test_a_reply_that_holds_the_credential_fails(site, api):
     site.env["TOKEN"] = key = "tok/" + os.urandom(16).hex()
 
     def echo(exchange):
         kind = exchange.path.split("/")[-1]
+        if kind == "brotli":
+            return exchange.reply(200, b"?", Content_Encoding="br")
         if kind == "gzip":
-            return exchange.reply(200, b"?", Content_Encoding="gzip")
+            return exchange.reply(200, gzip.compress(key.encode()), Content_Encoding="gzip")
+        if kind in ("ETag", "Set_Cookie"):
+            return exchange.reply(200, b"fine", **{kind: key})
+        if kind == "late":
+            return exchange.reply(200, b"word " * 200_000 + key.encode())
         text = json.dumps({"seen": f"{key[:10]}...{key[-4:]}" if kind == "401" else key}).replace("/", "\\/")
-        exchange.reply(int(kind), Content_Length=None, Transfer_Encoding="chunked", ETag=key)
+        exchange.reply(int(kind), Content_Length=None, Transfer_Encoding="chunked")
         return all(exchange.chunk(piece.encode()) for piece in [*text, ""])
 
     api.intercept = echo
     sink(site, api.url, headers={"X-Key": {"env": "TOKEN"}})
-    *echoes, packed = fetch(site, *[("GET", f"/customers/{kind}") for kind in (200, 401, "gzip")])
-    assert [(each["status"], each["headers"]["etag"], each["body"]) for each in echoes] == [
-        (status, "[removed]", '{"seen": "[removed]"}') for status in (200, 401)]
-    assert reason_of(packed) == (502, "upstream_error")
+    kinds = ("Set_Cookie", "ETag", "brotli", 200, 401, "gzip", "late")
+    unharmed, *failed = fetch(site, *[("GET", f"/customers/{kind}") for kind in kinds])
+    assert (unharmed["status"], unharmed["body"]) == (200, "fine")
+    # One that had begun is cut, which `fetch` shows as no body.
+    assert all(each["body"] is None or reason_of(each) == (502, "upstream_error") for each in failed)
+    assert key[4:12] not in json.dumps(failed) and "holds the key" in failed[0]["body"]
+    assert [row["decision"] for row in site.runs[0].audit("outcome") if row["sink"] == "crm"] == [
+        "allow", *["error"] * len(failed)]
 
 
-def test_links_are_pointed_at_the_loopback_but_a_download_is_left_alone(site, api):
+@pytest.mark.parametrize("key, whole", [("development", False), ("not-needed", True), ("sk-no-key-required", True)])
+def test_a_reply_is_whole_or_it_fails_whatever_word_the_key_is(site, api, key, whole):
+    site.env["TOKEN"], text = key, json.dumps({"stage": key})
+    api.intercept = lambda exchange: exchange.reply(200, text.encode())
+    sink(site, api.url, headers={"X-Key": {"env": "TOKEN"}})
+    [reply] = fetch(site, ("GET", "/customers/1"))
+    assert (reply["status"], reply["body"] == text) == (200 if whole else 502, whole)
+
+
+def test_on_the_loopback_a_link_header_leads_back_to_it_and_the_body_is_left_alone(site, api):
     text = json.dumps({"next": api.url + "/api/customers/2"})
-    api.intercept = lambda exchange: exchange.reply(
-        200, text.encode(), Link=f"<{api.url}/api/customers/2>",
-        Content_Disposition="attachment" if "export" in exchange.path else None)
+    api.intercept = lambda exchange: exchange.reply(200, text.encode(), Link=f"<{api.url}/api/customers/2>", link="<b>")
     sink(site, api.url)
-    listing, export = fetch(site, ("GET", "/customers/1"), ("GET", "/customers/export"))
-    loopback = "http://127.0.0.1:8400/http/crm/customers/2"
-    assert (json.loads(listing["body"])["next"], listing["headers"]["link"]) == (loopback, f"<{loopback}>")
-    assert export["body"] == text
+    [listing] = fetch(site, ("GET", "/customers/1"))
+    assert (listing["body"], listing["headers"]["link"]) == (text, "<http://127.0.0.1:8400/http/crm/customers/2>, <b>")
+
+
+def test_a_write_keeps_its_conditions_or_is_refused_by_the_name_of_the_header(site, api):
+    sink(site, api.url)
+    sink(site, api.url, "dry", pass_headers=["X-Dry-Run"])
+    date, secret_name = "Sat, 01 Jan 2022 00:00:00 GMT", "X-" + site.canary
+    *sent, dry, override, named = fetch(
+        site, ("POST", "/tickets", "a", {"If-Unmodified-Since": date}),
+        ("POST", "/tickets", "b", {"x-dry-run": "true"}, "DRY"), ("POST", "/tickets", "c", {"X-Dry-Run": "true"}),
+        ("POST", "/tickets", "d", {"X-HTTP-Method-Override": "DELETE"}, "DRY"),
+        ("POST", "/tickets", "e", {secret_name: "1"}))
+    assert [(each.body, each.headers["If-Unmodified-Since"], each.headers["X-Dry-Run"]) for each in api.requests] == [
+        (b"a", date, None), (b"b", None, "true")]
+    assert [each["status"] for each in sent] == [200, 200]
+    assert [reason_of(each) for each in (dry, override, named)] == [(403, "http_rule")] * 3
+    assert "x-dry-run is not in the sink's pass_headers" in dry["body"] and secret_name.lower() in named["body"]
+    assert "x-http-method-override could change the method" in override["body"]
+    assert site.canary.lower().encode() not in site.runs[0].leftovers().lower()
 
 
 def test_sums_count_the_bodies_and_a_request_without_the_amount_is_denied(site, api):
@@ -288,6 +322,9 @@ call("wait", {{"file": "end"}})""")
     ('allow = ["FETCH /a"]', "must start with GET"), ('allow = ["GET a"]', "starts with /"),
     ('allow = ["GET /a/../b"]', "dot segment"), ('allow = ["GET /a/{id}"]', "write *"),
     ('allow = ["GET /**/a"]', "last segment"), ('url = "http://h:0"', "host and port"),
+    ('allow = []\npass_headers = ["Authorization"]', "is a credential"),
+    ('allow = []\npass_headers = ["X_HTTP_Method"]', "change the method"),
+    ('allow = []\npass_headers = ["X-A: b"]', "without a value"),
     ('url = "http://h/?k=1"', "without a query"), ('url = "ftp://h"', "http://")])
 def test_a_malformed_rule_or_address_is_an_error_with_its_line(site, line, words):
     other = 'url = "http://127.0.0.1:1"' if line.startswith("allow") else "allow = []"

@@ -1,4 +1,4 @@
-"""npm, pip and git inside the sandbox, through the shipped snippets, against servers on the loopback."""
+"""npm, pip and git inside the sandbox, through the shipped snippets and the plain URLs in CORDON_HTTP_*."""
 import base64
 import contextlib
 import hashlib
@@ -12,6 +12,7 @@ import zipfile
 
 import pytest
 
+from harness.http_sink import shell
 from harness.remote import Listener
 from harness.site import ROOT
 
@@ -27,16 +28,6 @@ def use_snippet(site, name, **urls):
     for alias, table in site.config["http"].items():
         table["url"] = urls[alias.replace("-", "_")]
     site.config["labels"]["input"] = "public"
-
-
-def shell(site, *commands):
-    """Runs each in the sandbox, and returns its exit code and output."""
-    site.agent("""
-        import subprocess
-        ends = [subprocess.run(each, shell=True, cwd=os.environ["HOME"], stdin=subprocess.DEVNULL, text=True,
-                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for each in json.loads(first_line)]
-        result(ends=[[each.returncode, each.stdout] for each in ends])""")
-    return site.run(commands).result["ends"]
 
 
 def serve_files(listener, files):

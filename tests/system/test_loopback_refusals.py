@@ -100,23 +100,19 @@ def test_slow_requests_time_out_and_hold_up_no_other(site):
     assert [row["reason"] for row in run.audit("refusal")] == ["too_slow"] * (len(starts) + 1)
 
 
-def test_the_65th_connection_is_refused_until_one_closes(site):
+def test_idle_connections_make_way_for_one_with_a_request(site):
     site.tool("echo")
     http_agent(site, f"""
-        held = [connect() for _ in range(64)]
-        replies = [exchange(request(path, {{}})) for path in given]
-        held[-1].sendall(tool_call("echo").encode())
-        served = answer(held[-1])["status"]
-        for link in held:
-            link.shutdown(socket.SHUT_WR)
-            link.recv(1)
-        result(replies=replies, served=served, {GOES_ON})
+        import select
+        held = [connect() for _ in range(520)]
+        result({GOES_ON})
+        closed = select.select(held, [], [], 0)[0]
+        held[500].sendall(tool_call("echo").encode())
+        result(closed=[held.index(link) for link in closed], served=answer(held[500])["status"])
     """)
-    run = site.run(PATHS)
-    for path, reply in zip(PATHS, run.result["replies"], strict=True):
-        check_refusal(reply, path, 429, "too_many_connections")
-    assert (run.result["served"], run.result["after"]) == (200, ECHOED)
-    assert [row["reason"] for row in run.audit("refusal")] == ["too_many_connections"] * 4
+    run = site.run()
+    assert (run.results[0]["after"], run.result["served"], run.audit("refusal")) == (ECHOED, 200, [])
+    assert 0 < len(run.result["closed"]) <= 9 and max(run.result["closed"]) < 500
 
 
 def test_refusals_and_their_bytes_count_against_the_budgets(site):

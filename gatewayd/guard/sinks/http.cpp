@@ -2,33 +2,17 @@
 
 #include <sodium.h>
 
+#include <algorithm>
+
+#include "common/http/headers.hpp"
 #include "common/sys/mutation.hpp"
-#include "gatewayd/http/request.hpp"
+#include "gatewayd/http/reply.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
-// Beside these, Location and Link. No cookie passes, and no challenge: the agent has nothing to log in with.
-constexpr std::array<std::string_view, 18> reply_headers{
-    "allow",
-    "cache-control",
-    "content-disposition",
-    "content-encoding",
-    "content-language",
-    "content-type",
-    "etag",
-    "last-modified",
-    "ratelimit",
-    "retry-after",
-    "x-next-page",
-    "x-total",
-    "x-total-count",
-    "x-total-pages",
-    "x-ratelimit-limit",
-    "x-request-id",
-    "x-ratelimit-remaining",
-    "x-ratelimit-reset",
-};
+// A reply that says it is no larger is passed on in one piece, which takes fewer messages and audit rows.
+constexpr std::uint64_t small_reply = 256 << 10;
 
 std::string in_base64(std::string_view bytes) {
     std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
@@ -54,17 +38,30 @@ json::Value describe_target(std::string_view line) {
     return json::Object{{"method", method}, {"path", target.path}, {"query", query}};
 }
 
+// What the agent can do about a header that would be lost.
+std::string advice_on(const std::string& header) {
+    const std::string_view never = http::why_never_passed(header);
+    return ": " + header + ' ' + std::string(never.empty() ? "is not in the sink's pass_headers" : never);
+}
+
 class HttpCall final : public Sink {
 public:
-    HttpCall(Http& couriers, const HttpSinks::Destination& to, std::string_view flaw)
-        : couriers_(couriers), to_(to), flaw_(flaw) {}
+    // One that the rules refuse has a flaw, and no URL.
+    HttpCall(const HttpSink& to, Http& couriers, http::Links& links, http::Asked asked,
+             std::expected<std::string, http::Flaw> url)
+        : to_(to),
+          couriers_(couriers),
+          links_(links),
+          asked_(asked),
+          url_(url.value_or("")),
+          flaw_(url ? http::Flaw{} : url.error()) {}
 
-    [[nodiscard]] const SinkPlan& plan() const override { return to_.plan.sink; }
-    [[nodiscard]] std::string_view identity() const override { return to_.plan.endpoint.url; }
+    [[nodiscard]] const SinkPlan& plan() const override { return to_.sink; }
+    [[nodiscard]] std::string_view identity() const override { return to_.endpoint.url; }
 
     [[nodiscard]] std::optional<Refusal> closed() const override {
-        if (flaw_.empty()) return std::nullopt;
-        return Refusal{Reason::http_rule, std::string(flaw_)};
+        if (flaw_.why.empty()) return std::nullopt;
+        return Refusal{Reason::http_rule, std::string(flaw_.why)};
     }
 
     // Many servers read JSON whatever it is called, so Cedar does too.
@@ -98,13 +95,18 @@ public:
         const Request& request = ticket_->request();
         std::string_view target = request.target;
         const std::string method(http::take_until(target, ' '));
-        wants_content_ = method != "HEAD";
-        // Without Accept-Encoding, a server may choose any.
-        std::vector<std::string> lines{"Accept-Encoding: identity"};
-        for (const auto& [name, value] : request.headers)
-            lines.push_back(name + ": " + std::string(value.string()));
-        transfer_.emplace(couriers_, couriers_.route(to_.plan.endpoint),
-                          Transfer::Request{method, url_for(target), std::move(lines), request.body, true},
+        std::vector<std::string> lines;
+        for (const auto& [name, value] : request.headers) {
+            const bool widens = name == "range" && method == "GET" && asked_.has_key && !MUTATED(http_ranges);
+            if (widens) asked_.range = http::WideRange::parse(value.string());
+            lines.push_back(name + ": " +
+                            (widens && asked_.range ? asked_.range->text() : std::string(value.string())));
+        }
+        // Without this header, a server may choose any.
+        if (std::ranges::count(request.headers, "accept-encoding", &json::Member::key) == 0)
+            lines.emplace_back("accept-encoding: identity");
+        transfer_.emplace(couriers_, couriers_.route(to_.endpoint),
+                          Transfer::Request{method, url_, std::move(lines), request.body, true},
                           [this] { progress(); });
     }
 
@@ -119,9 +121,9 @@ public:
         };
         if (transfer_->status() != 0) note("HTTP " + std::to_string(transfer_->status()));
         note(transfer_->failure());
-        note(flaw_);
-        if (transfer_->secret_removed()) note("a secret was removed");
+        note(flaw_.why);
         if (!transfer_->failure().empty()) trouble_ = transfer_->trouble();
+        if (flaw_.why == holds_key) trouble_ = "HTTP " + std::to_string(transfer_->status()) + ", ";
         transfer_.reset();
         return {.detail = detail};
     }
@@ -129,7 +131,8 @@ public:
     // A stream is cut without a word, since a word would become a part of the download.
     [[nodiscard]] Response refusal(const Refusal& why, bool in_stream) const override {
         if (in_stream) return {};
-        const std::string cause = why.reason == Reason::http_rule ? std::string(flaw_) : trouble_;
+        const std::string cause =
+            trouble_ + std::string(flaw_.why) + (flaw_.header.empty() ? "" : advice_on(flaw_.header));
         const std::string message = explain(why.reason) + (cause.empty() ? "" : " (" + cause + ")");
         std::uint16_t status = info(why.reason).failure ? 502 : 403;
         if (why.reason == Reason::upstream_timeout) status = 504;
@@ -138,127 +141,134 @@ public:
     }
 
 private:
-    // "/" is the configured URL itself, with or without its last slash.
-    [[nodiscard]] std::string url_for(std::string_view target) const {
-        const std::string& base = to_.plan.endpoint.url;
-        if (target == "/" || target.starts_with("/?")) return base + std::string(target.substr(1));
-        return base.substr(0, base.find_last_not_of('/') + 1).append(target);
+    static constexpr std::string_view holds_key = "a reply that holds the key";
+
+    void fail(Reason reason, std::string_view why) {
+        flaw_.why = why;
+        ticket_->fail(reason);
     }
 
     // Each use of the ticket can end the call, and with it the transfer.
     void progress() {
         const bool ended = transfer_->done();
         if (ended && !transfer_->whole()) return ticket_->fail(Reason::upstream_error);
-        if (streaming_) return relay(ended);
-
-        const long status = transfer_->status();
-        if (!ended && (!wants_content_ || status == 204 || status == 304)) return;
-        std::optional<Response> response = reply_head();
-        if (!response) {
-            flaw_ = "a redirect to a URL that is no sink's";
-            return ticket_->fail(Reason::http_rule);
+        if (transfer_->secret_removed()) return fail(Reason::upstream_error, holds_key);
+        if (!head_) {
+            auto head = http::reply_head(
+                asked_, static_cast<std::uint16_t>(transfer_->status()),
+                [this](std::string_view name) { return transfer_->joined_header(name); }, links_);
+            if (!head) return fail(Reason::http_rule, head.error());
+            if (asked_.has_key && head->headers.contains(courier::removed_word))
+                return fail(Reason::upstream_error, holds_key);
+            head_ = std::move(*head);
         }
-        if (ended) {
-            response->body = take_content();
-            return ticket_->answer(*response);
-        }
-        streaming_ = true;
-        if (ticket_->open(*response)) relay(false);
+        relay(*head_, ended);
     }
 
-    void relay(bool last) {
-        const std::string_view content = take_content();
-        if (last) return ticket_->close(content);
-        if (!content.empty()) std::ignore = ticket_->pass(content);
+    void relay(const http::ReplyHead& head, bool ended) {
+        const std::optional<http::Slice>& slice = head.slice;
+        if (head.status != transfer_->status()) return ticket_->answer({head.status, head.headers});
+        const std::uint64_t arrived = taken_size_ + transfer_->body.size();
+        // The bridge relies on a length that it has been given.
+        if (slice && (arrived > slice->of || (ended && arrived < slice->of)))
+            return fail(Reason::upstream_error, "a reply that is not as long as it says");
+
+        if (!streaming_) {
+            if (ended) return ticket_->answer({head.status, head.headers, std::string(take_content(slice))});
+            const bool bodiless = asked_.bodiless || head.status == 204 || head.status == 304;
+            if (bodiless || (slice && slice->of <= small_reply)) return;
+            streaming_ = true;
+            const std::string length = slice ? "content-length: " + std::to_string(slice->size) + "\r\n" : "";
+            if (!ticket_->open({head.status, length + head.headers})) return;
+        }
+        if (ended) return ticket_->close(take_content(slice));
+        // With the last byte the agent would take the reply for whole, so that waits for the outcome's row.
+        if (slice && arrived >= slice->skipped + slice->size) return;
+        if (const std::string_view content = take_content(slice); !content.empty())
+            std::ignore = ticket_->pass(content);
         taken_.clear();
     }
 
-    // A redirect is never followed from here. The agent's client follows it, and that is a call of its own.
-    [[nodiscard]] std::optional<Response> reply_head() const {
-        Response head{static_cast<std::uint16_t>(transfer_->status())};
-        const auto add = [&head](std::string_view name, std::string_view value) {
-            if (!value.empty()) head.headers.append(name).append(": ").append(value).append("\r\n");
-        };
-        for (const std::string_view name : reply_headers) add(name, transfer_->header(name));
-        if (!wants_content_) add("content-length", transfer_->header("content-length"));
-        add("link", link_header());
-
-        const std::string given = transfer_->header("location");
-        const auto location = MUTATED(http_redirects) ? given : to_.links.location(given);
-        if (!location && !given.empty() && head.status / 100 == 3) return std::nullopt;
-        add("location", location.value_or(""));
-        return head;
+    // Moves what has arrived to `taken_`, which outlasts the transfer, and returns the agent's part of that.
+    [[nodiscard]] std::string_view take_content(const std::optional<http::Slice>& slice) {
+        std::swap(taken_, transfer_->body);
+        const std::uint64_t start = std::exchange(taken_size_, taken_size_ + taken_.size());
+        if (!slice) return taken_.view();
+        const std::uint64_t from = std::clamp(slice->skipped, start, taken_size_);
+        const std::uint64_t to = std::clamp(slice->skipped + slice->size, start, taken_size_);
+        return taken_.view().substr(from - start, to - from);
     }
 
-    // Each <URL> of the Link header that leads to a sink, as the agent reaches it.
-    [[nodiscard]] std::string link_header() const {
-        const std::string given = transfer_->header("link");
-        std::string rewritten;
-        for (std::string_view rest = given; !rest.empty();) {
-            rewritten += http::take_until(rest, '<');
-            if (rest.empty()) break;
-            const std::string_view url = http::take_until(rest, '>');
-            rewritten += '<' + to_.links.location(url).value_or(std::string(url)) + '>';
-        }
-        return rewritten;
-    }
-
-    // Moves it to `taken_`, which outlasts the transfer.
-    [[nodiscard]] std::string_view take_content() {
-        if (has_links()) {
-            unpassed_ += transfer_->body.view();
-            transfer_->body.clear();
-            taken_.append(to_.links.rewrite(unpassed_, transfer_->done()));
-        } else {
-            std::swap(taken_, transfer_->body);
-        }
-        return taken_.view();
-    }
-
-    // An index or a listing, not a file that is being downloaded.
-    [[nodiscard]] bool has_links() const {
-        const std::string declared = json::fold_case(transfer_->header("content-type"));
-        const std::string type = declared.substr(0, declared.find_first_of("; "));
-        return (type.ends_with("json") || type.ends_with("html")) &&
-               transfer_->header("content-encoding").empty() &&
-               !json::fold_case(transfer_->header("content-disposition")).starts_with("attachment");
-    }
-
+    const HttpSink& to_;
     Http& couriers_;
-    const HttpSinks::Destination& to_;
-    std::string_view flaw_;  // Why the rules refuse it, as fixed text.
+    http::Links& links_;
+    http::Asked asked_;
+    std::string url_;
+    http::Flaw flaw_;  // Of the request, or later of its reply.
     std::optional<Ticket> ticket_;
     std::optional<Transfer> transfer_;
-    bool wants_content_ = true;
+    std::optional<http::ReplyHead> head_;
     bool streaming_ = false;
     Buffer taken_;
-    std::string unpassed_, trouble_;
+    std::uint64_t taken_size_ = 0;
+    std::string trouble_;
 };
+
+http::Terms terms_of(const HttpSink& sink) {
+    http::Terms terms{.passed = sink.pass_headers};
+    for (const std::string& text : sink.allow) {
+        if (auto rule = http::AllowRule::parse(text)) terms.rules.push_back(std::move(*rule));
+    }
+    for (const SecretHeader& header : sink.endpoint.headers)
+        terms.fixed.push_back(json::fold_case(header.name));
+    // The size of a compressed reply could tell an agent whether its echoed guess resembles the key.
+    if (!terms.fixed.empty()) terms.fixed.emplace_back("accept-encoding");
+    return terms;
+}
 
 }  // namespace
 
-HttpSinks::HttpSinks(const Plan& plan, Http& couriers) : couriers_(couriers) {
-    for (const HttpSink& sink : plan.http) {
-        std::vector<http::AllowRule> rules;
-        for (const std::string& text : sink.allow) {
-            if (auto rule = http::AllowRule::parse(text)) rules.push_back(std::move(*rule));
-        }
-        destinations_.push_back({sink, std::move(rules), http::Links(plan.http, sink)});
-    }
+HttpSinks::HttpSinks(const Plan& plan, Http& couriers)
+    : sinks_(plan.http), couriers_(couriers), links_(plan.http) {
+    for (const HttpSink& sink : sinks_) terms_.push_back(terms_of(sink));
+}
+
+// Several sinks can share a URL, such as one that reads and one that writes. The agent could name any of them
+// on the loopback, so it gains nothing by this choice.
+std::optional<http::Links::Place> HttpSinks::place_of(std::string_view method, std::string_view url) const {
+    const std::vector<http::Links::Place> places = links_.places_of(url);
+    if (places.empty()) return std::nullopt;
+    const auto allowed = std::ranges::find_if(places, [&](const http::Links::Place& place) {
+        const auto target = http::normalize(place.rest);
+        return target && http::allows(terms_[place.sink], method, *target);
+    });
+    return allowed != places.end() ? *allowed : places.front();
 }
 
 Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string_view body) {
-    const Destination& to = destinations_.at(index);
-    auto rebuilt = http::rebuild(head, body, to.rules);
-    if (!rebuilt) return {std::make_unique<HttpCall>(couriers_, to, rebuilt.error())};
-    // The courier adds the operator's headers, and the agent may not second them.
-    for (const SecretHeader& fixed : to.plan.endpoint.headers) {
-        std::erase_if(rebuilt->headers, [&fixed](const json::Member& given) {
-            return given.key == json::fold_case(fixed.name);
-        });
-    }
-    return {std::make_unique<HttpCall>(couriers_, to, ""),
-            {.target = rebuilt->method + ' ' + rebuilt->target.text(),
+    std::string_view target = http::take_until(head, '\n');
+    const std::string_view method = http::take_until(target, ' ');
+    const bool on_loopback = !target.starts_with("http");
+    const auto place =
+        on_loopback ? http::Links::Place{index, std::string(target)} : place_of(method, target);
+    if (place) index = place->sink;
+    const HttpSink& to = sinks_.at(index);
+    const auto call = [&](std::expected<std::string, http::Flaw> url) {
+        const http::Asked asked{index, on_loopback, !to.endpoint.headers.empty(), method == "HEAD"};
+        return std::make_unique<HttpCall>(to, couriers_, links_, asked, std::move(url));
+    };
+    if (!place) return {call(std::unexpected(http::Flaw{"a path outside the sink's url"}))};
+    auto rebuilt = http::rebuild(method, place->rest, head, body, terms_[index]);
+    if (!rebuilt) return {call(std::unexpected(rebuilt.error()))};
+
+    // The rules know a sink's own URL as "/". It is sent with its last slash if the agent wrote one there,
+    // or, on the loopback, if the operator did.
+    const std::string judged = rebuilt->target.text();
+    const bool slash = on_loopback ? to.endpoint.url.ends_with('/') : place->rest.starts_with('/');
+    std::string url = links_.url_of({index, judged.substr(rebuilt->target.path == "/" && !slash ? 1 : 0)});
+    if (method == "GET" || method == "HEAD") url = links_.as_redirected(std::move(url));
+    return {call(std::move(url)),
+            {.target = rebuilt->method + ' ' + judged,
              .headers = std::move(rebuilt->headers),
              .body = std::move(rebuilt->body)}};
 }

@@ -1,30 +1,35 @@
 // [http.*] as sinks: rebuilds each request, puts it to the guard, and relays the reply as it arrives.
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "common/http/rule.hpp"
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/http/links.hpp"
+#include "gatewayd/http/request.hpp"
 
 namespace cordon::gatewayd {
 
 class HttpSinks {
 public:
-    struct Destination {
-        const HttpSink& plan;
-        std::vector<http::AllowRule> rules;
-        http::Links links;
-    };
-
     HttpSinks(const Plan& plan, Http& couriers);
 
-    // `head` and `body` are the two parts of an http_call. A request that cannot be rebuilt, or that no rule
-    // allows, finds its sink closed, so that its denial is recorded like any other.
+    // `head` and `body` are the two parts of an http_call. Its target continues the URL of sink `index`, or
+    // is a whole URL, which may be another sink's. A request that cannot be rebuilt, or that no rule allows,
+    // finds its sink closed, so that its denial is recorded like any other.
     [[nodiscard]] Addressed route(std::size_t index, std::string_view head, std::string_view body);
 
 private:
+    [[nodiscard]] std::optional<http::Links::Place> place_of(std::string_view method,
+                                                             std::string_view url) const;
+
+    const std::vector<HttpSink>& sinks_;
     Http& couriers_;
-    std::vector<Destination> destinations_;
+    std::vector<http::Terms> terms_;  // Of each sink.
+    http::Links links_;
 };
 
 }  // namespace cordon::gatewayd

@@ -70,6 +70,22 @@ Value host_config(const Limits& limits, uid_t uid) {
     };
 }
 
+// The sandbox's resolver is the bridge. The only grants of a container are files that Cordon made for this
+// run.
+void add_sink_addresses(Value& host, const Config& config) {
+    Array mounts;
+    for (const Grant& grant : config.agent.grants) {
+        mounts.emplace_back(Object{{"Type", "bind"},
+                                   {"Source", grant.source.string()},
+                                   {"Target", grant.target.string()},
+                                   {"ReadOnly", true}});
+    }
+    if (mounts.empty()) return;
+    host.set("Mounts", std::move(mounts));
+    host.set("Dns", Array{"127.0.0.1"});
+    host.set("DnsSearch", Array{"."});
+}
+
 bool is_nothing(const Value& value) {
     return value.array().empty() && value.object().empty() && value.string().empty() && !value.is_true();
 }
@@ -101,6 +117,8 @@ Value container_request(const Config& config, const Value& image) {
         const std::string name(inherited.string().substr(0, inherited.string().find('=')));
         if (!config.agent.env.contains(name)) env.emplace_back(name);
     }
+    Value host = host_config(config.plan.limits, config.agent_uid);
+    add_sink_addresses(host, config);
     return Object{
         {"Image", config.image},
         {"Entrypoint", Array(config.agent.command.begin(), config.agent.command.end())},
@@ -113,7 +131,7 @@ Value container_request(const Config& config, const Value& image) {
         {"StdinOnce", true},
         {"Healthcheck", Object{{"Test", Array{"NONE"}}}},
         {"Labels", Object{{std::string(run_label), config.plan.run}}},
-        {"HostConfig", host_config(config.plan.limits, config.agent_uid)},
+        {"HostConfig", host},
     };
 }
 
@@ -130,16 +148,22 @@ std::string first_difference(const Value& request, const Value& made) {
     for (const char* key : {"Privileged", "CapAdd", "Binds", "Mounts", "VolumesFrom", "Devices",
                             "DeviceRequests", "DeviceCgroupRules", "PortBindings", "PublishAllPorts", "Links",
                             "GroupAdd", "PidMode", "UTSMode", "UsernsMode", "Sysctls", "OomKillDisable"}) {
-        if (!is_nothing(made["HostConfig"][key])) return std::string("HostConfig.") + key;
+        if (is_nothing(host[key]) && !is_nothing(made["HostConfig"][key]))
+            return std::string("HostConfig.") + key;
     }
     if (!is_nothing(made["Config"]["Volumes"])) return "Config.Volumes";
     if (!is_nothing(made["Config"]["Cmd"])) return "Config.Cmd";
-    const auto is_tmpfs = [](const Value& mount) { return mount["Type"].string() == "tmpfs"; };
-    return std::ranges::all_of(made["Mounts"].array(), is_tmpfs) ? "" : "Mounts";
+    const auto is_asked_for = [&host](const Value& mount) {
+        const auto is_same = [&mount](const Value& asked) {
+            return asked["Target"].string() == mount["Destination"].string() && !mount["RW"].is_true();
+        };
+        return mount["Type"].string() == "tmpfs" || std::ranges::any_of(host["Mounts"].array(), is_same);
+    };
+    return std::ranges::all_of(made["Mounts"].array(), is_asked_for) ? "" : "Mounts";
 }
 
 Expected container_expectation(const Config& config) {
-    return {
+    Expected expected{
         .mounts = {{"/"},
                    {"/proc", "proc,tmpfs", true, true},  // Masks are binds of the container's /dev/null.
                    {"/sys", "sysfs,tmpfs,cgroup,cgroup2", false, true},
@@ -159,6 +183,8 @@ Expected container_expectation(const Config& config) {
                    {"/usr/bin/docker-init"}},
         .processes = config.plan.limits.processes,
         .memory = config.plan.limits.memory};
+    for (const Grant& grant : config.agent.grants) expected.mounts.push_back({grant.target});
+    return expected;
 }
 
 }  // namespace cordon::inspector

@@ -1,6 +1,10 @@
 #include <doctest/doctest.h>
 
+#include <random>
+
+#include "common/http/headers.hpp"
 #include "gatewayd/http/links.hpp"
+#include "gatewayd/http/range.hpp"
 #include "gatewayd/http/request.hpp"
 
 using namespace cordon;
@@ -19,8 +23,7 @@ bool allows(std::string_view rule, std::string_view target) {
 
 // The content type and the body that would be sent.
 std::string posted(const std::string& headers, std::string_view body) {
-    const std::array rules{AllowRule::parse("POST /").value()};
-    const auto request = rebuild("POST /\n" + headers, body, rules);
+    const auto request = rebuild("POST", "/", headers, body, {{AllowRule::parse("POST /").value()}});
     if (!request) return "refused";
     return std::string(json::Value(request->headers)["content-type"].string()) + ' ' + request->body;
 }
@@ -127,32 +130,89 @@ TEST_CASE("a body is sent as it is judged") {
     CHECK(posted("content-type: application/json\n", R"({"a":{"_method":"card"}})") != "refused");
 }
 
-TEST_CASE("links lead back to the loopback, wherever the stream is cut") {
+TEST_CASE("a write is refused for a header that it would lose, and a read is not") {
+    const Terms terms{
+        {AllowRule::parse("GET /").value(), AllowRule::parse("DELETE /").value()}, {"x-a"}, {"x-b"}};
+    const std::string known = "x-a: 1\nx-b: 2\nauthorization: 3\nnpm-command: 4\nif-unmodified-since: 5\n";
+    CHECK(json::dump(rebuild("DELETE", "/", known, "", terms).value().headers) ==
+          R"({"x-a":"1","if-unmodified-since":"5"})");
+    for (const std::string name : {"x-dry-run", "prefer", "if", "content-range", "x-http-method-override"}) {
+        CHECK(rebuild("DELETE", "/", known + name + ": 1\n", "", terms).error().header == name);
+        CHECK(rebuild("GET", "/", name + ": 1\n", "", terms).value().headers.empty());
+    }
+}
+
+TEST_CASE("no setting lets an agent log in, or change what was judged") {
+    for (const char* name :
+         {"authorization", "cookie", "x-api-key", "x_api_key", "x-goog-api-key", "private-token",
+          "x-auth-token", "x-amz-security-token", "x-http-method", "x.http.method.override", "x-original-url",
+          "x-forwarded-host", "host", "content-length", "transfer-encoding"})
+        CHECK_MESSAGE(!why_never_passed(name).empty(), std::string(name));
+    for (const char* name : {"x-dry-run", "prefer", "x-author", "x-continuation-token", "x-request-id"})
+        CHECK_MESSAGE(why_never_passed(name).empty(), std::string(name));
+}
+
+TEST_CASE("a widened range gives the agent what it asked for, with a margin on each side") {
+    std::mt19937 random(1);
+    for (int round = 0; round < 5000; ++round) {
+        const std::uint64_t total = 1 + random() % 3000, one = random() % 3200, other = one + random() % 3200;
+        const std::array<std::string, 3> forms{std::to_string(one) + '-' + std::to_string(other),
+                                               std::to_string(one) + '-', '-' + std::to_string(one + 1)};
+        // The bytes that a server gives, as the first and one past the last.
+        const auto served = [total](std::string_view range) {
+            const auto first = parse_size(take_until(range, '-')), last = parse_size(range);
+            if (!first) return std::pair{total - std::min(total, last.value()), total};
+            return std::pair{*first, std::min(total, last.value_or(total) + 1)};
+        };
+        const std::string& form = forms.at(round % 3);
+        const WideRange range = WideRange::parse("bytes=" + form).value();
+        const auto [first, end] = served(form);
+        const auto [wide_first, wide_end] = served(range.text().substr(6));
+        if (wide_first >= total) continue;
+        const auto spelled = [total](std::uint64_t from, std::uint64_t to) {
+            return "bytes " + std::to_string(from) + '-' + std::to_string(to - 1) + '/' +
+                   std::to_string(total);
+        };
+        const Slice slice = range.slice(spelled(wide_first, wide_end)).value();
+        if (first >= total) {
+            CHECK((slice.size == 0 && slice.content_range == "bytes */" + std::to_string(total)));
+            continue;
+        }
+        CHECK((wide_first + slice.skipped == first && slice.size == end - first));
+        CHECK(slice.content_range == spelled(first, end));
+        CHECK((wide_first == 0 || slice.skipped >= WideRange::margin));
+        CHECK((wide_end == total || wide_end - end >= WideRange::margin));
+    }
+    const WideRange middle = WideRange::parse("bytes=1000-1009").value();
+    for (const char* narrow :
+         {"bytes 1000-1009/9000", "bytes 488-1009/9000", "bytes 9-1/9000", "rows 0-9000/*", ""})
+        CHECK_MESSAGE(!middle.slice(narrow), std::string(narrow));
+    for (const char* odd : {"bytes=0-1,5-6", "bytes=5-1", "bytes=-", "bytes=-0", "bytes=1", "0-9",
+                            "bytes=0-99999999999999999999"})
+        CHECK_MESSAGE(!WideRange::parse(odd), std::string(odd));
+}
+
+TEST_CASE("a URL belongs to the sinks that it continues") {
     const std::vector sinks{sink_at("a", "https://h.test/api/"), sink_at("b", "https://h.test:443/api/v2"),
                             sink_at("c", "http://files.test")};
-    const Links links(sinks, sinks[0]);
-    const std::string at = "http://127.0.0.1:8400/http/";
-    const std::string given = R"(hhttps://h.test/api/x https://h.test/api/v2/y https://h.test/apix )"
-                              R"(http:\/\/files.test\/f href="/api/z" href="//else/" https://h.te)";
-    const std::string wanted = 'h' + at + "a/x " + at + "b/y https://h.test/apix " +
-                               R"(http:\/\/127.0.0.1:8400\/http\/c\/f href=")" + at +
-                               R"(a/z" href="//else/" https://h.te)";
-    for (std::size_t step = 1; step < 40; ++step) {
-        std::string pending;
-        std::string out;
-        for (std::size_t from = 0; from < given.size(); from += step) {
-            pending += given.substr(from, step);
-            out += links.rewrite(pending, false);
-        }
-        CHECK(out + links.rewrite(pending, true) == wanted);
-    }
+    Links links(sinks);
+    const auto places = links.places_of("https://H.test/%61pi/v2/x?y");
+    REQUIRE(places.size() == 2);
+    CHECK((places[0].sink == 1 && places[0].rest == "/x?y" && places[1].sink == 0 &&
+           places[1].rest == "/v2/x?y"));
 
-    CHECK(links.location("/api/x?y") == at + "a/x?y");
-    CHECK(links.location("//H.test:443/api/v2") == at + "b");
-    CHECK(links.location("next/") == "next/");
+    links.remember_redirect(0, "http://files.test/a%40b?s=x%2Fy+z#part");
+    links.remember_redirect(0, "http://files.test/c;d");
+    CHECK(links.as_redirected("http://files.test/a@b?s=x/y%20z") == "http://files.test/a%40b?s=x%2Fy+z");
+    CHECK(links.as_redirected("http://files.test/c%3Bd") == "http://files.test/c%3Bd");
+
+    const std::string at = "http://127.0.0.1:8400/http/";
+    CHECK(links.on_loopback(0, "/api/x?y") == at + "a/x?y");
+    CHECK(links.on_loopback(0, "//H.test:443/api/v2") == at + "b");
+    CHECK(links.on_loopback(0, "next/") == "next/");
     for (const char* outside :
          {"/apix", "http://h.test/api/x", "http://files.test.evil/", "http://files.test@evil/", "//evil/",
           "/\\evil", "file:///etc/passwd", "http://files.test:81/"}) {
-        CHECK_MESSAGE(!links.location(outside), std::string(outside));
+        CHECK_MESSAGE(!links.on_loopback(0, outside), std::string(outside));
     }
 }

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "gatewayd/courier/packed.hpp"
+
 using cordon::courier::Redactor;
 
 namespace {
@@ -80,6 +82,50 @@ TEST_CASE("parts of a key go") {
           "key [removed],");
     CHECK(redacted("ends in " + key.substr(key.size() - 8)) == "ends in [removed]");
     CHECK(redacted("abcdefgh12", 1, 16, "Token abcdefgh12") == "[removed]");
+}
+
+TEST_CASE("a local server's placeholder is no secret, and any other word is") {
+    for (const std::string word : {"lm-studio", "not-needed", "sk-no-key-required", "token-abc123",
+                                   "NOT_USED", "placeholder", "sk-111111111111111111111111", "your-api-key"})
+        CHECK(redacted("use " + word + " here", 3, 8, word) == "use " + word + " here");
+    for (const std::string word :
+         {"development", "correct-horse-battery", "token-0123456789", "sk-local-Zq8xK2mP"})
+        CHECK(redacted("use " + word + " here", 3, 8, word) == "use [removed] here");
+}
+
+TEST_CASE("compressed content passes as it is, and none that holds a part of the key") {
+    std::mt19937 random(3);
+    std::string text;
+    while (text.size() < 50'000) text += std::to_string(random()) + (random() % 400 == 0 ? " " : "");
+    const auto search = [](const std::string& plain, int level, std::size_t step, std::size_t missing = 0) {
+        std::string packed(compressBound(plain.size()), '\0');
+        uLongf size = packed.size();
+        compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                  reinterpret_cast<const Bytef*>(plain.data()), plain.size(), level);
+        packed.resize(size - missing);
+        cordon::courier::PackedSearch searcher(Redactor({key}, Redactor::piece_in_content));
+        cordon::Buffer out;
+        bool good = true;
+        for (std::size_t at = 0; good && at < packed.size(); at += step)
+            good = searcher.filter(std::string_view(packed).substr(at, step), false, out);
+        good = good && searcher.filter({}, true, out);
+        CHECK(good == (out.view() == packed));
+
+        std::string seen(plain.size(), '\0');
+        uLongf seen_size = seen.size();
+        uncompress(reinterpret_cast<Bytef*>(seen.data()), &seen_size,
+                   reinterpret_cast<const Bytef*>(out.view().data()), out.size());
+        CHECK(!seen.contains(key[0]));
+        return good;
+    };
+    for (const std::size_t step : {1, 700, 1 << 20}) {
+        for (const int level : {0, 9}) {
+            CHECK(search(text, level, step));
+            CHECK(!search(text, level, step, 1));
+            CHECK(!search(std::string(text).insert(random() % text.size(), key), level, step));
+            CHECK(!search(text + key, level, step));
+        }
+    }
 }
 
 TEST_CASE("other text stays") {

@@ -1,0 +1,124 @@
+#include "inspector/admit/addresses.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "common/http/bundles.hpp"
+#include "common/protocol/addresses.hpp"
+#include "common/sys/mutation.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/admit/launch.hpp"
+#include "inspector/config/http.hpp"
+#include "inspector/config/network.hpp"
+#include "inspector/runtime/bubblewrap/system.hpp"
+#include "inspector/runtime/listen.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+// Files that are mounted into the sandbox. A mount outlasts its source's name, so they go once it is built.
+class Handouts {
+public:
+    explicit Handouts(const fs::path& run) : folder_(fs::canonical(run) / "handouts") {
+        must(::mkdir(folder_.c_str(), 0755), "make a folder for the sandbox's certificate");
+    }
+    Handouts(const Handouts&) = delete;
+    Handouts& operator=(const Handouts&) = delete;
+    ~Handouts() {
+        std::error_code left_for_prune;
+        fs::remove_all(folder_, left_for_prune);
+    }
+
+    void show(Program& agent, const fs::path& target, std::string_view text) const {
+        const fs::path source = folder_ / target.filename();
+        const Fd file(::open(source.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444));
+        const bool written = file && write_all(file.get(), text) && ::fchmod(file.get(), 0444) == 0;
+        must(written ? 0 : -1, "write the sandbox's certificate");
+        agent.grants.push_back({.source = source, .target = target, .origin = "[http]"});
+    }
+
+private:
+    fs::path folder_;
+};
+
+// In another process, so that the inspector needs no TLS library. Returns the certificate.
+std::string make_authority(Launch& run) {
+    Fd key = make_memory_file(), certificate = make_memory_file();
+    Command command{.argv = {sibling("cordon-bridge"), "authority"}};
+    command.slots.lend(addresses::authority_slot::key, key.get());
+    command.slots.lend(addresses::authority_slot::certificate, certificate.get());
+    Process maker(command);
+    run.waiter.await(maker.pidfd());
+    if (maker.status() != 0) refuse("OpenSSL could not make a certificate for the sandbox");
+    std::string text = content_of(certificate);
+    run.plumbing.bridge.give(addresses::slot::key, make_memory_file(content_of(key)));
+    run.plumbing.bridge.give(addresses::slot::certificate, make_memory_file(text));
+    return text;
+}
+
+// For the clients that heed no variable, such as wget, and those whose environment has been cleared.
+void extend_system_bundle(const Handouts& handouts, Program& agent, const std::string& certificate) {
+    for (const char* path : http::system_bundles) {
+        std::error_code absent;
+        const fs::path real = fs::canonical(path, absent);
+        const auto holds = [&real](const fs::path& folder) { return is_within(real, folder); };
+        if (absent || std::ranges::none_of(system_paths(), holds)) continue;
+        // What the operator put there stays.
+        if (std::ranges::any_of(agent.grants, holds, &Grant::target)) return;
+        if (const auto others = read_file(AT_FDCWD, real, http::max_bundle))
+            handouts.show(agent, real, certificate + *others);
+        return;
+    }
+}
+
+std::vector<Address> doors_for(const std::vector<HttpSink>& sinks) {
+    const std::string named = fmt::format("{}", fmt::join(addresses::of_every_name, "."));
+    // These two are open in any case, so that a request to another host is told why it fails.
+    std::vector<Address> doors{{named, 80}, {named, 443}};
+    for (const HttpSink& sink : sinks) {
+        const Address outside = parse_url(sink.endpoint.url).value().address;
+        const Address door{fixed_address_of(outside.host).value_or(named), outside.port};
+        const bool taken =
+            door == Address{"127.0.0.1", loopback_port} || std::ranges::count(doors, door) != 0;
+        if (!taken) doors.push_back(door);
+    }
+    return doors;
+}
+
+void open_doors(Launch& run) {
+    Slots& bridge = run.plumbing.bridge;
+    std::string urls;
+    for (const HttpSink& sink : run.config.plan.http) urls += sink.endpoint.url + '\n';
+    bridge.give(addresses::slot::urls, make_memory_file(urls));
+    const pid_t sandbox = run.agent->pid();
+    bridge.give(addresses::slot::resolver,
+                std::move(listen_inside(sandbox, {{"127.0.0.1", 53}}, SOCK_DGRAM).front()));
+    int slot = addresses::slot::first_door;
+    for (Fd& door : listen_inside(sandbox, doors_for(run.config.plan.http)))
+        bridge.give(slot++, std::move(door));
+}
+
+}  // namespace
+
+void add_addresses(Launch& run) {
+    // A mutant that shares the host's network must not listen there.
+    if (run.config.plan.http.empty() || MUTATED(network)) return;
+    const std::string certificate = make_authority(run);
+    auto handouts = std::make_unique<Handouts>(run.folder.path);
+    Program& agent = run.config.agent;
+    handouts->show(agent, authority_path, certificate);
+    if (!run.config.docker) {
+        handouts->show(agent, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
+        extend_system_bundle(*handouts, agent, certificate);
+    }
+    run.plumbing.with_agent.emplace_back([&run, mounted = std::move(handouts)]() mutable {
+        mounted.reset();
+        open_doors(run);
+    });
+}
+
+}  // namespace cordon::inspector
