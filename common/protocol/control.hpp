@@ -82,6 +82,7 @@ enum : int {
     home,
     transcript,
     facts,
+    approvers,     // Listens for the baseline's approvers.
     first_server,  // Two for each stdio server: its stdin, then its stdout.
 };
 // One for each stdio server, if it is shown.
@@ -121,6 +122,7 @@ struct Tally {
     std::uint64_t untrusted;     // 1 once the run has met untrusted text.
     std::uint64_t folded;        // 1 once the write-ahead log is in the database, and may be removed.
     std::uint64_t removed;       // What the models' filters took out of requests that were sent.
+    std::uint64_t exported;      // The rows that the collector has accepted.
     std::uint64_t approval_ms;   // Spent waiting for an approver, and the most that an open wait can add.
 
     // What became of the changed files, or of HOME.

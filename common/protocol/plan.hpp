@@ -145,6 +145,19 @@ struct Parameter {
     void fields(auto& visit) { visit(name, value); }
 };
 
+// The guard's part of the organisation's baseline. The inspector has applied the rest.
+struct BaselinePlan {
+    // As text, so that the rules in force are the bytes whose owner was checked and whose digest is reported.
+    struct PolicyFile {
+        std::string path, text;
+        void fields(auto& visit) { visit(path, text); }
+    };
+    std::vector<PolicyFile> policy;
+    std::optional<gid_t> approvers;
+
+    void fields(auto& visit) { visit(policy, approvers); }
+};
+
 enum class Protocol : std::uint8_t { frames, text, terminal };
 
 struct Plan {
@@ -170,11 +183,14 @@ struct Plan {
     std::vector<Parameter> parameters;
     std::string workflow_id;
     std::optional<Endpoint> telemetry;
+    std::string account;  // Who started the run: Cedar's context.user.
+    BaselinePlan baseline;
 
     void fields(auto& visit) {
         visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
               resumed_labels, untrusted_sources, servers, tools, models, http, result, stderr_sink, terminal,
-              workspace, home, approvals, transcript, policy_files, parameters, workflow_id, telemetry);
+              workspace, home, approvals, transcript, policy_files, parameters, workflow_id, telemetry,
+              account, baseline);
     }
 
     // "confidential,pii", in the order of `labels`.

@@ -14,6 +14,9 @@ struct Options {
     std::string head, key;                    // audit, scope
     bool strict = false;                      // audit verify
     std::string since, sink, reason;          // audit search
+    std::vector<std::string> tags;            // run, audit search
+    bool no_index = false;                    // audit search
+    std::vector<std::string> stored_runs;     // try --from, suggest
     std::string older_than;                   // prune
     bool dry_run = false, unapplied = false;  // prune
     std::string folder, preset, from_mcp;     // init
@@ -42,6 +45,9 @@ int verdict_command(const Options& options, bool approved);
 int watch_command(const Options& options);
 int try_command(const Options& options);
 int search_command(const Options& options);
+int export_command(const Options& options);
+int replay_command(const Options& options);
+int suggest_command(const Options& options);
 int prune_command(const Options& options);
 int keygen_command(const Options& options);
 int diff_command(const Options& options);

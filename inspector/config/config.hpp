@@ -44,6 +44,8 @@ struct StdioServer {
     gid_t gid = 0;
 };
 
+struct Baseline;
+
 struct Config {
     Plan plan;
     fs::path file;
@@ -60,6 +62,9 @@ struct Config {
     std::vector<StdioServer> stdio_servers;
     Workspace workspace;
     Resumed resumed;
+    std::vector<Parameter> tags;               // From --tag.
+    std::optional<Table> document;             // What all this was read from.
+    std::shared_ptr<const Baseline> baseline;  // The organisation's, once it has been applied.
 };
 
 // `pin` reads configurations that have no digests yet.
