@@ -76,6 +76,8 @@ class Internet(Listener):
                 trust = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
                          "CARGO_HTTP_CAINFO")
                 env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": home, "https_proxy": internet.proxy.url,
+                       # The sandbox is shown none of the host's settings either.
+                       "npm_config_globalconfig": os.devnull, "PIP_CONFIG_FILE": os.devnull, "GIT_CONFIG_NOSYSTEM": "1",
                        **dict.fromkeys(trust, internet.authority.file)}
                 ends = [subprocess.run(each, shell=True, cwd=home, env=env, stdin=subprocess.DEVNULL, text=True,
                                        stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for each in commands]
