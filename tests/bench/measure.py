@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench import download, history, terminal, workspace
+from bench import download, history, sinks, terminal, workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -300,6 +300,10 @@ def measure_workspace():
 
 def measure_download():
     download.measure(empty_site, in_turns, row)
+
+
+def measure_sinks():
+    sinks.measure(empty_site, in_turns, row)
 
 
 def measure_history():
