@@ -10,7 +10,8 @@ http_rules = declare_dependency(
                             dependencies: base))
 
 json = declare_dependency(
-  link_with: static_library('json', 'json/json.cpp', 'json/parse.cpp', dependencies: [base, simdjson]),
+  link_with: static_library('json', 'json/json.cpp', 'json/outline.cpp', 'json/parse.cpp',
+                            dependencies: [base, simdjson]),
   dependencies: [base, simdjson])
 
 loop = declare_dependency(

@@ -7,8 +7,10 @@
 #include <charconv>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "common/json/json.hpp"
+#include "common/json/outline.hpp"
 #include "common/sys/pace.hpp"
 
 namespace cordon::json {
@@ -67,10 +69,10 @@ bool pass_string(lazy::value& source) {
     return source.get_raw_json_string().error() == simdjson::SUCCESS;
 }
 
-// Makes a tree of the upper levels, and text of those below.
+// Makes a tree of the upper levels and text of those below, or else an outline.
 class Builder {
 public:
-    explicit Builder(const Reading& how) : how_(how) {}
+    Builder(const Reading& how, const char* start) : how_(how), start_(start) {}
 
     Fault fault = Fault::syntax;
     const char* position = nullptr;  // Of the fault, where simdjson's own cursor has moved past it.
@@ -100,7 +102,46 @@ public:
         });
     }
 
+    bool read(lazy::value source, int level, Outline& out) {
+        pace();
+        const std::string_view token = source.raw_json_token();
+        const std::size_t own = note(token, out);
+        if (token.starts_with('"')) {
+            // simdjson has checked all but the escapes.
+            return (pass_string(source) && (!token.contains('\\') || decode(token, scratch_))) ||
+                   fail(Fault::encoding, token.begin());
+        }
+        if (!token.starts_with('[') && !token.starts_with('{')) {
+            Value scalar;
+            return read_scalar(source, scalar);
+        }
+        std::size_t last = own;
+        const auto add = [&](lazy::value value) {
+            if (last != own) out.entries[last].next = static_cast<std::uint32_t>(out.entries.size());
+            last = out.entries.size();
+            return read(value, level + 1, out);
+        };
+        const auto add_member = [&](const std::string& /*key*/, lazy::value value) {
+            note(key_token_, out);
+            return add(value);
+        };
+        const bool whole =
+            token.starts_with('[') ? each_item(source, level, add) : each_member(source, level, add_member);
+        // Only blanks stand between the last value and the closing bracket.
+        const std::size_t closing = out.text.find_first_not_of(blanks, out.entries[last].end);
+        out.entries[own].end = static_cast<std::uint32_t>(closing + 1);
+        return whole;
+    }
+
 private:
+    // Gives the new entry's index.
+    std::size_t note(std::string_view token, Outline& out) const {
+        const auto begin = static_cast<std::uint32_t>(token.data() - start_);
+        out.entries.push_back(
+            {begin, begin + static_cast<std::uint32_t>(token.find_last_not_of(blanks) + 1)});
+        return out.entries.size() - 1;
+    }
+
     bool fail(Fault what, const char* where) {
         fault = what;
         position = where;
@@ -183,8 +224,9 @@ private:
             if (std::move(next).get(field) != simdjson::SUCCESS) return false;
             const char* start = field.key().raw() - 1;
             std::string key;
-            if (!decode({start, field.value().raw_json_token().begin()}, key))
-                return fail(Fault::encoding, start);
+            const std::string_view before_value(start, field.value().raw_json_token().begin());
+            key_token_ = before_value.substr(0, before_value.rfind('"') + 1);
+            if (!decode(key_token_, key)) return fail(Fault::encoding, start);
             const auto [kept, fresh] = keys.insert(std::move(key));
             if (!fresh) return fail(Fault::duplicate_key, start);
             if (!visit(*kept, field.value())) return false;
@@ -193,6 +235,9 @@ private:
     }
 
     const Reading& how_;
+    const char* start_;           // Of the text, in the copy that simdjson reads.
+    std::string_view key_token_;  // Of the member that is being visited, with its quotes.
+    std::string scratch_;
     std::size_t values_ = 0;
 };
 
@@ -223,44 +268,52 @@ Half half_at(std::string_view text) {
 }
 
 // `wrapped` is the text inside "[" and "]": simdjson then treats a bare scalar like any other value.
-std::expected<Value, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text,
-                                               const Reading& how) {
+template <class Result>
+std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text,
+                                                const Reading& how, Result result) {
     lazy::document document;
     if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) !=
         simdjson::SUCCESS) {
         return std::unexpected(locate(text));
     }
-    Builder builder(how);
+    Builder builder(how, wrapped.data() + 1);
     const auto cursor = [&] {
         const char* at = nullptr;
         return document.current_location().get(at) == simdjson::SUCCESS ? at : nullptr;
     };
     lazy::array array;
-    std::optional<Value> result;
+    bool found = false;
     bool whole = document.get_array().get(array) == simdjson::SUCCESS;
     if (whole) {
         for (auto next : array) {
             lazy::value item;
-            whole = std::move(next).get(item) == simdjson::SUCCESS && !result &&
-                    builder.read(item, 0, result.emplace());
+            whole = std::move(next).get(item) == simdjson::SUCCESS && !std::exchange(found, true) &&
+                    builder.read(item, 0, result);
             if (!whole) break;
         }
     }
     const char* at = builder.position != nullptr ? builder.position : cursor();
-    if (whole && result && at == nullptr) return std::move(*result);
+    if (whole && found && at == nullptr) return result;
     const auto offset = at != nullptr ? static_cast<std::size_t>(at - wrapped.data() - 1) : text.size();
     return std::unexpected(ParseError{builder.fault, std::min(offset, text.size())});
 }
 
-std::expected<Value, ParseError> parse_strictly(std::string_view text, const Reading& how) {
-    // Kept between calls, so that a large document does not fault in fresh pages each time.
-    static std::string wrapped;
+// Kept between calls, so that a large document does not fault in fresh pages each time.
+std::string& wrapping() {
+    static std::string kept;
+    return kept;
+}
+
+template <class Result = Value>
+std::expected<Result, ParseError> parse_strictly(std::string_view text, const Reading& how,
+                                                 Result empty = {}) {
+    std::string& wrapped = wrapping();
     const std::size_t needed = text.size() + 2 + simdjson::SIMDJSON_PADDING;
     if (wrapped.size() < needed) wrapped.resize(needed);
     wrapped[0] = '[';
     text.copy(&wrapped[1], text.size());
     wrapped[text.size() + 1] = ']';
-    auto result = parse_wrapped(wrapped, text, how);
+    auto result = parse_wrapped(wrapped, text, how, std::move(empty));
     explicit_bzero(wrapped.data(), text.size() + 2);
     return result;
 }
@@ -275,6 +328,10 @@ std::expected<Value, ParseError> parse(std::string_view text, const Reading& how
 
 std::expected<Value, ParseError> parse(std::string_view text, int depth) {
     return parse(text, Reading{.depth = depth});
+}
+
+std::expected<Outline, ParseError> outline(std::string_view text) {
+    return parse_strictly(text, {}, Outline{.text = text});
 }
 
 std::string mended(std::string_view text) {

@@ -54,8 +54,13 @@ void Dispatcher::hear_guard() {
 
 void Dispatcher::obey(const Header& header, std::string_view content) {
     const std::uint64_t id = header.id;
-    if (header.kind == Kind::request) {
-        exchanges_.try_emplace(id, errand_, guard_, id, content, [this, id] { retire(id); });
+    if (header.kind == Kind::request || header.kind == Kind::model_request) {
+        std::optional<ModelReading> model;
+        if (header.kind == Kind::model_request) {
+            content.copy(reinterpret_cast<char*>(&model.emplace()), sizeof *model);
+            content = content.substr(sizeof *model);
+        }
+        exchanges_.try_emplace(id, errand_, guard_, id, content, [this, id] { retire(id); }, model);
         waiting_.push_back(id);
     } else if (header.kind == Kind::cancel) {
         exchanges_.erase(id);

@@ -20,7 +20,7 @@ Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)) {
     for (const SecretHeader& header : endpoint.headers) {
         const std::string secret = header.value.given() ? read_secret(header.value) : "";
         if (!secret.empty()) secrets.push_back(secret);
-        const bool key = !secret.empty() && (header.prefix == "Bearer " || header.name == "x-api-key");
+        const bool key = !secret.empty() && (header.prefix == "Bearer " || header.name.ends_with("api-key"));
         // "=" may only pad the end.
         if (key && secret.find_first_of(" \"'=") <= secret.find_last_not_of('=')) {
             reject("{}: give the key alone, without quotes, \"Bearer\" or NAME=", header.value.origin);

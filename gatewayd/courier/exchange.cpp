@@ -15,13 +15,14 @@ constexpr int steps_in_a_turn = 128;
 using Io = Connection::Io;
 
 Exchange::Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_view request,
-                   std::function<void()> over)
+                   std::function<void()> over, const std::optional<ModelReading>& model)
     : errand_(errand),
       guard_(guard),
       id_(id),
       over_(std::move(over)),
       bodiless_(request.starts_with("HEAD ")),
       resume_([this] { advance(); }) {
+    if (model) model_.emplace(*model);
     const std::string_view line = request.substr(0, request.find("\r\n"));
     const std::size_t space = line.find(' ');
     request_.append(errand.opening(line.substr(0, space), line.substr(space + 1)));
@@ -92,16 +93,22 @@ void Exchange::advance() {
 
 // False if nothing can move now.
 bool Exchange::move_bytes() {
+    // A model's reply can be over before its response is. One more read may find that end too, and so keep
+    // the connection, but nobody waits for it.
+    const bool is_last_read = model_ && model_->over();
     const Io wrote = unsent_.empty() ? Io::blocked : connection_->write(unsent_);
     if (wrote == Io::moved) return true;
     // An endpoint may answer before it has read all of the request, and close.
     const Io got = connection_->read(received_);
-    if (got == Io::blocked && wrote == Io::blocked) return false;
+    if (got == Io::blocked && wrote == Io::blocked && !is_last_read) return false;
     if (got == Io::moved && !response_->read(received_)) end_ = End::bad_http;
     if (got == Io::ended) response_->read_end();
     if (end_) return true;
     if (response_->complete()) {
         finish_response();
+    } else if (is_last_read) {
+        connection_.reset();
+        end_ = End::whole;
     } else if (got != Io::moved) {
         end_ = connection_->failure();
     }
@@ -111,14 +118,17 @@ bool Exchange::move_bytes() {
 // A success is whole or it fails. An error is a failure already, and its words may help the agent.
 void Exchange::take_content(std::string_view bytes, bool last) {
     if (end_) return;
-    if (packed_) {
-        if (!packed_->filter(bytes, last, content_)) end_ = packed_->found() ? End::secret : End::compressed;
-        return;
+    Buffer& searched = model_ ? model_->input() : content_;
+    if (!packed_) {
+        redactor_->filter(bytes, last, searched);
+    } else if (!packed_->filter(bytes, last, searched)) {
+        end_ = packed_->found() ? End::secret : End::compressed;
     }
-    redactor_->filter(bytes, last, content_);
-    if (!redactor_->removed() || !succeeded_) return;
-    content_.clear();
-    end_ = End::secret;
+    if (redactor_->removed() && succeeded_) {
+        searched.clear();
+        end_ = End::secret;
+    }
+    if (model_ && !end_) model_->read(last, content_);
 }
 
 void Exchange::finish_response() {
@@ -143,13 +153,16 @@ void Exchange::tell_head(const Head& head) {
     redactor_.emplace(secrets, succeeded_ ? Redactor::piece_in_content : Redactor::piece_in_errors);
     // Most headers go no further than the guard, so a secret there spoils only its own header.
     Redactor of_headers = *redactor_;
+    Head clean = head;
     std::string lines;
-    for (const auto& [name, value] : head.fields) {
-        const std::string folded = json::fold_case(of_headers.filter_whole(name));
-        if (folded == "content-encoding" || folded == "transfer-encoding")
-            note_coding(folded, json::fold_case(value));
-        lines += folded + ':' + of_headers.filter_whole(value) + '\n';
+    for (auto& [name, value] : clean.fields) {
+        name = json::fold_case(of_headers.filter_whole(name));
+        if (name == "content-encoding" || name == "transfer-encoding")
+            note_coding(name, json::fold_case(value));
+        value = of_headers.filter_whole(value);
+        lines.append(name).append(":").append(value).append("\n");
     }
+    if (model_) lines = model_->read_head(clean);
     if (lines.size() > max_head) end_ = End::bad_http;
     if (end_) return;
     tell(Kind::head, head.status, lines);
@@ -169,6 +182,8 @@ void Exchange::note_coding(std::string_view header, std::string_view coding) {
 
 void Exchange::tell_content() {
     tell_of_removal();
+    if (const auto report = model_ ? model_->take_report() : std::nullopt)
+        tell(Kind::model_report, 0, bytes_of(*report));
     while (!content_.empty() && room_ > 0) {
         const std::string_view piece = content_.view().substr(0, std::min(room_, max_data));
         tell(Kind::data, 0, piece);

@@ -4,6 +4,7 @@
 
 #include "gatewayd/courier/connection.hpp"
 #include "gatewayd/courier/errand.hpp"
+#include "gatewayd/courier/model/reply.hpp"
 #include "gatewayd/courier/packed.hpp"
 #include "gatewayd/courier/redactor.hpp"
 #include "gatewayd/courier/response.hpp"
@@ -14,7 +15,7 @@ class Exchange {
 public:
     // `over` is called once the guard has been told the end. It may destroy the exchange.
     Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_view request,
-             std::function<void()> over);
+             std::function<void()> over, const std::optional<ModelReading>& model = {});
 
     // Each of these may call `over`.
     void start_on_new(Fd socket);
@@ -52,7 +53,8 @@ private:
     std::optional<ResponseReader> response_;
     std::optional<Redactor> redactor_;
     std::optional<PackedSearch> packed_;
-    bool succeeded_ = false;  // By its status.
+    std::optional<ModelReply> model_;  // Stands between the search for secrets and `content_`.
+    bool succeeded_ = false;           // By its status.
     bool told_of_removal_ = false;
     std::optional<End> end_;
     Timer resume_;

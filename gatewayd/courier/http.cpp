@@ -27,6 +27,15 @@ bool is_field_list(std::string_view lines) {
     return true;
 }
 
+std::optional<courier::ModelReport> report_in(std::string_view body) {
+    courier::ModelReport report;
+    if (body.size() != sizeof report) return std::nullopt;
+    body.copy(reinterpret_cast<char*>(&report), sizeof report);
+    const bool is_bounded = std::max(report.input, report.output) <= courier::max_tokens &&
+                            static_cast<std::size_t>(report.state) < courier::reply_states.size();
+    return is_bounded ? std::optional(report) : std::nullopt;
+}
+
 // Nothing if a part of it could break out of its line.
 std::optional<std::string> head_of(const Transfer::Request& request) {
     const auto url = parse_url(request.url);
@@ -36,9 +45,9 @@ std::optional<std::string> head_of(const Transfer::Request& request) {
         if (line.empty() || !is_one_line(line)) return std::nullopt;
         head += line + "\r\n";
     }
-    if (!request.body.empty() || request.method == "POST" || request.method == "PUT" ||
+    if (!request.content().empty() || request.method == "POST" || request.method == "PUT" ||
         request.method == "PATCH")
-        head += "Content-Length: " + std::to_string(request.body.size()) + "\r\n";
+        head += "Content-Length: " + std::to_string(request.content().size()) + "\r\n";
     return head + "\r\n";
 }
 
@@ -82,13 +91,14 @@ private:
         while (!unsent_.empty() && (!stream_ || stream_->backlog() == 0)) {
             const std::uint64_t id = unsent_.extract(unsent_.begin()).value();
             const Transfer::Request& request = transfers_.at(id)->request_;
-            const auto head = head_of(request);
+            auto head = head_of(request);
             if (!stream_ || !head) {
                 end(id, stream_ ? End::bad_request : End::courier_lost);
                 continue;
             }
-            send({id, static_cast<std::uint32_t>(head->size() + request.body.size()), Kind::request}, *head,
-                 request.body);
+            if (request.model) head->insert(0, courier::bytes_of(*request.model));
+            const auto size = static_cast<std::uint32_t>(head->size() + request.content().size());
+            send({id, size, request.model ? Kind::model_request : Kind::request}, *head, request.content());
             std::string().swap(transfers_.at(id)->request_.body);
         }
     }
@@ -136,6 +146,13 @@ private:
                 transfer.body.append(body);
                 changed_.insert(header.id);
                 return true;
+            case Kind::model_report: {
+                const auto report = report_in(body);
+                if (!has_head || !transfer.request_.model || !report) return false;
+                transfer.report_ = *report;
+                changed_.insert(header.id);
+                return true;
+            }
             case Kind::removed: return !std::exchange(transfer.secret_removed_, true);
             case Kind::end:
                 if (header.detail >= courier::ends.size()) return false;

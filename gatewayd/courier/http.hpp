@@ -9,6 +9,7 @@
 #include "common/protocol/plan.hpp"
 #include "common/sys/loop.hpp"
 #include "gatewayd/courier/messages.hpp"
+#include "gatewayd/courier/model/messages.hpp"
 
 namespace cordon::gatewayd {
 
@@ -40,6 +41,10 @@ public:
         std::vector<std::string> headers;  // "Name: value".
         std::string body;
         bool tell_head = false;  // Calls `changed` for the response's head too, not only its body and end.
+        std::string_view lent_body;  // In place of `body`, to spare a copy. It must outlive the transfer.
+        std::optional<courier::ModelReading> model;  // Has the courier read the reply as a model's.
+
+        [[nodiscard]] std::string_view content() const { return body.empty() ? lent_body : body; }
     };
 
     Transfer(Http& http, const Route& route, Request request, std::function<void()> changed);
@@ -63,6 +68,9 @@ public:
     // Whether the courier has put "[removed]" in place of a secret in the content, which it does only in an
     // error. True before those bytes arrive.
     [[nodiscard]] bool secret_removed() const { return secret_removed_; }
+    // The latest, for a request with `model`. Its values are within their bounds, and only as true as the
+    // endpoint.
+    [[nodiscard]] const courier::ModelReport& report() const { return report_; }
     // Why no whole response came, as a fixed word such as "connection_refused". Otherwise "".
     [[nodiscard]] std::string_view failure() const;
     // The same as a fixed sentence, or else the status. Never the response's own words.
@@ -80,6 +88,7 @@ private:
     long status_ = 0;
     std::string fields_;
     bool secret_removed_ = false;
+    courier::ModelReport report_;
     std::optional<courier::End> end_;
 };
 

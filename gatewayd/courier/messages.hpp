@@ -19,6 +19,9 @@ enum class Kind : std::uint16_t {
     data,     // Body: some of the response's content.
     removed,  // A secret is missing from the error's content that follows.
     end,      // detail: the End.
+    // For a model, whose reply the courier reads.
+    model_request,  // From the guard. Body: a ModelReading, then as for `request`.
+    model_report,   // From the courier, after the head. Body: a ModelReport.
 };
 
 inline constexpr std::size_t max_head = 64 << 10;

@@ -2,35 +2,58 @@
 // nothing that makes the provider contact someone else or keep state for a later reader.
 #pragma once
 
-#include <array>
+#include <cstddef>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "common/json/json.hpp"
+#include "common/json/outline.hpp"
 #include "common/protocol/model_routes.hpp"
+#include "common/protocol/plan.hpp"
 
 namespace cordon::model {
 
-struct Filtered {
-    bool refused = false;
-    std::string_view what;  // Why it was refused and which key would allow it. Never request bytes.
-    int removed = 0;        // Members and list entries taken out or switched off.
+// A name is spelt as `fields` would have it: "messages.note" for a member, and "tools:new" for a type.
+// Whatever no table lists was chosen by the agent, and so is payload.
+struct Removals {
+    static constexpr std::size_t most_names = 32;
+
+    // Both count one more removal.
+    void add_known(std::string name);
+    void add_unknown(std::string_view name);
+
+    std::size_t count = 0;
+    std::set<std::string> known, unknown;
 };
 
-// Edits `body` into what may be sent. After a refusal it is half edited and must not be sent.
-// `extra_fields` names more members that pass, such as "messages.tool_calls.note". It cannot lift the rule
-// of a member that the API itself defines.
-[[nodiscard]] Filtered filter_request(Dialect api, json::Value& body,
-                                      const std::vector<std::string>& features,
-                                      const std::vector<std::string>& extra_fields,
-                                      Purpose purpose = Purpose::completion);
+struct Objection {
+    std::string_view why;  // Fixed text, which says what would allow it.
+    std::string name;      // Payload.
+};
 
-// Sets the operator's values, merging objects. Gives the number of the agent's values that this replaced.
-int fix_fields(json::Value& body, const json::Value& fixed);
+struct Filtered {
+    std::optional<Objection> refusal;
+    std::string body;          // What may be sent. Each value that stays is as the agent wrote it.
+    bool hides_usage = false;  // Cordon asked the stream for token counts, and the agent did not.
+    Removals removed;
+};
 
-// The value to send as `anthropic-beta`. Empty: leave the header out.
-[[nodiscard]] std::string filter_anthropic_beta(std::string_view header,
-                                                const std::vector<std::string>& features);
+struct Occasion {
+    Dialect dialect{};
+    Purpose purpose{};
+    std::string_view named_in_path;  // The model, if the path names it.
+};
+
+// Applies the dialect's table and the model's `features`, `fields` and `fixed`. No entry of `fields` lifts a
+// rule that asks for a feature.
+[[nodiscard]] Filtered filter_request(const Model& model, const Occasion& occasion, json::Node request);
+
+// From the agent's "name: value" lines, the headers to send.
+[[nodiscard]] json::Object filter_headers(const Model& model, std::string_view lines, Removals& removed);
+
+// Whether the configuration gives this header, whose name is in lower case.
+[[nodiscard]] bool operator_sets(const Model& model, std::string_view header);
+[[nodiscard]] bool is_in_fields(const Model& model, std::string_view name);
 
 }  // namespace cordon::model

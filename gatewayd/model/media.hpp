@@ -1,15 +1,18 @@
 // Tells media that a request carries from media that a provider would go and get.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace cordon::model {
 
 [[nodiscard]] bool is_base64(std::string_view text);
 
-// Only the one spelling on which all URL parsers agree, and no format that links to other
-// resources by design, as SVG and HTML do.
-[[nodiscard]] bool is_inline_url(std::string_view url);
+// The media type of a data: URL, in the one spelling on which all URL parsers agree. Otherwise nothing.
+[[nodiscard]] std::optional<std::string_view> inline_type(std::string_view url);
+
+// Not a format that a reader completes by fetching what it links to, as with SVG and HTML.
+[[nodiscard]] bool is_inert(std::string_view media_type);
 
 // Not file: and the like, which a local server would read from its own host.
 [[nodiscard]] bool is_web_url(std::string_view url);

@@ -1,4 +1,5 @@
 // [models.*]
+#include <algorithm>
 #include <set>
 #include <tuple>
 
@@ -28,10 +29,24 @@ std::vector<std::string> read_field_paths(const Table& table) {
     std::vector<std::string> paths = table.texts("fields");
     for (std::string& path : paths) {
         while (path.contains("[]")) path.erase(path.find("[]"), 2);
-        if (path.empty() || path.starts_with('.') || path.ends_with('.') || path.contains(".."))
-            table.fail("fields", "each is a key, or keys joined by dots, such as \"messages.name\"");
+        if (path.starts_with("header:")) path = json::fold_case(path);
+        const std::string_view keys = std::string_view(path).substr(0, path.find(':'));
+        if (keys.empty() || keys.starts_with('.') || keys.ends_with('.') || keys.contains("..") ||
+            path.ends_with(':')) {
+            table.fail(
+                "fields",
+                "each is a key, or keys joined by dots, such as \"messages.name\"; a colon adds a type, as "
+                "in \"tools:new_tool\"");
+        }
     }
     return paths;
+}
+
+// Gemini's tools have no type, and go by the name of their one member.
+bool names_a_type(const Model& model, std::string_view entry) {
+    const bool is_of_body = !entry.starts_with("header:") && !entry.starts_with("anthropic-beta:");
+    return (is_of_body && entry.contains(':')) ||
+           (info(model.api).dialect == Dialect::gemini && entry.starts_with("tools."));
 }
 
 std::string read_fixed_fields(const Table& table) {
@@ -61,9 +76,13 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
     for (const std::string& feature : model.features)
         std::ignore =
             table.lookup("features", feature, Words(feature_names.begin(), feature_names.end()), "feature");
-    // Each feature lets the provider read something that the run did not send.
-    model.sink.trusted = model.features.empty();
     model.extra_fields = read_field_paths(table);
+    // Each feature lets the provider read something that the run did not send, and so may a tool or a part of
+    // which Cordon knows nothing.
+    model.sink.trusted = model.features.empty() &&
+                         std::ranges::none_of(model.extra_fields, [&model](const std::string& entry) {
+                             return names_a_type(model, entry);
+                         });
     model.fixed = read_fixed_fields(table);
     return model;
 }

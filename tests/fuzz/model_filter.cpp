@@ -21,42 +21,69 @@ bool shows_way_out(const json::Value& value) {
     }
     for (const auto& [key, member] : value.object()) {
         const std::string name = json::fold_case(key);
-        if (is_among({"file_id", "server_url", "mcp_servers", "previous_response_id"}, name)) return true;
+        if (is_among(
+                {"file_id", "server_url", "mcp_servers", "previous_response_id", "fileuri", "urlcontext"},
+                name))
+            return true;
         if (name.ends_with("url") && member.is_string() && !member.string().starts_with("data:")) return true;
         const bool nests = is_among({"messages", "system", "content", "output", "source", "tools",
-                                     "tool_choice", "image_url", "file"},
+                                     "tool_choice", "image_url", "file", "contents", "parts", "filedata"},
                                     name);
         if (nests && shows_way_out(member)) return true;
     }
     return std::ranges::any_of(value.array(), shows_way_out);
 }
 
-void check_filter(Dialect api, json::Value body, const std::vector<std::string>& features) {
-    const Filtered first = filter_request(api, body, features, {});
-    HOLDS(first.refused != first.what.empty());
-    if (first.refused) return;
+// The tree that an outline stands for.
+json::Value tree_of(json::Node node) {
+    if (!node.is_array() && !node.is_object()) return json::parse(node.text()).value();
+    json::Value tree = node.is_array() ? json::Value(json::Array{}) : json::Value(json::Object{});
+    for (json::Node part = node.first(); part; part = part.next()) {
+        if (node.is_array()) tree.if_array()->push_back(tree_of(part));
+        if (node.is_object()) tree.set(part.key(), tree_of(part));
+    }
+    HOLDS(json::dump(tree) == json::dump(json::parse(node.text()).value()));
+    return tree;
+}
+
+void check_filter(Dialect dialect, json::Node request, const std::vector<std::string>& features) {
+    const Model model{.features = features};
+    const Filtered first = filter_request(model, {dialect}, request);
+    if (first.refusal) return;
+    const json::Value body = json::parse(first.body).value();
     if (features.empty())
         HOLDS(!shows_way_out(body) && !shows_way_out(body["input"]) && !body["store"].is_true());
-    const std::string sent = json::dump(body);
-    const Filtered second = filter_request(api, body, features, {});
-    HOLDS(!second.refused && second.removed == 0 && json::dump(body) == sent);
+    const json::Outline sent = json::outline(first.body).value();
+    const Filtered second = filter_request(model, {dialect}, json::Node(sent));
+    HOLDS(!second.refusal && second.removed.count == 0 && second.body == first.body);
 }
 
 void check_model_filter(std::string_view text) {
-    const std::string betas = filter_anthropic_beta(text, {});
-    HOLDS(betas.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-,") == std::string::npos);
+    for (std::size_t api = 0; api < apis.size(); ++api) {
+        Removals removed;
+        for (const auto& [name, value] : filter_headers({.api = static_cast<Api>(api)}, text, removed)) {
+            HOLDS(!name.contains("key") && !name.contains("auth"));
+            HOLDS(std::ranges::all_of(value.string(), [](char c) { return c >= ' ' && c <= '~'; }));
+        }
+    }
 
     const auto body = json::parse(text);
+    const auto document = json::outline(text);
+    HOLDS(body.has_value() == document.has_value());
     if (!body) return;
-    for (const Dialect api : {Dialect::chat, Dialect::responses, Dialect::messages}) {
-        check_filter(api, *body, {});
-        check_filter(api, *body, {feature_names.begin(), feature_names.end()});
+    const json::Node request(*document);
+    HOLDS(json::dump(tree_of(request)) == json::dump(*body));
+    for (std::size_t dialect = 0; dialect < dialect_count; ++dialect) {
+        check_filter(static_cast<Dialect>(dialect), request, {});
+        check_filter(static_cast<Dialect>(dialect), request, {feature_names.begin(), feature_names.end()});
     }
 }
 
 Seeds model_filter_seeds() {
     return {
-        "prompt-caching-2024-07-31, mcp-client-2025-04-04",
+        "anthropic-beta: prompt-caching-2024-07-31, mcp-client-2025-04-04\noriginator: a\nx-goog-api-key: "
+        "k\n",
+        R"( { "contents" : [ {"parts":[{"te\u0078t":"a\n"},{"file_data":{"fileUri":"https://a"}}]} ] , "tools":[{"urlContext":{}}]})",
         R"({"model":"m","store":true,"messages":[{"role":"user","content":[{"type":"text","text":"a"},)"
         R"({"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}]}],)"
         R"("tools":[{"type":"function","function":{"name":"f","parameters":{}}}],"tool_choice":"auto"})",

@@ -1,7 +1,7 @@
 // The decoder's result must not depend on splits, and what it decodes must survive being written.
 #include "gatewayd/model/sse.hpp"
 
-#include "gatewayd/model/reply.hpp"
+#include "gatewayd/courier/model/reply.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {
@@ -33,15 +33,19 @@ void check_sse(std::string_view input) {
     std::vector<Event> reread;
     HOLDS(EventReader(written.size()).feed(written, reread) && reread == events);
 
-    for (const Dialect api : {Dialect::chat, Dialect::responses, Dialect::messages}) {
-        StreamWatch watch(api);
-        for (const Event& event : events) {
-            if (watch.see(event) != StreamWatch::Verdict::pass) break;
-        }
-        const Usage usage = watch.usage();
-        for (const std::int64_t count : {usage.input, usage.output}) {
-            HOLDS(count >= 0 && count <= max_tokens);
-        }
+    for (std::size_t dialect = 0; dialect < dialect_count; ++dialect) {
+        courier::ModelReply reply({.limit = limit, .dialect = static_cast<Dialect>(dialect)});
+        const bool streams = step % 2 == 1;
+        std::ignore = reply.read_head({200, {{"content-type", streams ? "text/event-stream" : ""}}});
+        reply.input().append(bytes);
+        Buffer out;
+        reply.read(true, out);
+        // The guard parses none of this, and only looks for the ends of events.
+        const courier::ModelReport report = reply.take_report().value();
+        HOLDS(report.state != courier::ReplyState::open);
+        HOLDS(std::max(report.input, report.output) <= courier::max_tokens);
+        HOLDS(out.empty() ||
+              (streams ? out.view().ends_with("\n\n") : !courier::upper_levels(out.view()).is_null()));
     }
 }
 

@@ -127,7 +127,7 @@ def test_fixed_fields_nested_fields_and_a_query_are_sent_and_the_audit_counts_re
     assert request.path == "/v1/chat/completions?api-version=2025-04-01" and not provider.saw(site.canary)
     assert request.json["provider"] == {"only": ["azure"], "sort": "price", "zdr": True}
     assert (request.json["temperature"], request.json["messages"][0]["note"]) == (0.25, 1)
-    assert details(run, "intent") == ["allow:gpt-5* removed:3"]
+    assert details(run, "intent") == ["allow:gpt-5* removed:3 (provider)"]
     assert all(reply["status"] == 403 and "web_search" in reply["body"] for reply in searching)
 
     site.config["models"][CHAT]["fixed"] = {"model": "other"}

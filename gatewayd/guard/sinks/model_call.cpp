@@ -1,200 +1,187 @@
 #include "gatewayd/guard/sinks/model_call.hpp"
 
-#include "common/protocol/model_routes.hpp"
-#include "common/sys/pace.hpp"
-#include "gatewayd/model/retry.hpp"
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "gatewayd/model/dialect.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
+using courier::ReplyState;
+
 constexpr const char* json_head = "Content-Type: application/json\r\n";
 constexpr const char* event_stream_head = "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n";
-// Only that a comment came is passed on, not what it said.
-constexpr std::string_view keep_alive = ": keep-alive\n\n";
-constexpr std::size_t max_error_page = 16 << 10;
+constexpr std::string_view retry_headers = "Retry-After retry-after-ms x-should-retry";
 constexpr std::uint16_t bad_gateway = 502;
 
 void add_note(std::string& notes, std::string_view note) {
     notes.append(notes.empty() ? "" : ", ").append(note);
 }
 
-// Any bytes, such as a proxy's HTML page, as text that JSON can carry.
-std::string as_text(std::string_view page) {
-    const std::string quoted = json::dump(page.substr(0, max_error_page));
-    return std::string(json::parse(quoted, {.mend = true}).value_or(json::Value()).string());
+std::string words_for(const Refusal& why) {
+    return explain(why.reason) + (why.note.empty() ? "" : " " + why.note);
+}
+
+// The length of the events at the front that are whole.
+std::size_t whole_events(std::string_view stream) {
+    const std::size_t last = stream.rfind("\n\n");
+    return last == std::string_view::npos ? 0 : last + 2;
 }
 
 }  // namespace
 
-Response model_error(Dialect api, std::uint16_t status, std::string_view code, std::string_view message) {
-    return {status, json_head, json::dump(api_error(api, status, code, message))};
+std::string ModelOrder::path() const {
+    std::string filled(route.path);
+    if (const std::size_t at = filled.find(model_mark); at != std::string::npos)
+        filled.replace(at, model_mark.size(), name);
+    return filled;
 }
 
-Response model_refusal(Dialect api, const Refusal& why) {
+Response model_error(Dialect dialect, std::uint16_t status, std::string_view code, std::string_view message) {
+    return {status, json_head, json::dump(api_error(dialect, status, code, message))};
+}
+
+Response model_refusal(Dialect dialect, const Refusal& why) {
     std::uint16_t status = 403;
     if (why.reason == Reason::upstream_error) status = bad_gateway;
     if (why.reason == Reason::upstream_timeout) status = 504;
-    const std::string message = explain(why.reason) + (why.note.empty() ? "" : " " + why.note);
-    return model_error(api, status, info(why.reason).word, message);
+    return model_error(dialect, status, info(why.reason).word, words_for(why));
 }
 
-ModelCall::ModelCall(const ModelOrder& order, const Limits& limits, Http& http, std::uint64_t& tokens_used)
-    : order_(order),
-      api_(info(order.model.api).dialect),
+ModelCall::ModelCall(ModelOrder order, const Limits& limits, Http& http, ModelLedger& ledger)
+    : order_(std::move(order)),
+      dialect_(order_.reading.dialect),
       limits_(limits),
       http_(http),
-      tokens_used_(tokens_used),
-      events_(limits.frame),
-      watch_(api_),
+      ledger_(ledger),
       idle_([this] { ticket_->fail(Reason::upstream_timeout); }),
       total_([this] { ticket_->fail(Reason::upstream_timeout); }) {}
 
+// A rule about the model's name must hold where only the path has it too.
+std::optional<json::Value> ModelCall::arguments(const Request& request) const {
+    std::optional<json::Value> parsed = Sink::arguments(request);
+    if (parsed && !request.target.empty()) parsed->set("model", order_.name);
+    return parsed;
+}
+
 std::string ModelCall::detail() const {
+    constexpr std::array<std::string_view, 4> purposes{"", " token_count", " compaction", " embedding"};
     std::string notes = "allow:" + std::string(order_.allowed_by);
-    if (order_.purpose == Purpose::token_count) notes += " token_count";
-    if (order_.filtered.removed > 0) notes += " removed:" + std::to_string(order_.filtered.removed);
-    return notes;
+    notes += purposes.at(std::to_underlying(order_.route.purpose));
+    if (order_.removed.count > 0) notes += " removed:" + std::to_string(order_.removed.count);
+    std::string names;
+    for (const std::string& name : order_.removed.known) add_note(names, name);
+    return names.empty() ? notes : notes + " (" + names + ')';
 }
 
 std::optional<Refusal> ModelCall::closed() const {
-    if (order_.filtered.refused) return Refusal{Reason::provider_feature, std::string(order_.filtered.what)};
-    if (limits_.tokens && tokens_used_ >= *limits_.tokens) return Refusal{Reason::token_budget};
+    if (order_.refusal) return Refusal{Reason::provider_feature, std::string(order_.refusal->why)};
+    if (limits_.tokens && ledger_.tokens_used >= *limits_.tokens) return Refusal{Reason::token_budget};
     return std::nullopt;
-}
-
-std::string ModelCall::url() const {
-    const std::string& query = order_.model.query;
-    return order_.model.endpoint.url + std::string(order_.path) + (query.empty() ? "" : "?" + query);
 }
 
 void ModelCall::dispatch(Ticket ticket) {
     ticket_ = std::move(ticket);
     const Request& checked = ticket_->request();
-    Transfer::Request request{
-        .url = url(), .headers = {"Content-Type: application/json"}, .body = checked.body, .tell_head = true};
+    const Model& model = order_.model;
+    std::string query(order_.route.query);
+    query.append(query.empty() || model.query.empty() ? "" : "&").append(model.query);
+    Transfer::Request request{.url = model.endpoint.url + order_.path() + (query.empty() ? "" : "?" + query),
+                              .headers = {"Content-Type: application/json"},
+                              .tell_head = true,
+                              .lent_body = checked.body,
+                              .model = order_.reading};
+    if (!model::operator_sets(model, "accept"))
+        request.headers.emplace_back(order_.reading.wants_stream ? "Accept: text/event-stream"
+                                                                 : "Accept: application/json");
     for (const auto& [name, value] : checked.headers)
         request.headers.push_back(name + ": " + std::string(value.string()));
     total_.start(limits_.model_total);
     // A model that does not stream is silent until it is done.
-    if (order_.wants_stream) idle_.start(limits_.model_idle);
-    transfer_.emplace(http_, http_.route(order_.model.endpoint), std::move(request), [this] { progress(); });
+    if (order_.reading.wants_stream) idle_.start(limits_.model_idle);
+    transfer_.emplace(http_, http_.route(model.endpoint), std::move(request), [this] { progress(); });
+    if (order_.removed.count > 0) ledger_.tell_operator(order_);
 }
 
 // The silence of a provider that is held back is not its own.
 void ModelCall::hold(bool held) {
-    if (stage_ == Stage::waiting || std::exchange(held_, held) == held) return;
+    if (!streaming_ || std::exchange(held_, held) == held) return;
     transfer_->hold(held);
     if (held) return idle_.stop();
     idle_.start(limits_.model_idle);
 }
 
 void ModelCall::progress() {
-    const bool streams = transfer_->status() == 200 && transfer_->is_event_stream();
-    if (!held_ && (streams || order_.wants_stream)) idle_.start(limits_.model_idle);
-    if (streams) return relay_events();
+    const bool streams = transfer_->is_event_stream();
+    if (!held_ && (streams || order_.reading.wants_stream)) idle_.start(limits_.model_idle);
+    if (streams && !relay_events()) return;
     if (transfer_->body.size() > limits_.frame) return ticket_->fail(Reason::response_too_large);
-    if (!transfer_->done()) return;
-    if (!transfer_->whole()) return fail(transfer_->trouble());
-    if (transfer_->status() == 200) return relay_whole();
-    if (transfer_->status() >= 400 && transfer_->status() < 600) return relay_error();
-    fail(transfer_->trouble());
+    if (transfer_->done()) finish();
 }
 
-void ModelCall::relay_whole() {
-    const json::Value body = json::parse(transfer_->body.view(), {.mend = true}).value_or(json::Value());
-    if (!body.is_object()) return fail("its answer is not a JSON object");
-    if (model::is_error_reply(body)) {
-        trouble_ = "HTTP 200 with an error";
-        return relay_error();
-    }
-    const Response response{200, json_head, json::dump(body)};
-    received_ = response.body.size();
-    final_usage_ = model::usage_of(api_, body);
-    ticket_->answer(response);
-}
-
-// Agents read an error's status and words to decide whether to wait, shorten the prompt or give up.
-void ModelCall::relay_error() {
-    const auto status = static_cast<std::uint16_t>(transfer_->status());
-    const json::Value body = json::parse(transfer_->body.view(), {.mend = true}).value_or(json::Value());
-    Response response{status, json_head, json::dump(body)};
-    if (status == 401 || model::is_authentication_error(body)) {
-        response.body = json::dump(model::authentication_error(api_));
-    } else if (!body.is_object() && !body.is_array()) {
-        const std::string page = as_text(transfer_->body.view());
-        response = model_error(api_, status, info(Reason::upstream_error).word,
-                               page.empty() ? transfer_->trouble() : page);
-    }
-    const model::RetryAdvice advice{transfer_->header("retry-after"), transfer_->header("retry-after-ms"),
-                                    transfer_->header("x-should-retry")};
-    response.headers += model::retry_headers(advice, std::chrono::system_clock::now());
-    ticket_->answer(response, Reason::upstream_error);
-}
-
-void ModelCall::relay_events() {
+bool ModelCall::relay_events() {
     // The head goes at once: clients give up on one that is late, however alive the provider is.
-    if (stage_ == Stage::waiting) {
-        stage_ = Stage::streaming;
-        if (!ticket_->open({200, event_stream_head})) return;
-    }
-    std::vector<model::Event> events;
-    const bool fits = events_.feed(transfer_->body.view(), events);
-    transfer_->body.clear();
-    if (!relay_comment()) return;
-    for (const model::Event& event : events) {
-        pace();
-        if (!relay_event(event)) return;
-    }
-    if (!fits) return ticket_->fail(Reason::response_too_large);
-    if (!transfer_->done()) return;
-    if (!transfer_->whole()) return fail(transfer_->trouble());
-    if (stage_ == Stage::failing) return ticket_->close({}, Reason::upstream_error);
-    if (!watch_.choices_finished()) return fail("its stream ended early");
-    final_usage_ = watch_.usage();
-    ticket_->close();
+    if (!std::exchange(streaming_, true) && !ticket_->open(head())) return false;
+    // Only whole events go, so that an error can follow at any time. The one that may be the last waits for
+    // the outcome's row.
+    std::string_view ready = transfer_->body.view();
+    if (info(transfer_->report().state).has_ending && !ready.empty()) ready.remove_suffix(1);
+    ready = ready.substr(0, whole_events(ready));
+    received_ += ready.size();
+    if (ready.empty()) return true;
+    if (!ticket_->pass(ready)) return false;
+    transfer_->body.consume(ready.size());
+    return true;
 }
 
-bool ModelCall::relay_comment() {
-    return !events_.take_comment() || ticket_->pass(keep_alive);
+void ModelCall::finish() {
+    const ReplyState state = transfer_->report().state;
+    const long status = transfer_->status();
+    if (!transfer_->whole() || (status != 200 && (status < 400 || status >= 600)))
+        return fail(transfer_->trouble());
+    if (state == ReplyState::too_large) return ticket_->fail(Reason::response_too_large);
+    if (!info(state).has_ending) return fail(info(state).trouble);
+
+    trouble_ = info(state).trouble;
+    const bool succeeded = state == ReplyState::complete && status == 200;
+    const auto failure = succeeded ? std::nullopt : std::optional(Reason::upstream_error);
+    // The transfer, and its buffer, end with the call.
+    Response response = head();
+    response.body = transfer_->body.view();
+    received_ += response.body.size();
+    streaming_ ? ticket_->close(response.body, failure) : ticket_->answer(response, failure);
 }
 
-bool ModelCall::relay_event(const model::Event& given) {
-    using Seen = model::StreamWatch::Verdict;
-    model::Event event{json::mended(given.name), json::mended(given.data)};
-    const Seen verdict = watch_.see(event);
-    if (verdict == Seen::malformed) {
-        fail("an event is not a JSON object");
-        return false;
+Response ModelCall::head() const {
+    Response response{static_cast<std::uint16_t>(transfer_->status()),
+                      streaming_ ? event_stream_head : json_head};
+    for (std::string_view names : {retry_headers, model::table_of(dialect_).replies.headers}) {
+        while (!names.empty()) {
+            const std::string_view name = model::take_word(names);
+            const std::string value = transfer_->header(json::fold_case(name));
+            if (!value.empty()) response.headers.append(name).append(": ").append(value).append("\r\n");
+        }
     }
-    if (verdict == Seen::bad_key) event = model::error_event(api_, model::authentication_error(api_));
-    std::string chunk;
-    model::write_event(chunk, event);
-    received_ += chunk.size();
-
-    if (verdict == Seen::failing) stage_ = Stage::failing;
-    if (verdict == Seen::pass || verdict == Seen::failing) return ticket_->pass(chunk);
-    if (verdict == Seen::last) {
-        final_usage_ = watch_.usage();
-        ticket_->close(chunk);
-    } else {
-        trouble_ = "error event";
-        ticket_->close(chunk, Reason::upstream_error);
-    }
-    return false;
+    return response;
 }
 
-void ModelCall::fail(std::string trouble) {
-    trouble_ = std::move(trouble);
+void ModelCall::fail(std::string_view trouble) {
+    trouble_ = trouble;
     ticket_->fail(Reason::upstream_error);
 }
 
 Response ModelCall::refusal(const Refusal& why, bool in_stream) const {
-    const bool knows_cause = why.reason == Reason::upstream_error && !trouble_.empty();
-    const Refusal told{why.reason, knows_cause ? "(" + trouble_ + ")" : why.note};
-    if (!in_stream) return model_refusal(api_, told);
-    const std::string message = explain(told.reason) + (told.note.empty() ? "" : " " + told.note);
+    Refusal told = why;
+    if (why.reason == Reason::upstream_error && !trouble_.empty()) told.note = "(" + trouble_ + ")";
+    // The name is the agent's own word, which it may have back though the audit may not.
+    if (why.reason == Reason::provider_feature && order_.refusal && !order_.refusal->name.empty())
+        told.note = '"' + order_.refusal->name + "\": " + why.note;
+    if (!in_stream) return model_refusal(dialect_, told);
     Response last;
-    model::write_event(last.body, model::error_event(api_, model::error_body(api_, message)));
+    model::write_event(
+        last.body, model::error_event(dialect_, api_error(dialect_, 500, "server_error", words_for(told))));
     return last;
 }
 
@@ -210,24 +197,27 @@ Outcome ModelCall::stop(std::optional<Reason> why) {
         add_note(outcome.detail, trouble_);
     }
     if (transfer_->secret_removed()) add_note(outcome.detail, "secret removed");
-    transfer_.reset();
     // A request that the provider turned down costs nothing. One that was cut off does.
     const bool turned_down = status != 200 && why == Reason::upstream_error;
-    if (!turned_down && order_.purpose == Purpose::completion) charge(outcome);
+    if (!turned_down && order_.route.purpose != Purpose::token_count) charge(outcome);
+    transfer_.reset();
     return outcome;
 }
 
 // Without a final count, four bytes make a token: hanging up early must not be a way around the budget.
 void ModelCall::charge(Outcome& outcome) {
-    model::Usage usage = final_usage_.value_or(watch_.usage());
-    if (!final_usage_ || !usage.reported) {
-        if (usage.input == 0) usage.input = static_cast<std::int64_t>(ticket_->request().body.size() / 4);
-        usage.output = std::max(usage.output, static_cast<std::int64_t>(received_ / 4));
+    const courier::ModelReport& report = transfer_->report();
+    std::size_t input = report.input;
+    std::size_t output = report.output;
+    if (report.state != ReplyState::complete || report.counted == 0) {
+        if (input == 0) input = ticket_->request().body.size() / 4;
+        // An embedding is numbers, and no tokens.
+        if (order_.route.purpose != Purpose::embedding) output = std::max(output, received_ / 4);
         add_note(outcome.detail, "tokens estimated");
     }
-    tokens_used_ += usage.input + usage.output;
-    outcome.tokens_in = usage.input;
-    outcome.tokens_out = usage.output;
+    ledger_.tokens_used += input + output;
+    outcome.tokens_in = input;
+    outcome.tokens_out = output;
 }
 
 }  // namespace cordon::gatewayd

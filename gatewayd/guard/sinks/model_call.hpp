@@ -1,33 +1,51 @@
-// One call to a model provider: posts the request, and relays the answer, the stream or the error.
+// One call to a model provider: posts the request, and relays the answer, the stream or the error. The
+// courier has read the reply, and is believed no more than the provider.
 #pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/model/filter.hpp"
-#include "gatewayd/model/reply.hpp"
 
 namespace cordon::gatewayd {
 
-// What was learnt of a request as it was filtered.
+// What was learnt of a request as it was routed and filtered.
 struct ModelOrder {
     const Model& model;
+    const ModelRoute& route;
+    std::string name;             // Of the model that the agent asked for.
     std::string_view allowed_by;  // The entry of `allow`.
-    Purpose purpose{};
-    model::Filtered filtered;
-    bool wants_stream = false;
-    std::string_view path;
+    courier::ModelReading reading;
+    std::optional<model::Objection> refusal;
+    model::Removals removed;
+
+    // What follows the model's `url`.
+    [[nodiscard]] std::string path() const;
 };
 
-[[nodiscard]] Response model_error(Dialect api, std::uint16_t status, std::string_view code,
+// What the calls to all models share.
+struct ModelLedger {
+    std::uint64_t tokens_used = 0;
+    // Hears of each request that loses something, as it is sent, and of each that the filter refuses.
+    std::function<void(const ModelOrder&)> tell_operator;
+};
+
+[[nodiscard]] Response model_error(Dialect dialect, std::uint16_t status, std::string_view code,
                                    std::string_view message);
-[[nodiscard]] Response model_refusal(Dialect api, const Refusal& why);
+[[nodiscard]] Response model_refusal(Dialect dialect, const Refusal& why);
 
 class ModelCall final : public Sink {
 public:
-    ModelCall(const ModelOrder& order, const Limits& limits, Http& http, std::uint64_t& tokens_used);
+    ModelCall(ModelOrder order, const Limits& limits, Http& http, ModelLedger& ledger);
 
     [[nodiscard]] const SinkPlan& plan() const override { return order_.model.sink; }
     [[nodiscard]] std::string_view identity() const override { return order_.model.endpoint.url; }
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override;
     [[nodiscard]] std::string detail() const override;
     [[nodiscard]] std::optional<Refusal> closed() const override;
 
@@ -37,31 +55,23 @@ public:
     [[nodiscard]] Response refusal(const Refusal& why, bool in_stream) const override;
 
 private:
-    [[nodiscard]] std::string url() const;
     void progress();
-    void relay_whole();
-    void relay_error();
-    void relay_events();
-    // Each gives false once the call has ended.
-    [[nodiscard]] bool relay_event(const model::Event& event);
-    [[nodiscard]] bool relay_comment();
-    void fail(std::string trouble);
+    // False once the call has ended.
+    [[nodiscard]] bool relay_events();
+    void finish();
+    [[nodiscard]] Response head() const;
+    void fail(std::string_view trouble);
     void charge(Outcome& outcome);
 
     ModelOrder order_;
-    Dialect api_;
+    Dialect dialect_;
     const Limits& limits_;
     Http& http_;
-    std::uint64_t& tokens_used_;
+    ModelLedger& ledger_;
     std::optional<Ticket> ticket_;
 
-    enum class Stage : std::uint8_t { waiting, streaming, failing };  // Failing: an error event has passed.
-    Stage stage_ = Stage::waiting;
-    bool held_ = false;
-    model::EventReader events_;
-    model::StreamWatch watch_;
+    bool streaming_ = false, held_ = false;
     std::size_t received_ = 0;
-    std::optional<model::Usage> final_usage_;
     std::string trouble_;  // Fixed text.
 
     Timer idle_;

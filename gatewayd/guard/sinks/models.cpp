@@ -1,27 +1,49 @@
 #include "gatewayd/guard/sinks/models.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory>
+#include <tuple>
+#include <utility>
 
 #include "common/protocol/model_routes.hpp"
 #include "gatewayd/guard/guard.hpp"
-#include "gatewayd/guard/sinks/model_call.hpp"
+#include "gatewayd/guard/sinks/outlets.hpp"
+#include "gatewayd/model/dialect.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
 struct Choice {
     const Model* model = nullptr;
-    std::string_view entry;
+    const ModelRoute* route = nullptr;
+    std::string_view entry;          // Of `allow`.
+    std::string_view named_in_path;  // Or else the body names the model.
 };
 
+std::string_view path_of(std::string_view head) {
+    return head.substr(0, head.find_first_of("?\n"));
+}
+
+Choice way_to(const Model& model, std::string_view path) {
+    for (const ModelRoute& route : model_routes) {
+        if (route.dialect != info(model.api).dialect || route.paths != info(model.api).paths) continue;
+        if (const auto named = match(route, path)) return {&model, &route, "", *named};
+    }
+    return {};
+}
+
 // An exact name wins, then the longest prefix.
-Choice choose_model(const Plan& plan, Dialect api, std::string_view name) {
+Choice choose_model(const Plan& plan, std::string_view path, std::string_view named_in_body) {
     Choice best;
     for (const Model& model : plan.models) {
-        if (info(model.api).dialect != api || name.empty()) continue;
-        for (const std::string_view entry : model.allow) {
-            if (entry == name) return {&model, entry};
-            if (allows_model(entry, name) && entry.size() > best.entry.size()) best = {&model, entry};
+        Choice way = way_to(model, path);
+        const std::string_view name = way.named_in_path.empty() ? named_in_body : way.named_in_path;
+        if (way.route == nullptr || name.empty()) continue;
+        for (const std::string& entry : model.allow) {
+            way.entry = entry;
+            if (entry == name) return way;
+            if (allows_model(entry, name) && entry.size() > best.entry.size()) best = way;
         }
     }
     return best;
@@ -37,59 +59,106 @@ bool searches_by_name(const Choice& choice, std::string_view name) {
         marks, [&](std::string_view mark) { return folded.contains(mark) && !named.contains(mark); });
 }
 
-model::Filtered filter_for(const Choice& choice, Purpose purpose, json::Value& body) {
-    if (searches_by_name(choice, body["model"].string()))
-        return {.refused = true,
-                .what = "a model that searches needs \"web_search\" in the model's `features`"};
-    const Model& chosen = *choice.model;
-    model::Filtered filtered =
-        model::filter_request(info(chosen.api).dialect, body, chosen.features, chosen.extra_fields, purpose);
-    if (!chosen.fixed.empty()) filtered.removed += model::fix_fields(body, json::parse(chosen.fixed).value());
-    return filtered;
+bool has_parameter(std::string_view head, std::string_view parameter) {
+    std::string_view query = model::take_word(head, '\n');
+    std::ignore = model::take_word(query, '?');
+    while (!query.empty()) {
+        if (model::take_word(query, '&') == parameter) return true;
+    }
+    return false;
 }
 
-json::Object headers_for(const Model& chosen, std::string_view beta) {
-    if (info(chosen.api).dialect != Dialect::messages) return {};
-    json::Object headers{{"anthropic-version", "2023-06-01"}};
-    const std::string betas = model::filter_anthropic_beta(beta, chosen.features);
-    if (!betas.empty()) headers.push_back({"anthropic-beta", betas});
-    return headers;
+// OpenAI's embeddings are the same beside either of its dialects, and stand in one table.
+Dialect dialect_of(const ModelRoute& route) {
+    const bool is_shared = route.purpose == Purpose::embedding && route.dialect == Dialect::responses;
+    return is_shared ? Dialect::chat : route.dialect;
+}
+
+Routed turn_away(Dialect dialect, std::string_view word, std::string_view advice = {}) {
+    const std::string message = "Cordon refused this request: " + std::string(word) + std::string(advice);
+    return std::unexpected(TurnedAway{word, model_error(dialect, 400, word, message)});
 }
 
 }  // namespace
 
-Models::Models(Guard& guard, Http& http, Outlets& /*outlets*/) : plan_(guard.plan), http_(http) {}
+Models::Models(Guard& guard, Http& http, Outlets& outlets)
+    : guard_(guard),
+      http_(http),
+      outlets_(outlets),
+      ledger_{.tell_operator = [this](const ModelOrder& order) { tell_operator(order); }} {}
 
 std::optional<Routed> Models::route(std::string_view head, std::string_view text) {
-    const ModelRoute* route = model_route_of(head.substr(0, head.find_first_of("?\n")));
-    if (route == nullptr || route->path.contains(model_mark)) return std::nullopt;
-    const Dialect api = route->dialect;
-    const Purpose purpose = route->purpose;
-    constexpr std::string_view beta_line = "\nanthropic-beta: ";
-    std::string_view beta =
-        head.contains(beta_line) ? head.substr(head.find(beta_line) + beta_line.size()) : "";
-    beta = beta.substr(0, beta.find('\n'));
-    json::Value body = json::parse(text, {.mend = true}).value_or(json::Value());
-    if (!body.is_object()) {
-        const std::string_view word = body.is_array() ? "batch" : "bad_json";
-        const std::string message = "Cordon refused this request: " + std::string(word);
-        return std::unexpected(TurnedAway{word, model_error(api, 400, word, message)});
+    const ModelRoute* const asked = model_route_of(path_of(head));
+    if (asked == nullptr) return std::nullopt;
+    if (!asked->query.empty() && !has_parameter(head, asked->query))
+        return turn_away(asked->dialect, "bad_request", "; this path needs ?" + std::string(asked->query));
+
+    std::string mended;
+    auto document = json::outline(text);
+    if (!document && document.error().fault == json::Fault::encoding) {
+        mended = json::mended(text);
+        document = json::outline(mended);
     }
-    const Choice choice = choose_model(plan_, api, body["model"].string());
+    const json::Node request = document ? json::Node(*document) : json::Node();
+    if (!request.is_object()) return turn_away(asked->dialect, request.is_array() ? "batch" : "bad_json");
+    return address(head, request);
+}
+
+Routed Models::address(std::string_view head, json::Node request) {
+    const std::string named_in_body = request["model"].string();
+    const Choice choice = choose_model(guard_.plan, path_of(head), named_in_body);
     if (choice.model == nullptr) {
         const Refusal why{Reason::unknown_model};
-        return std::unexpected(TurnedAway{why, model_refusal(api, why)});
+        return std::unexpected(TurnedAway{why, model_refusal(model_route_of(path_of(head))->dialect, why)});
     }
-    const model::Filtered filtered = filter_for(choice, purpose, body);
-    const ModelOrder order{*choice.model, choice.entry, purpose, filtered, body["stream"].is_true(),
-                           route->path};
-    return Addressed{std::make_unique<ModelCall>(order, plan_.limits, http_, tokens_used_),
-                     {.headers = headers_for(*choice.model, beta), .body = json::dump(body)}};
+    const ModelRoute& route = *choice.route;
+    const Limits& limits = guard_.plan.limits;
+    const model::Occasion occasion{dialect_of(route), route.purpose, choice.named_in_path};
+    model::Filtered filtered = model::filter_request(*choice.model, occasion, request);
+    ModelOrder order{.model = *choice.model,
+                     .route = route,
+                     .name = choice.named_in_path.empty() ? named_in_body : std::string(choice.named_in_path),
+                     .allowed_by = choice.entry,
+                     .reading = {limits.frame, occasion.dialect, route.streams || request["stream"].is_true(),
+                                 filtered.hides_usage},
+                     .refusal = std::move(filtered.refusal),
+                     .removed = std::move(filtered.removed)};
+    if (searches_by_name(choice, order.name))
+        order.refusal = {"a model that searches needs \"web_search\" in the model's `features`"};
+    if (order.refusal) tell_operator(order);
+
+    // A refused request is audited and transcribed as the agent gave it.
+    Request checked{
+        .target = choice.named_in_path.empty() ? "" : "POST " + order.path(),
+        .headers = model::filter_headers(*choice.model, head.substr(head.find('\n') + 1), order.removed),
+        .body = order.refusal ? std::string(request.text()) : std::move(filtered.body)};
+    return Addressed{std::make_unique<ModelCall>(std::move(order), limits, http_, ledger_),
+                     std::move(checked)};
+}
+
+void Models::tell_operator(const ModelOrder& order) {
+    const std::string opening = "cordon: model " + order.model.sink.alias + ": ";
+    if (order.refusal) {
+        if (!order.refusal->name.empty())
+            show_once(opening + "refused \"" + order.refusal->name +
+                      "\": " + std::string(order.refusal->why));
+        return;
+    }
+    guard_.log.count_removed(order.removed.count);
+    for (const std::string& name : order.removed.unknown)
+        show_once(opening + "removed \"" + name + "\"; the model's `fields` can admit it");
+}
+
+// The agent chose these names, so they are payload, and leave only as its own errors would.
+void Models::show_once(const std::string& line) {
+    constexpr std::size_t most_lines = 64;
+    if (!guard_.plan.stderr_sink || shown_.size() == most_lines || !shown_.insert(line).second) return;
+    guard_.open(outlets_.stderr_text(), {.body = line + '\n'}, [](const Message&) {})->start();
 }
 
 json::Array Models::offered() const {
     json::Array entries;
-    for (const Model& model : plan_.models) {
+    for (const Model& model : guard_.plan.models) {
         for (const std::string& entry : model.allow)
             entries.emplace_back(
                 json::Object{{"name", entry}, {"dialect", std::to_underlying(info(model.api).dialect)}});

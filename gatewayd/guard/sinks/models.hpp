@@ -1,9 +1,14 @@
-// Models as sinks: chooses one by the request's name for it, and filters the request.
+// Models as sinks: chooses one by the request's path and its name for the model, and filters the request.
 #pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
-#include "gatewayd/model/filter.hpp"
+#include "gatewayd/guard/sinks/model_call.hpp"
 
 namespace cordon::gatewayd {
 
@@ -20,9 +25,15 @@ public:
     [[nodiscard]] json::Array offered() const;
 
 private:
-    const Plan& plan_;
+    [[nodiscard]] Routed address(std::string_view head, json::Node request);
+    void tell_operator(const ModelOrder& order);
+    void show_once(const std::string& line);
+
+    Guard& guard_;
     Http& http_;
-    std::uint64_t tokens_used_ = 0;
+    Outlets& outlets_;
+    ModelLedger ledger_;
+    std::set<std::string> shown_;
 };
 
 }  // namespace cordon::gatewayd

@@ -2,6 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <tuple>
+
 using namespace cordon;
 using namespace cordon::model;
 
@@ -10,10 +13,14 @@ namespace {
 constexpr Dialect chat = Dialect::chat;
 constexpr Dialect responses = Dialect::responses;
 constexpr Dialect messages = Dialect::messages;
+constexpr Dialect gemini = Dialect::gemini;
 using Words = std::vector<std::string>;
 
-struct Outcome : Filtered {
-    std::string sent;
+struct Outcome {
+    bool refused;
+    std::string what, name, sent;
+    std::size_t removed;
+    std::set<std::string> known, unknown;
 };
 
 // Requests are written with single quotes, for the sake of the eye.
@@ -26,10 +33,28 @@ std::string compact(const std::string& text) {
     return json::dump(request_from(text));
 }
 
+Outcome filtered_for(const Model& model, const Occasion& occasion, std::string text) {
+    std::ranges::replace(text, '\'', '"');
+    const json::Outline document = json::outline(text).value();
+    const auto [refusal, body, hides_usage, removed] = filter_request(model, occasion, json::Node(document));
+    if (refusal) return {true, std::string(refusal->why), refusal->name};
+    return {false, "", "", body, removed.count, removed.known, removed.unknown};
+}
+
 Outcome filtered(Dialect api, const std::string& text, const Words& features = {}, const Words& fields = {}) {
-    json::Value body = request_from(text);
-    const Filtered result = filter_request(api, body, features, fields);
-    return {result, result.refused ? "" : json::dump(body)};
+    return filtered_for({.features = features, .extra_fields = fields}, {api}, text);
+}
+
+Model model_of(std::string_view api, const Words& features = {}, const Words& fields = {}) {
+    const auto row = std::ranges::find(apis, api, &ApiInfo::name) - apis.begin();
+    return {.api = static_cast<Api>(row), .features = features, .extra_fields = fields};
+}
+
+std::string kept_betas(const std::string& list, const Words& features, const Words& fields = {}) {
+    Removals removed;
+    const json::Value kept = filter_headers(model_of("anthropic-messages", features, fields),
+                                            "anthropic-beta: " + list + '\n', removed);
+    return std::string(kept["anthropic-beta"].string());
 }
 
 Words features_except(std::string_view left_out = {}) {
@@ -51,6 +76,10 @@ Words part_places(Dialect api) {
                 "{'input':[{'type':'custom_tool_call_output','output':[@]}]}",
                 "{'input':[{'type':'computer_call_output','output':@}]}"};
     }
+    if (api == gemini) {
+        return {"{'contents':[{'parts':[@]}]}", "{'systemInstruction':{'parts':[@]}}",
+                "{'contents':[{'parts':[{'functionResponse':{'parts':[@]}}]}]}"};
+    }
     return {"{'messages':[{'content':[@]}]}", "{'system':[@]}",
             "{'messages':[{'content':[{'type':'tool_result','content':[@]}]}]}",
             "{'messages':[{'content':[{'type':'search_result','content':[@]}]}]}",
@@ -62,11 +91,14 @@ Words tool_places(Dialect api) {
         return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','allowed_tools':{'tools':[@]}}}"};
     }
     if (api == responses) {
-        return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','tools':[@]}}",
+        return {"{'tools':[@]}",
+                "{'tool_choice':{'type':'allowed_tools','tools':[@]}}",
                 "{'tools':[{'type':'namespace','tools':[{'type':'namespace','tools':[@]}]}]}",
                 "{'input':[{'type':'additional_tools','tools':[{'type':'namespace','tools':[@]}]}]}",
-                "{'input':[{'type':'tool_search_output','tools':[@]}]}"};
+                "{'input':[{'type':'tool_search_output','tools':[@]}]}",
+                "{'input':[{'type':'configuration_update','tools':{'add':[{'definition':@}]}}]}"};
     }
+    if (api == gemini) return {"{'tools':[@]}", "{'tools':@}", "{'generateContentRequest':{'tools':[@]}}"};
     const std::string addition = "{'type':'tool_addition','tool':{'type':'tool_definition','definition':@}}";
     return {"{'tools':[@]}", "{'messages':[{'content':[" + addition + "]}]}",
             "{'messages':[{'content':[{'type':'compaction','tool_changes':[" + addition + "]}]}]}"};
@@ -133,6 +165,16 @@ TEST_CASE("each way out is refused wherever it nests, and only its own feature o
         {messages, part_places, "remote_urls",
          "{'type':'image','source':{'type':'url','url':'https://canary'}}"},
         {messages, part_places, "store", "{'type':'document','source':{'type':'file','file_id':'canary'}}"},
+        {messages, top_level, "store", "'resumption':{'type':'enabled'}"},
+
+        {gemini, top_level, "store", "'cachedContent':'canary'"},
+        {gemini, tool_places, "web_search", "{'googleSearch':{}}"},
+        {gemini, tool_places, "web_search", "{'functionDeclarations':[],'googleMaps':{}}"},
+        {gemini, tool_places, "remote_urls", "{'urlContext':{}}"},
+        {gemini, tool_places, "code_execution", "{'codeExecution':{}}"},
+        {gemini, tool_places, "remote_mcp", "{'mcpServers':[{'name':'canary'}]}"},
+        {gemini, tool_places, "store", "{'fileSearch':{}}"},
+        {gemini, part_places, "remote_urls", "{'fileData':{'fileUri':'https://canary'}}"},
     };
     for (const WayOut& way : ways) {
         for (const std::string& place : way.places(way.api)) {
@@ -150,6 +192,7 @@ TEST_CASE("each way out is refused wherever it nests, and only its own feature o
 
 TEST_CASE("the search that Codex adds unasked is removed wherever it nests") {
     for (const std::string& place : tool_places(responses)) {
+        if (!place.contains("[@]")) continue;  // Only a list's entry can go.
         const std::string request = put_in(place, "{'type':'web_search'},{'type':'function','name':'kept'}");
         CAPTURE(request);
         const Outcome outcome = filtered(responses, request);
@@ -161,7 +204,7 @@ TEST_CASE("the search that Codex adds unasked is removed wherever it nests") {
 }
 
 TEST_CASE("unlisted types are refused whatever the features") {
-    for (const Dialect api : {chat, responses, messages}) {
+    for (const Dialect api : {chat, responses, messages, gemini}) {
         for (const auto places : {part_places, tool_places}) {
             for (const std::string& place : places(api)) {
                 for (const std::string entry : {"{'type':'canary'}", "{'type':'-'}", "{'type':['text']}",
@@ -172,9 +215,9 @@ TEST_CASE("unlisted types are refused whatever the features") {
                 }
             }
         }
-        CHECK(filtered(api, "{'tool_choice':'web_search'}").refused);
+        CHECK(filtered(api, "{'tool_choice':'web_search'}").refused == (api != gemini));
         CHECK(filtered(api, "[]").refused);
-        CHECK(filtered(api, "{'stream':1}").refused);
+        CHECK(filtered(api, "{'stream':1}").refused == (api != gemini));
         CHECK(filtered(api, "{'model':{'url':'x'}}").refused);
     }
 }
@@ -263,10 +306,12 @@ TEST_CASE("what they add that reaches further is removed or refused, until the o
 }
 
 TEST_CASE("fixed fields win over the agent's, and leave their neighbours") {
-    json::Value body = request_from("{'provider':{'only':['a'],'sort':'price'},'seed':1,'user':{'a':1}}");
-    CHECK(fix_fields(body, request_from("{'provider':{'only':['b'],'zdr':true},'seed':1,'user':'u'}")) == 2);
-    CHECK(json::dump(body) ==
-          compact("{'provider':{'only':['b'],'sort':'price','zdr':true},'seed':1,'user':'u'}"));
+    const Model model{.fixed = compact("{'provider':{'only':['b'],'zdr':true},'seed':1,'user':'u','n':1}")};
+    const Outcome outcome =
+        filtered_for(model, {chat}, "{'provider':{'only':['a'],'sort':'price'},'seed':1,'user':'agent'}");
+    CHECK(outcome.known == std::set<std::string>{"provider", "user"});
+    CHECK(outcome.sent ==
+          compact("{'provider':{'only':['b'],'sort':'price','zdr':true},'seed':1,'user':'u','n':1}"));
 }
 
 TEST_CASE("only a strict data URL counts as inline") {
@@ -303,7 +348,8 @@ TEST_CASE("nothing is stored unless the operator says so") {
 TEST_CASE("a streamed chat request asks for its usage") {
     const std::string asked = compact("{'stream':true,'stream_options':{'include_usage':true}}");
     CHECK(filtered(chat, "{'stream':true}").sent == asked);
-    CHECK(filtered(chat, "{'stream':true,'stream_options':{'Include_Usage':false}}").sent == asked);
+    CHECK(filtered(chat, "{'stream':true,'stream_options':{'include_usage':false}}").sent == asked);
+    CHECK(filtered(chat, "{'stream':true,'stream_options':{'Include_Usage':false}}").refused);
     CHECK(filtered(chat, "{'stream':false}").sent == compact("{'stream':false}"));
 }
 
@@ -341,12 +387,94 @@ TEST_CASE("ordinary requests and their free-form places pass untouched") {
 }
 
 TEST_CASE("only known beta names are kept") {
-    CHECK(filter_anthropic_beta(" claude-code-20250219 ,,canary-2025-01-01,\teffort-2025-11-24", {}) ==
+    CHECK(kept_betas(" claude-code-20250219 ,,canary-2025-01-01,\teffort-2025-11-24", {}) ==
           "claude-code-20250219,effort-2025-11-24");
-    CHECK(filter_anthropic_beta("mcp-client-2025-11-20,files-api-2025-04-14", {"store"}) ==
-          "files-api-2025-04-14");
+    CHECK(kept_betas("mcp-client-2025-11-20,files-api-2025-04-14", {"store"}) == "files-api-2025-04-14");
     for (const auto* header : {"", " ", "effort", "-2025-11-24", "effort-2025-11-2x", "Effort-2025-11-24",
-                               "effort-2025-11-24\r\nX: y", "compact effort-2025-11-24"}) {
-        CHECK(filter_anthropic_beta(header, features_except()).empty());
+                               "effort-2025-11-24\rX: y", "compact effort-2025-11-24"}) {
+        CHECK(kept_betas(header, features_except()).empty());
     }
+}
+
+TEST_CASE("a header passes by the table or by name, and a key or an account never does") {
+    const std::string lines =
+        "originator: codex\nx-codex-new: 1\nx-codex-other: 2\nopenai-project: p\nauthorization: k\ncookie: "
+        "c\n";
+    const Words named{"header:x-codex-new", "header:openai-project", "header:authorization"};
+    Removals removed;
+    const json::Value kept = filter_headers(model_of("openai-responses", {}, named), lines, removed);
+    CHECK(json::dump(kept) == compact("{'originator':'codex','x-codex-new':'1'}"));
+    CHECK(removed.unknown == std::set<std::string>{"header:x-codex-other"});
+    CHECK(kept_betas("new-2027-01-01,mcp-client-2025-11-20", {},
+                     {"anthropic-beta:new-2027-01-01", "anthropic-beta:mcp-client-2025-11-20"}) ==
+          "new-2027-01-01");
+}
+
+TEST_CASE("a refusal names the type as the entry of fields that admits it") {
+    const std::tuple<Dialect, std::string, std::string> cases[]{
+        {messages, "{'tools':[{'type':'new_20270101','any':{'a':1}}]}", "tools:new_20270101"},
+        {messages, "{'messages':[{'content':[{'type':'new'}]}]}", "messages.content:new"},
+        {gemini, "{'tools':[{'newTool':{}}]}", "tools.newTool"},
+        {gemini, "{'outputConfig':{'outputUriPrefix':'gs://a'}}", "outputConfig"},
+        {chat, "{'messages':[{'content':[{'type':'file','file':{'file_data':'data:text/html;base64,AA'}}]}]}",
+         "media:text/html"},
+    };
+    for (const auto& [api, request, name] : cases) {
+        CHECK(filtered(api, request).name == name);
+        CHECK(filtered(api, request, {}, {name}).sent == compact(request));
+    }
+    CHECK(filtered(responses, "{'tools':[{'type':'mcp'}]}", {}, {"tools:mcp"}).refused);
+    CHECK(filtered(chat, "{'tools':[{'type':'a\\u001b[2J'}]}").name == "tools:a?[2J");
+}
+
+TEST_CASE("only the table's own words count as known among what was removed") {
+    const Outcome outcome = filtered(responses,
+                                     "{'metadata':{'a':'b'},'canary':1,'tools':[{'type':'web_search_1234_56_"
+                                     "78'}],'plugins':[{'id':'x'}]}");
+    CHECK(outcome.known == std::set<std::string>{"metadata", "tools:web_search_####_##_##"});
+    CHECK(outcome.unknown == std::set<std::string>{"canary", "plugins:x"});
+}
+
+TEST_CASE("documents and source files pass inline") {
+    for (const std::string type :
+         {"text/x-python", "text/plain;charset=utf-8", "text/plain;charset=UTF-8",
+          "application/vnd.openxmlformats-officedocument.wordprocessingml.document"}) {
+        const std::string part = "{'type':'input_file','file_data':'data:" + type + ";base64,AA=='}";
+        CHECK(!filtered(responses, "{'input':[{'content':[" + part + "]}]}").refused);
+    }
+    for (const std::string type : {"text/x-a@canary/", "text/plain;charset=//canary", "text/plain;url=a"}) {
+        const std::string part = "{'type':'input_file','file_data':'data:" + type + ";base64,AA=='}";
+        CHECK(filtered(responses, "{'input':[{'content':[" + part + "]}]}", features_except()).refused);
+    }
+}
+
+TEST_CASE("what asks the provider for no more than an answer passes with no feature") {
+    const std::pair<Dialect, std::string> requests[]{
+        {messages, "{'resumption':{'type':'disabled'},'safeguards':[{'type':'dangerous_tool_use'}]}"},
+        {messages, "{'tools':[{'type':'computer_toolset_20260801'},{'type':'browser_toolset_20260801'}]}"},
+        {messages, "{'tools':[{'type':'wait_20261101'}],'messages':[{'content':[{'type':'fallback'}]}]}"},
+        {responses, "{'store':false,'tools':[{'type':'clock'},{'type':'programmatic_tool_calling'}]}"},
+        {responses, "{'store':false,'input':[{'type':'current_time_reminder'}],'moderation':{'model':'m'}}"},
+        {chat, "{'prompt_cache_options':{'mode':'explicit','ttl':'30m'},'moderation':{'model':'m'}}"},
+        {chat, "{'messages':[{'content':[{'type':'thinking','thinking':[{'type':'text','text':'a'}]}]}]}"},
+    };
+    for (const auto& [api, request] : requests) CHECK(filtered(api, request).sent == compact(request));
+    CHECK(filtered(chat, "{'prompt_cache_options':{'ttl':'12h'}}").removed == 1);
+}
+
+TEST_CASE("Gemini's keys have one spelling, and its body can name no other model than the path") {
+    CHECK(filtered(gemini, "{'system_instruction':{'parts':[{'inline_data':{'mime_type':'a','data':'-_'}}]}}")
+              .sent ==
+          compact("{'systemInstruction':{'parts':[{'inlineData':{'mimeType':'a','data':'-_'}}]}}"));
+    CHECK(filtered(gemini, "{'tools':[{'google_search':{}}]}").what.contains("web_search"));
+    CHECK(filtered(gemini, "{'generationConfig':{},'generation_config':{}}").refused);
+    const Occasion embedding{gemini, Purpose::embedding, "a"};
+    CHECK(!filtered_for({}, embedding, "{'requests':[{'model':'models/a'}]}").refused);
+    CHECK(filtered_for({}, embedding, "{'requests':[{'model':'models/b'}]}").refused);
+}
+
+TEST_CASE("an escape changes nothing of what is judged, and a value that stays is sent as it was written") {
+    CHECK(filtered(responses, R"({"\u0074ools":[{"t\u0079pe":"m\u0063p"}]})").refused);
+    CHECK(filtered(chat, R"( { "seed" : 1.50 , "x":0, "stop" : [ "\u00e9\/" ] } )").sent ==
+          R"({"seed":1.50,"stop":[ "\u00e9\/" ]})");
 }

@@ -1,19 +1,52 @@
-#include "gatewayd/model/reply.hpp"
+#include "gatewayd/courier/model/reply.hpp"
 
 #include <doctest/doctest.h>
 
-#include "gatewayd/model/retry.hpp"
+#include <tuple>
+
+#include "common/protocol/model_routes.hpp"
+#include "gatewayd/courier/model/retry.hpp"
 
 using namespace cordon;
-using namespace cordon::model;
-using Verdict = StreamWatch::Verdict;
+using namespace cordon::courier;
+using model::Event;
+using Seen = StreamWatch::Seen;
 
 namespace {
 
-constexpr std::array every_api{Dialect::chat, Dialect::responses, Dialect::messages};
+constexpr std::array every_api{Dialect::chat, Dialect::responses, Dialect::messages, Dialect::gemini};
 
 json::Value reply_from(std::string_view text) {
     return json::parse(text).value();
+}
+
+Seen see(StreamWatch& watch, const Event& event) {
+    return watch.see(event, upper_levels(event.data));
+}
+
+Seen see_first(Dialect dialect, const Event& event) {
+    StreamWatch watch(dialect);
+    return see(watch, event);
+}
+
+Usage usage_of(Dialect dialect, const json::Value& reply) {
+    StreamWatch watch(dialect);
+    watch.count(reply);
+    return watch.usage();
+}
+
+struct Reading {
+    std::string content;
+    ReplyState state;
+};
+
+Reading read_reply(const ModelReading& how, const std::string& type, std::string_view content) {
+    ModelReply reply(how);
+    std::ignore = reply.read_head({200, {{"content-type", type}}});
+    reply.input().append(content);
+    Buffer out;
+    reply.read(true, out);
+    return {std::string(out.view()), reply.take_report().value().state};
 }
 
 bool counts_are(const Usage& usage, std::int64_t input, std::int64_t output) {
@@ -42,21 +75,21 @@ TEST_CASE("token counts are clamped") {
 
 TEST_CASE("a Chat Completions stream ends at DONE, after its usage") {
     StreamWatch watch(Dialect::chat);
-    CHECK(watch.see({"", R"({"choices":[{"finish_reason":"stop"}],"usage":null})"}) == Verdict::pass);
+    CHECK(see(watch, {"", R"({"choices":[{"finish_reason":"stop"}],"usage":null})"}) == Seen::pass);
     CHECK(!watch.usage().reported);
-    CHECK(watch.see({"", R"({"usage":{"prompt_tokens":3,"completion_tokens":4}})"}) == Verdict::pass);
-    CHECK(watch.see({"", "[DONE]"}) == Verdict::last);
+    CHECK(see(watch, {"", R"({"usage":{"prompt_tokens":3,"completion_tokens":4}})"}) == Seen::usage_alone);
+    CHECK(see(watch, {"", "[DONE]"}) == Seen::last);
     CHECK(counts_are(watch.usage(), 3, 4));
 }
 
 TEST_CASE("a Responses stream ends when completed or incomplete") {
     StreamWatch watch(Dialect::responses);
-    CHECK(watch.see({"", R"({"type":"response.created","response":{"error":null}})"}) == Verdict::pass);
-    CHECK(watch.see({"", R"({"type":"response.incomplete"})"}) == Verdict::last);
-    CHECK(watch.see({"response.completed",
-                     R"({"response":{"usage":{"input_tokens":3,"output_tokens":4}}})"}) == Verdict::last);
+    CHECK(see(watch, {"", R"({"type":"response.created","response":{"error":null}})"}) == Seen::pass);
+    CHECK(see(watch, {"", R"({"type":"response.incomplete"})"}) == Seen::last);
+    CHECK(see(watch, {"response.completed",
+                      R"({"response":{"usage":{"input_tokens":3,"output_tokens":4}}})"}) == Seen::last);
     CHECK(counts_are(watch.usage(), 3, 4));
-    CHECK(watch.see({"", "[DONE]"}) == Verdict::malformed);
+    CHECK(see(watch, {"", "[DONE]"}) == Seen::malformed);
 }
 
 TEST_CASE("a Messages stream reports running totals") {
@@ -65,9 +98,9 @@ TEST_CASE("a Messages stream reports running totals") {
          {R"({"type":"message_start","message":{"usage":{"input_tokens":3,"cache_read_input_tokens":10}}})",
           R"({"type":"ping"})", R"({"type":"message_delta","usage":{"output_tokens":2}})",
           R"({"type":"message_delta","usage":{"input_tokens":4,"output_tokens":5}})"}) {
-        CHECK(watch.see({"", data}) == Verdict::pass);
+        CHECK(see(watch, {"", data}) == Seen::pass);
     }
-    CHECK(watch.see({"message_stop", R"({"type":"message_stop"})"}) == Verdict::last);
+    CHECK(see(watch, {"message_stop", R"({"type":"message_stop"})"}) == Seen::last);
     CHECK(counts_are(watch.usage(), 14, 5));
 }
 
@@ -79,26 +112,26 @@ TEST_CASE("every form of error is known for one, in every API") {
               R"({"choices":[{"finish_reason":"error"}]})", R"({"choices":[{"error":{}}]})"}) {
             CAPTURE(data);
             CHECK(is_error_reply(reply_from(data)));
-            CHECK(StreamWatch(api).see({"", data}) == Verdict::failed);
+            CHECK(see_first(api, {"", data}) == Seen::failed);
         }
-        const Verdict named = api == Dialect::responses ? Verdict::failing : Verdict::failed;
-        CHECK(StreamWatch(api).see({"error", "{}"}) == named);
-        CHECK(StreamWatch(api).see({"", R"({"type":"error"})"}) == named);
+        const Seen named = api == Dialect::responses ? Seen::failing : Seen::failed;
+        CHECK(see_first(api, {"error", "{}"}) == named);
+        CHECK(see_first(api, {"", R"({"type":"error"})"}) == named);
         for (const char* data : {"[DONE]", "Bad Gateway", R"("text")"})
-            CHECK(StreamWatch(api).see({"error", data}) == Verdict::malformed);
+            CHECK(see_first(api, {"error", data}) == Seen::malformed);
     }
-    CHECK(StreamWatch(Dialect::responses)
-              .see({"", R"({"type":"response.completed","response":{"error":{}}})"}) == Verdict::failed);
+    CHECK(see_first(Dialect::responses, {"", R"({"type":"response.completed","response":{"error":{}}})"}) ==
+          Seen::failed);
     CHECK(!is_error_reply(reply_from(R"({"error":null,"status":"incomplete","output":[{"error":"x"}]})")));
 }
 
 TEST_CASE("our own error event is an error to each API") {
     for (const Dialect api : every_api) {
-        const Event event = error_event(api, error_body(api, "upstream_timeout"));
-        CHECK(StreamWatch(api).see(event) == Verdict::failed);
+        const Event event = model::error_event(api, api_error(api, 500, "server_error", "upstream_timeout"));
+        CHECK(see_first(api, event) == Seen::failed);
         CHECK(reply_from(event.data)["error"]["message"].string() == "upstream_timeout");
         // One Cordon may be another's provider.
-        CHECK(StreamWatch(api).see(error_event(api, authentication_error(api))) == Verdict::bad_key);
+        CHECK(see_first(api, model::error_event(api, authentication_error(api))) == Seen::bad_key);
     }
 }
 
@@ -123,9 +156,33 @@ TEST_CASE("retry headers are numbers within bounds, or absent") {
                                                       {"Wed, 21 Oct 2015 07:00:00 GMT", "0"},
                                                       {"Fri, 31 Dec 9999 23:59:59 GMT", "3600"}};
     for (const auto& [given, seconds] : waits)
-        CHECK(retry_headers({given}, now) == "Retry-After: " + seconds + "\r\n");
+        CHECK(retry_headers({given}, now) == "retry-after:" + seconds + "\n");
     for (const std::string bad :
          {"", "-1", "nan", "inf", "1e3", "8 KEY", "8\r\nX: y", "Wed, 21 Oct 2015 07:28:30 GMT KEY"})
         CHECK(retry_headers({bad, bad, bad}, now).empty());
-    CHECK(retry_headers({"", "250", "false"}, now) == "retry-after-ms: 250\r\nx-should-retry: false\r\n");
+    CHECK(retry_headers({"", "250", "false"}, now) == "retry-after-ms:250\nx-should-retry:false\n");
+}
+
+TEST_CASE("a Gemini stream may close once its candidates have finished, or its prompt was blocked") {
+    const ModelReading how{.limit = 1000, .dialect = Dialect::gemini, .wants_stream = true};
+    const auto state_after = [&how](const std::string& data) {
+        return read_reply(how, "text/event-stream", "data: " + data + "\r\n\r\n").state;
+    };
+    CHECK(state_after(R"({"candidates":[{"finishReason":"STOP"}]})") == ReplyState::complete);
+    CHECK(state_after(R"({"promptFeedback":{"blockReason":"SAFETY"}})") == ReplyState::complete);
+    CHECK(state_after(R"({"candidates":[{"content":{}}]})") == ReplyState::ended_early);
+    const auto reply = reply_from(
+        R"({"usageMetadata":{"promptTokenCount":3,"candidatesTokenCount":4,"thoughtsTokenCount":10}})");
+    CHECK(counts_are(usage_of(Dialect::gemini, reply), 3, 14));
+}
+
+TEST_CASE("only the event that Cordon asked for is kept from a Chat client") {
+    const std::string filters = "data: {\"choices\":[],\"prompt_filter_results\":[]}\n\n";
+    const std::string text = "data: {\"choices\":[{}],\"usage\":{\"prompt_tokens\":1}}\n\n";
+    const std::string usage = "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":1}}\n\n";
+    const std::string done = "data: [DONE]\n\n";
+    ModelReading how{.limit = 1000, .dialect = Dialect::chat, .wants_stream = true};
+    CHECK(read_reply(how, "", filters + text + usage + done).content == filters + text + usage + done);
+    how.hides_usage = true;
+    CHECK(read_reply(how, "", filters + text + usage + done).content == filters + text + done);
 }

@@ -1,25 +1,36 @@
 // Anthropic Messages. Tools are declared in `tools`, and in blocks that add them mid-conversation.
-#include "gatewayd/model/shapes.hpp"
+#include "gatewayd/model/dialect.hpp"
 
 namespace cordon::model {
 
-std::span<const Shape> anthropic_shapes() {
+const DialectTable& messages_table() {
     using enum Place;
     using namespace feature;
     // clang-format off
     static constexpr Shape shapes[]{
         {.place = request, .types = "*",
-         .plain = "model stream max_tokens temperature top_p top_k stop_sequences service_tier speed "
-                  "inference_geo",
-         .opaque = "thinking output_config output_format metadata cache_control",
-         .fields = {{{"messages", message},
+         .plain = "max_tokens temperature top_p top_k stop_sequences service_tier speed inference_geo "
+                  "server_timeout_minutes anthropic_version",
+         .opaque = "thinking output_config output_format metadata cache_control fallback_credit_token",
+         .fields = {{{"model", model_name},
+                     {"stream", flag},
+                     {"messages", message},
                      {"system", part},
                      {"tools", tool},
                      {"tool_choice", tool_choice},
                      {"context_management compaction", context},
                      {"mcp_servers", anything, remote_mcp},
                      {"container", anything, code_execution | store},
-                     {"thread resumption", anything, store}}}},
+                     {"safeguards", safeguard},
+                     {"resumption", resumption},
+                     {"thread", anything, store},
+                     {"diagnostics", anything, store, Otherwise::remove},
+                     // Other models, which `allow` would not see, and another customer's account.
+                     {"fallbacks billing_policy", anything, named_in_fields, Otherwise::remove}}}},
+        {.place = resumption, .types = "disabled"},
+        {.place = resumption, .types = "enabled", .plain = "token", .needs = store},
+        // The provider judges the model's tool calls, and tells only the agent.
+        {.place = safeguard, .types = "dangerous_tool_use", .opaque = "classifier_context"},
         {.place = context, .types = "-", .fields = {{{"edits", context}}}},
         {.place = context,
          .types = "clear_tool_uses_######## clear_thinking_######## compact_######## summarize",
@@ -43,6 +54,8 @@ std::span<const Shape> anthropic_shapes() {
         {.place = part, .types = "tool_result", .plain = "tool_use_id is_error status toolset_name",
          .opaque = "cache_control", .fields = {{{"content", part}}}},
         {.place = part, .types = "tool_reference", .plain = "tool_name", .opaque = "cache_control"},
+        {.place = part, .types = "browser_state", .opaque = "tabs state_changes cache_control"},
+        {.place = part, .types = "fallback", .opaque = "from to trigger"},
         {.place = part, .types = "tool_addition tool_removal", .opaque = "cache_control",
          .fields = {{{"tool", tool_change}}}},
         {.place = part, .types = "compaction", .plain = "content encrypted_content signature",
@@ -52,6 +65,8 @@ std::span<const Shape> anthropic_shapes() {
         // below.
         {.place = part, .types = "server_tool_use", .plain = "id name",
          .opaque = "input caller cache_control"},
+        {.place = part, .types = "advisor_tool_result", .plain = "tool_use_id",
+         .opaque = "content cache_control"},
         {.place = part, .types = "tool_search_tool_result tool_search_tool_search_result",
          .plain = "tool_use_id", .opaque = "cache_control", .fields = {{{"content tool_references", part}}}},
         {.place = part, .types = "tool_search_tool_result_error web_fetch_tool_result_error",
@@ -90,6 +105,8 @@ std::span<const Shape> anthropic_shapes() {
          .plain = "name strict defer_loading allowed_callers max_characters display_width_px "
                   "display_height_px display_number enable_zoom",
          .opaque = "input_examples cache_control"},
+        {.place = tool, .types = "computer_toolset_######## browser_toolset_######## wait_########",
+         .plain = "name max_wait_seconds", .opaque = "configs cache_control"},
 
         // Hosted tools. Claude Code sends a search as a request of its own, which would be answered
         // from memory if the tool were only removed.
@@ -107,7 +124,7 @@ std::span<const Shape> anthropic_shapes() {
         {.place = tool, .types = "mcp_toolset", .plain = "mcp_server_name",
          .opaque = "configs default_config tools cache_control", .needs = remote_mcp},
         // It names a second model, which `allow` would not see.
-        {.place = tool, .types = "advisor_########", .needs = never, .otherwise = Otherwise::remove},
+        {.place = tool, .types = "advisor_########", .needs = named_in_fields, .otherwise = Otherwise::remove},
 
         {.place = tool_change, .types = "tool_reference", .plain = "name"},
         {.place = tool_change, .types = "tool_definition", .fields = {{{"definition", tool}}}},
@@ -116,8 +133,38 @@ std::span<const Shape> anthropic_shapes() {
          .needs = remote_mcp},
         {.place = tool_choice, .types = "auto any tool none", .plain = "name disable_parallel_tool_use"},
     };
+    // A name passes if what it switches on is asked for in the body, where the shapes above judge it.
+    static constexpr Betas betas[]{
+        {"claude-code interleaved-thinking redact-thinking adaptive-thinking thinking-token-count "
+         "thinking-display-updates thinking-display-titles thinking-binding-controls dev-full-thinking effort "
+         "task-budgets fast-mode context-1m context-management compact model-context-window-exceeded "
+         "output-128k output-300k prompt-caching prompt-caching-scope extended-cache-ttl structured-outputs "
+         "token-efficient-tools fine-grained-tool-streaming advanced-tool-use tool-search-tool inline-tools "
+         "computer-use pdfs token-counting mid-conversation-system mid-conversation-system-clear-at "
+         "mid-conversation-tool-changes mid-conversation-output-config per-turn-control dangerous-tool-use "
+         "dangerous-tool-use-classifier-tool-calls afk-mode auto-mode-classifier advisor-tool "
+         "server-side-fallback fallback-credit resumption"},
+        {"web-search", web_search},
+        {"mcp-client", remote_mcp},
+        {"code-execution", code_execution},
+        {"web-fetch", remote_urls},
+        {"files-api message-threads cache-diagnosis", store},
+    };
+    static constexpr DialectTable table{
+        .body = {.shapes = shapes},
+        .headers = {.own = "anthropic-*",
+                    .dropped = "anthropic-version anthropic-dangerous-direct-browser-access "
+                               "anthropic-workspace-id anthropic-user-profile-id",
+                    .version_header = "anthropic-version", .version = "2023-06-01",
+                    .beta_header = "anthropic-beta", .betas = betas},
+        // Only here are cached tokens left out of the input's own count.
+        .replies = {.headers = "request-id", .usage = "usage",
+                    .input_counts = "input_tokens cache_creation_input_tokens cache_read_input_tokens",
+                    .output_counts = "output_tokens",
+                    .inner = "message", .last_types = "message_stop", .error_event = "error"},
+    };
     // clang-format on
-    return shapes;
+    return table;
 }
 
 }  // namespace cordon::model

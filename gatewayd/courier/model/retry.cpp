@@ -1,4 +1,4 @@
-#include "gatewayd/model/retry.hpp"
+#include "gatewayd/courier/model/retry.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +6,7 @@
 #include <ctime>
 #include <optional>
 
-namespace cordon::model {
+namespace cordon::courier {
 namespace {
 
 namespace chrono = std::chrono;
@@ -33,7 +33,7 @@ std::optional<double> seconds_until(const std::string& date, chrono::system_cloc
 std::string wait_line(std::string_view name, std::optional<double> amount, std::int64_t most) {
     if (!amount) return "";
     const double bounded = std::clamp(std::ceil(*amount), 0.0, static_cast<double>(most));
-    return std::string(name) + ": " + std::to_string(static_cast<std::int64_t>(bounded)) + "\r\n";
+    return std::string(name) + ':' + std::to_string(static_cast<std::int64_t>(bounded)) + '\n';
 }
 
 }  // namespace
@@ -41,12 +41,12 @@ std::string wait_line(std::string_view name, std::optional<double> amount, std::
 std::string retry_headers(const RetryAdvice& advice, chrono::system_clock::time_point now) {
     std::optional<double> seconds = parse_amount(advice.after);
     if (!seconds) seconds = seconds_until(advice.after, now);
-    std::string lines = wait_line("Retry-After", seconds, max_retry_wait.count());
+    std::string lines = wait_line("retry-after", seconds, max_retry_wait.count());
     lines += wait_line("retry-after-ms", parse_amount(advice.after_ms),
                        chrono::milliseconds(max_retry_wait).count());
     if (advice.should_retry == "true" || advice.should_retry == "false")
-        lines += "x-should-retry: " + advice.should_retry + "\r\n";
+        lines += "x-should-retry:" + advice.should_retry + '\n';
     return lines;
 }
 
-}  // namespace cordon::model
+}  // namespace cordon::courier

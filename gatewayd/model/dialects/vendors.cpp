@@ -1,7 +1,7 @@
-// What compatible providers add to the three APIs. A member passes if it only shapes the answer, or restricts
-// what the provider does with the request. One that names an address, a key, another model or a template
-// is not here, and so is removed.
-#include "gatewayd/model/shapes.hpp"
+// What compatible providers add to OpenAI's and Anthropic's APIs. A member passes if it only shapes the
+// answer, or restricts what the provider does with the request. One that names an address, a key, another
+// model or a template is not here, and so is removed.
+#include "gatewayd/model/dialect.hpp"
 
 namespace cordon::model {
 
@@ -12,6 +12,7 @@ std::span<const Extension> extensions() {
     static constexpr Extension rows[]{
         // OpenRouter, and Ollama for `reasoning`.
         {request, {"provider", routing}},
+        {embedding, {"provider", routing}},
         {request, {"plugins", plugin}},
         {request, {"reasoning thinking", thinking}},
         {request, {"usage", switches}},
@@ -57,6 +58,10 @@ std::span<const Extension> extensions() {
     return rows;
 }
 
+std::string plugin_type(json::Node plugin) {
+    return plugin["enabled"].is_false() ? "off" : plugin["id"].string();
+}
+
 std::span<const Shape> extension_shapes() {
     using enum Place;
     using namespace feature;
@@ -67,7 +72,6 @@ std::span<const Shape> extension_shapes() {
          .opaque = "sort max_price preferred_min_throughput preferred_max_latency",
          .fields = {{{"zdr", anything, named_in_fields, Otherwise::remove, "true"},
                      {"data_collection", anything, named_in_fields, Otherwise::remove, "deny"}}}},
-        // A plugin's type is its `id`, or "off" if it is there only to be disabled.
         {.place = plugin, .types = "off response-healing context-compression moderation",
          .plain = "id enabled engine"},
         {.place = plugin, .types = "web",

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace cordon::model {
+namespace cordon::courier {
 
 inline constexpr std::chrono::seconds max_retry_wait{3600};
 
@@ -14,7 +14,7 @@ struct RetryAdvice {
     std::string after, after_ms, should_retry;
 };
 
-// Whole header lines, for those values that are well formed. A date becomes the seconds from `now`.
+// Lines as in Kind::head, for those values that are well formed. A date becomes the seconds from `now`.
 [[nodiscard]] std::string retry_headers(const RetryAdvice& advice, std::chrono::system_clock::time_point now);
 
-}  // namespace cordon::model
+}  // namespace cordon::courier
