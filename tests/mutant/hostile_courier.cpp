@@ -11,6 +11,7 @@
 #include "gatewayd/courier/errand.hpp"
 #include "gatewayd/courier/main.hpp"
 #include "gatewayd/courier/messages.hpp"
+#include "gatewayd/courier/model/messages.hpp"
 
 namespace cordon::courier {
 namespace {
@@ -49,6 +50,9 @@ void lie(std::string_view way, std::uint64_t id) {
     if (way == "size") say({id, 1U << 31, Kind::data});
     if (way == "kind") say({id, 0, Kind::request});
     if (way == "ending") say({id, 0, Kind::end, 999});
+    ModelReport report{.state = way == "state" ? static_cast<ReplyState>(99) : ReplyState::complete};
+    if (way == "count") report.output = max_tokens + 1;
+    say({id, sizeof report, Kind::model_report}, bytes_of(report));
     say({id, 2, Kind::data}, "{}");
     say({id, 0, Kind::end});
 }

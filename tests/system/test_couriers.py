@@ -189,7 +189,7 @@ def test_a_courier_never_holds_what_another_sink_is_sent(site, serve):
     assert not holds(second, site.canary) and not holds(helpers(run, "dialer")[0], site.canary)
 
 
-@pytest.mark.parametrize("lie", ["none", "order", "id", "size", "kind", "ending", "header"])
+@pytest.mark.parametrize("lie", ["none", "order", "id", "size", "kind", "ending", "header", "state", "count"])
 def test_a_courier_that_breaks_its_protocol_only_fails_its_own_calls(site, serve, lie):
     answer = run_hostile(site, serve(Listener()), f"lie {lie} -").result
     assert answer["status"] == (200 if lie == "none" else 502)
