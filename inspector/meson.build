@@ -4,9 +4,9 @@ needs = [trees, base, json, suggest, boost, fmt, sodium,
          dependency('CLI11', include_type: 'system'),
          dependency('tomlplusplus', include_type: 'system')]
 parts += {'inspector': files('process.cpp')}
-foreach folder : ['commands', 'config', 'state', 'host', 'admit', 'verify', 'supervise', 'runtime',
-                  'runtime/bubblewrap', 'runtime/docker', 'tools', 'tools/approve', 'tools/check', 'tools/init',
-                  'tools/kube', 'tools/pin', 'tools/runs', 'tools/scope', 'tools/selftest', 'tools/start',
+foreach folder : ['baseline', 'commands', 'config', 'state', 'host', 'admit', 'verify', 'supervise',
+                  'runtime', 'runtime/bubblewrap', 'runtime/docker', 'tools', 'tools/approve', 'tools/check',
+                  'tools/init', 'tools/kube', 'tools/pin', 'tools/runs', 'tools/scope', 'tools/selftest', 'tools/start',
                   'tools/apply']
   subdir(folder)
 endforeach

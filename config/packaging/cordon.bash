@@ -8,12 +8,12 @@ _cordon() {
     '') options='--help --version' words='init pin run diff apply discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
     'init') options='--help --preset --from-mcp' ;;
     'pin') options='--help --state-dir --json --add-tools --ceiling --yes' ;;
-    'run') options='--help --state-dir --input --output --report --workspace --resume --set --set-file' ;;
+    'run') options='--help --state-dir --input --request --report --workspace --resume --set --set-file --tag' ;;
     'diff') options='--help --state-dir' ;;
     'apply') options='--help --state-dir --allow' ;;
     'discard') options='--help --state-dir' ;;
-    'start') options='--help --state-dir --print --resume --exclude' ;;
-    'shell') options='--help --state-dir --workspace --resume --set --set-file' ;;
+    'start') options='--help --state-dir --print --resume --exclude --tag' ;;
+    'shell') options='--help --state-dir --workspace --resume --set --set-file --tag' ;;
     'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;
     'ps') options='--help --state-dir --json' ;;

@@ -2,6 +2,9 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "common/sys/mutation.hpp"
 #include "gatewayd/guard/approvals.hpp"
 
@@ -11,23 +14,45 @@ namespace {
 constexpr std::size_t max_operators = 16;
 constexpr std::size_t max_update = 1 << 20;
 
+// By the groups that the kernel recorded as the peer connected.
+bool is_member(int socket, const ucred& peer, gid_t group) {
+    socklen_t size = 0;
+    ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr,
+                 &size);  // It fails, and says how much room it needs.
+    std::vector<gid_t> groups(size / sizeof(gid_t));
+    if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+    return peer.gid == group || std::ranges::count(groups, group) != 0;
+}
+
 }  // namespace
 
 ControlSocket::ControlSocket(Guard& guard, uid_t operator_uid)
     : guard_(guard),
       operator_uid_(operator_uid),
-      listener_(gatewayd_slot::control, [this](int) { accept(); }) {
+      listener_(gatewayd_slot::control, [this](int) { accept(gatewayd_slot::control); }) {
     listener_.want(UV_READABLE);
+    if (!guard.plan.baseline.approvers) return;
+    approvers_listener_.emplace(gatewayd_slot::approvers, [this](int) { accept(gatewayd_slot::approvers); });
+    approvers_listener_->want(UV_READABLE);
 }
 
-void ControlSocket::accept() {
-    Fd socket(::accept4(gatewayd_slot::control, nullptr, nullptr, SOCK_NONBLOCK));
+bool ControlSocket::is_operator(uid_t uid) const {
+    return uid == operator_uid_ || uid == 0 || MUTATED(approver_uid);
+}
+
+// For a peer that is heard at all. Where there are approvers, nobody decides for their own run, not even
+// root.
+bool ControlSocket::may_decide(uid_t uid) const {
+    return !guard_.plan.baseline.approvers || uid != operator_uid_ || MUTATED(own_approval);
+}
+
+void ControlSocket::accept(int listener) {
+    Fd socket(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK));
     ucred peer{};
     socklen_t size = sizeof peer;
-    if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-        (peer.uid != operator_uid_ && peer.uid != 0 && !MUTATED(approver_uid))) {
-        return;
-    }
+    if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
+    const std::optional<gid_t>& approvers = guard_.plan.baseline.approvers;
+    if (!is_operator(peer.uid) && !(approvers && is_member(socket.get(), peer, *approvers))) return;
     // The oldest makes way, so that forgotten connections can never keep a revocation out.
     if (clients_.size() >= max_operators) clients_.erase(clients_.begin());
     const std::uint64_t key = ++last_key_;
@@ -51,13 +76,24 @@ void ControlSocket::hear(std::uint64_t key) {
         return;
     }
     const json::Value request = json::parse(stream.input.view().substr(0, length)).value_or(json::Value());
-    if (request["pending"].string() == "numbers") return answer(key, number_waiting(guard_));
-    if (request.find("pending") != nullptr) return answer(key, describe_waiting(guard_));
+    if (request.find("pending") != nullptr)
+        return answer(key, list_waiting(request["pending"].string(), client.uid));
     if (request.find("approve") != nullptr) return answer(key, decide(request, client.uid));
+    if (!is_operator(client.uid))
+        return answer(key, json::Object{{"accepted", false}, {"reason", "not_operator"}});
     revise(key, request);
 }
 
+json::Value ControlSocket::list_waiting(std::string_view which, uid_t asker) const {
+    if (which == "decidable" && !may_decide(asker)) return json::Array();
+    if (which == "decidable" || which == "numbers") return number_waiting(guard_);
+    json::Value calls = describe_waiting(guard_);
+    for (json::Value& call : *calls.if_array()) call.set("account", guard_.plan.account);
+    return calls;
+}
+
 json::Value ControlSocket::decide(const json::Value& request, uid_t approver) const {
+    if (!may_decide(approver)) return json::Object{{"accepted", false}, {"reason", "own_run"}};
     for (const auto& call : guard_.waiting()) {
         if (call->number() != request["call"].integer()) continue;
         const bool accepted = call->decide(request["approve"].is_true(), approver);

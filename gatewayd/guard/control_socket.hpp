@@ -1,4 +1,5 @@
-// control.sock: one JSON line in, one out. Only the operator's uid is heard.
+// control.sock, and the socket for the baseline's approvers: one JSON line in, one out.
+// The operator and root are heard. So are the approvers, but only about the calls that wait.
 #pragma once
 
 #include <map>
@@ -20,7 +21,10 @@ private:
         json::Value revised;  // The answer to a revision, until the calls before it have ended.
     };
 
-    void accept();
+    void accept(int listener);
+    [[nodiscard]] bool is_operator(uid_t uid) const;
+    [[nodiscard]] bool may_decide(uid_t uid) const;
+    [[nodiscard]] json::Value list_waiting(std::string_view which, uid_t asker) const;
     void hear(std::uint64_t key);
     void revise(std::uint64_t key, const json::Value& request);
     [[nodiscard]] json::Value decide(const json::Value& request, uid_t approver) const;
@@ -31,6 +35,7 @@ private:
     std::map<std::uint64_t, Client> clients_;
     std::uint64_t last_key_ = 0;
     Poll listener_;
+    std::optional<Poll> approvers_listener_;
 };
 
 }  // namespace cordon::gatewayd

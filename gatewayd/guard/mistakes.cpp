@@ -30,6 +30,7 @@ Words context_attributes(const Plan& plan) {
                 "labels",
                 "untrusted",
                 "calls",
+                "user",
                 "params",
                 "totals"};
     if (!plan.workflow_id.empty()) known.emplace_back("workflow_id");
@@ -212,7 +213,9 @@ bool report_mistakes(const std::vector<Mistake>& mistakes) {
 json::Array asked_by_rule(const Plan& plan, const Policy& policy) {
     json::Array aliases;
     for (const SinkPlan* sink : plan.sinks()) {
-        if (has_rule_for(policy.rules(), cedar::Effect::ask, *sink)) aliases.emplace_back(sink->alias);
+        if (has_rule_for(policy.rules(), cedar::Effect::ask, *sink) ||
+            has_rule_for(policy.baseline_rules(), cedar::Effect::ask, *sink))
+            aliases.emplace_back(sink->alias);
     }
     return aliases;
 }

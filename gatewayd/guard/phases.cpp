@@ -40,7 +40,7 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
           std::ranges::count_if(plan.servers, [](const Server& each) { return !each.endpoint; })) {
     log.on_failure = [this] { defer([this] { end(Ending::audit_failed); }); };
     if (!plan.telemetry || plan.rehearsal) return;
-    telemetry_.emplace(http, *plan.telemetry, plan.run);
+    telemetry_.emplace(http, *plan.telemetry, log);
     log.on_row = [this](const audit::Cells& cells, std::string_view hash) { telemetry_->add(cells, hash); };
 }
 

@@ -49,26 +49,31 @@ cedar::Request request_for(const SinkPlan& sink) {
 }
 
 Policy::Policy(const Plan& plan) : plan_(plan) {
+    for (const auto& [path, text] : plan.baseline.policy) load(baseline_rules_, path, text);
     if (!plan.policy_files) return;
     Sha256 all;
     for (const std::string& path : *plan.policy_files) {
         const auto text = read_file(AT_FDCWD, path, cedar::max_source_bytes);
         if (!text) reject("{}: {}; a policy file must be readable and at most 1 MiB", path, last_error());
-        if (const auto added = rules_.add(*text); !added) {
-            reject("{}:{}:{}: {}", path, added.error().line, added.error().column, added.error().message);
-        }
+        load(rules_, path, *text);
         all.add(*text);
     }
     digest_ = all.hex();
-    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
-        asks_ = asks_ || rules_.effect(rule) == cedar::Effect::ask;
-        for (const std::string& name : rules_.vocabulary(rule).attributes)
+}
+
+void Policy::load(cedar::PolicySet& rules, const std::string& path, std::string_view text) {
+    const std::size_t first = rules.size();
+    if (const auto added = rules.add(text); !added)
+        reject("{}:{}:{}: {}", path, added.error().line, added.error().column, added.error().message);
+    for (std::size_t rule = first; rule < rules.size(); ++rule) {
+        asks_ = asks_ || rules.effect(rule) == cedar::Effect::ask;
+        for (const std::string& name : rules.vocabulary(rule).attributes)
             attributes_.insert(json::fold_case(name));
     }
 }
 
 Ruling Policy::on_call(Question& question, const Request& request) const {
-    if (!plan_.policy_files) return {Verdict::allow};
+    if (!has_rules()) return {Verdict::allow};
     const auto given = question.sink->arguments(request);
     if (!given) return {Verdict::deny, "(too many values)"};
     if (is_ambiguous(*given)) return {Verdict::deny, "(keys differ only in case)"};
@@ -91,7 +96,7 @@ Ruling Policy::on_call(Question& question, const Request& request) const {
 }
 
 Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size) const {
-    if (!plan_.policy_files) return {Verdict::allow};
+    if (!has_rules()) return {Verdict::allow};
     const bool is_same = question.last_response && question.last_response->first == labels;
     if (is_same && !attributes_.contains("response_size_bytes")) return question.last_response->second;
 
@@ -123,6 +128,7 @@ Policy::Context Policy::run_context(const Question& question, LabelSet labels) c
         {"labels", cedar::Value(std::move(names))},
         {"untrusted", cedar::make_bool(question.untrusted)},
         {"calls", cedar::make_long(question.calls)},
+        {"user", cedar::make_string(plan_.account)},
         {"params", cedar::make_record(std::move(parameters))},
         {"totals", cedar::make_record(std::move(totals))},
     };
@@ -156,32 +162,43 @@ Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size
     };
 }
 
+// The stricter of the two sets' rulings holds. Where they agree on more than "allow", the baseline's is
+// named, since changing the configuration would not help.
+Ruling Policy::decide(const SinkPlan& sink, const Context& own, const std::function<Context()>& other) const {
+    Ruling ours = plan_.policy_files ? decide_by(rules_, sink, own, other) : Ruling{Verdict::allow};
+    if (plan_.baseline.policy.empty() || MUTATED(baseline_rules)) return ours;
+    const Ruling theirs = decide_by(baseline_rules_, sink, own, other);
+    if (theirs.verdict == Verdict::allow || theirs.verdict > ours.verdict) return ours;
+    return {theirs.verdict, "baseline: " + theirs.rule};
+}
+
 // cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on the error
 // being skipped. Such a rule is tried again with both sets. It can then forbid, and an error that remains
 // denies, but it permits nothing.
-Ruling Policy::decide(const SinkPlan& sink, const Context& own, const std::function<Context()>& other) const {
+Ruling Policy::decide_by(const cedar::PolicySet& rules, const SinkPlan& sink, const Context& own,
+                         const std::function<Context()>& other) const {
     cedar::Request request = request_for(sink);
     request.context = cedar::make_record(own);
     std::optional<cedar::Request> with_both;
     std::optional<std::size_t> permit;
     std::optional<std::size_t> ask;
-    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
-        const cedar::Effect effect = rules_.effect(rule);
-        auto applies = rules_.applies(rule, request);
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        const cedar::Effect effect = rules.effect(rule);
+        auto applies = rule_applies(rules, rule, request);
         if (!applies) {
             if (!with_both) with_both.emplace(request).context = cedar::make_record(joined(own, other()));
-            applies = rules_.applies(rule, *with_both);
-            if (!applies) return {Verdict::deny, "(error) " + rules_.name(rule)};
+            applies = rule_applies(rules, rule, *with_both);
+            if (!applies) return {Verdict::deny, "(error) " + rules.name(rule)};
             if (effect == cedar::Effect::permit) continue;
         }
         if (!*applies) continue;
-        if (effect == cedar::Effect::forbid) return {Verdict::deny, rules_.name(rule)};
+        if (effect == cedar::Effect::forbid) return {Verdict::deny, rules.name(rule)};
         if (effect == cedar::Effect::ask && !ask) ask = rule;
         if (effect == cedar::Effect::permit && !permit) permit = rule;
     }
     if (!permit) return {Verdict::deny, "(no permit)"};
-    if (ask) return {Verdict::ask, rules_.name(*ask)};
-    return {Verdict::allow, rules_.name(*permit)};
+    if (ask) return {Verdict::ask, rules.name(*ask)};
+    return {Verdict::allow, rules.name(*permit)};
 }
 
 // Every label of the top rank, since a rule about one of them must not be hidden by another.

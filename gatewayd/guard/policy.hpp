@@ -36,6 +36,7 @@ class Policy {
 public:
     // Throws a Failure with the file, line and column.
     explicit Policy(const Plan& plan);
+    virtual ~Policy() = default;
 
     // `request` is the question's own, or one piece of it.
     [[nodiscard]] Ruling on_call(Question& question, const Request& request) const;
@@ -43,6 +44,14 @@ public:
 
     [[nodiscard]] const std::string& digest() const { return digest_; }
     [[nodiscard]] const cedar::PolicySet& rules() const { return rules_; }
+    [[nodiscard]] const cedar::PolicySet& baseline_rules() const { return baseline_rules_; }
+
+protected:
+    // Nothing for an error. Only a replay, which may not know a call's arguments, answers otherwise.
+    [[nodiscard]] virtual std::optional<bool> rule_applies(const cedar::PolicySet& rules, std::size_t rule,
+                                                           const cedar::Request& request) const {
+        return rules.applies(rule, request);
+    }
 
 private:
     using Context = cedar::Record;
@@ -53,12 +62,17 @@ private:
     [[nodiscard]] Context response_context(bool egress, LabelSet labels, std::size_t size) const;
     [[nodiscard]] Ruling decide(const SinkPlan& sink, const Context& own,
                                 const std::function<Context()>& other) const;
+    [[nodiscard]] Ruling decide_by(const cedar::PolicySet& rules, const SinkPlan& sink, const Context& own,
+                                   const std::function<Context()>& other) const;
+    [[nodiscard]] bool has_rules() const { return plan_.policy_files || !plan_.baseline.policy.empty(); }
+    void load(cedar::PolicySet& rules, const std::string& path, std::string_view text);
     [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;
     [[nodiscard]] bool is_ambiguous(const json::Value& value) const;
 
     const Plan& plan_;
     std::set<std::string> attributes_;  // Those that some rule reads, in lower case.
-    cedar::PolicySet rules_;
+    // Two sets, so that no permit of the configuration can stand in for one of the baseline.
+    cedar::PolicySet rules_, baseline_rules_;
     bool asks_ = false;  // Some rule has @approval.
     std::string digest_;
 };

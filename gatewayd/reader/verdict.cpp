@@ -159,6 +159,7 @@ private:
     // Only a report that has its head was finished, and so claims anything.
     [[nodiscard]] std::string fault_in_report() const {
         if (!report_["audit_head"].is_string()) return {};
+        if (!origins_agree()) return "the report's host, account, tags or baseline are not the audit's";
         const std::string_view ending = report_["ending"].string();
         const auto* known = std::ranges::find(endings, ending, &EndingInfo::word);
         if (known != endings.end() && report_["exit_code"].integer() != known->exit_code)
@@ -187,6 +188,13 @@ private:
             counts.is_object() ? std::ranges::all_of(counts.object(), is_reported) : counts_.fit(report_);
         if (!counted) return "the report's counts of calls are not the audit's";
         return labels_agree() ? "" : "the report's labels or trust are not the audit's";
+    }
+
+    [[nodiscard]] bool origins_agree() const {
+        constexpr std::array keys{"host", "account", "tags", "baseline_sha256", "baseline_policy_sha256"};
+        return !config_.is_object() || std::ranges::all_of(keys, [this](const char* key) {
+            return json::dump(report_[key]) == json::dump(config_[key]);
+        });
     }
 
     [[nodiscard]] bool labels_agree() const {

@@ -1,10 +1,13 @@
 #include "inspector/admit/evidence.hpp"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 #include "inspector/admit/facts.hpp"
 #include "inspector/admit/launch.hpp"
+#include "inspector/baseline/baseline.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -17,6 +20,22 @@ void append_facts(int file, std::string_view lines) {
         refuse("cannot describe the run: {}", last_error());
 }
 
+// Whose run this is. The report and the chain both have it, so that `verify` can hold one to the other.
+json::Object describe_origin(const Config& config) {
+    utsname host{};
+    must(::uname(&host), "learn this host's name");
+    json::Object tags;
+    for (const auto& [key, value] : config.tags) tags.push_back({key, value});
+    json::Object origin{{"host", host.nodename[0] == 0 ? "(none)" : printable(host.nodename)},
+                        {"account", config.plan.account},
+                        {"tags", tags}};
+    if (!config.baseline) return origin;
+    origin.push_back({"baseline_sha256", config.baseline->sha256});
+    if (!config.baseline->policy_sha256.empty())
+        origin.push_back({"baseline_policy_sha256", config.baseline->policy_sha256});
+    return origin;
+}
+
 }  // namespace
 
 void add_evidence(Launch& run) {
@@ -25,7 +44,9 @@ void add_evidence(Launch& run) {
     if (config.plan.transcript)
         run.plumbing.guard.give(gatewayd_slot::transcript, run.folder.create_released("transcript"));
 
-    Fd facts = make_memory_file(describe_configuration(config));
+    const json::Object origin = describe_origin(config);
+    for (const auto& [key, value] : origin) run.report.set(key, value);
+    Fd facts = make_memory_file(describe_configuration(config, origin));
     const int file = facts.get();
     run.plumbing.guard.lend(gatewayd_slot::facts, file);
     run.plumbing.with_servers.emplace_back([&run, file] {

@@ -48,7 +48,8 @@ std::string without_secrets(std::string url) {
 
 class Description {
 public:
-    explicit Description(const Config& config) : config_(config), plan_(config.plan) {}
+    Description(const Config& config, const json::Object& origin)
+        : config_(config), plan_(config.plan), origin_(origin) {}
 
     std::string lines() {
         add_run();
@@ -71,12 +72,11 @@ private:
     void add_run() {
         utsname host{};
         must(::uname(&host), "learn the kernel's version");
-        add("config", {{"path", config_.file.string()},
-                       {"sha256", config_.sha256},
-                       {"operator_uid", ::getuid()},
-                       {"cordon", CORDON_VERSION},
-                       {"kernel", host.release},
-                       {"signed", !config_.sign_key.empty()}});
+        json::Object run{{"path", config_.file.string()}, {"sha256", config_.sha256},
+                         {"operator_uid", ::getuid()},    {"cordon", CORDON_VERSION},
+                         {"kernel", host.release},        {"signed", !config_.sign_key.empty()}};
+        run.insert(run.end(), origin_.begin(), origin_.end());
+        add("config", std::move(run));
         constexpr std::array protocols{"frames", "text", "terminal"};
         json::Array variables;
         for (const auto& [name, value] : config_.agent.env) variables.emplace_back(name);
@@ -241,13 +241,14 @@ private:
 
     const Config& config_;
     const Plan& plan_;
+    const json::Object& origin_;
     std::string lines_;
 };
 
 }  // namespace
 
-std::string describe_configuration(const Config& config) {
-    return Description(config).lines();
+std::string describe_configuration(const Config& config, const json::Object& origin) {
+    return Description(config, origin).lines();
 }
 
 std::string describe_sandbox(std::string_view whose, const Observed& seen) {

@@ -8,7 +8,7 @@
 namespace cordon::inspector {
 
 // Each is a line for each row: its kind, a space, and its detail as JSON.
-[[nodiscard]] std::string describe_configuration(const Config& config);
+[[nodiscard]] std::string describe_configuration(const Config& config, const json::Object& origin);
 [[nodiscard]] std::string describe_sandbox(std::string_view whose, const Observed& seen);
 
 }  // namespace cordon::inspector

@@ -7,6 +7,7 @@
 #include "inspector/admit/launch.hpp"
 #include "inspector/admit/relays.hpp"
 #include "inspector/admit/screen.hpp"
+#include "inspector/baseline/approvers.hpp"
 
 namespace cordon::inspector {
 
@@ -17,6 +18,8 @@ void Launch::add_features() {
     add_relays(*this, dialer);
     dialer.start(*this);
     add_screen(*this);
+    if (config.plan.baseline.approvers)
+        plumbing.guard.give(gatewayd_slot::approvers, listen_for_approvers(folder.id));
     add_evidence(*this);   // It describes what those above have settled.
     add_addresses(*this);  // After that, since the files that it grants are not the operator's.
 }

@@ -63,6 +63,7 @@ private:
     void add_kube();
     void add_approval_commands();
     void add_settings(CLI::App* command);
+    void add_tags(CLI::App* command, const char* help);
     void add_interactive();
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
@@ -103,6 +104,10 @@ void CommandLine::add_settings(CLI::App* command) {
         ->add_option("--set-file", options_.settings_file,
                      "Lines of NAME=VALUE, for values that other accounts must not see")
         ->type_name("FILE");
+}
+
+void CommandLine::add_tags(CLI::App* command, const char* help) {
+    command->add_option("--tag", options_.tags, help)->type_name("KEY=VALUE")->allow_extra_args(false);
 }
 
 void CommandLine::add_approval_commands() {
@@ -251,6 +256,9 @@ CommandLine::CommandLine() {
     auto* run = add(app_, "run", config | state, "Run the agent once: input in, result out",
                     "cordon run cordon.toml --input record.json", run_command);
     run->add_option("--input", options_.input, "The input (default: stdin)")->type_name("FILE");
+    run->add_flag("--request", options_.request,
+                  "Stdin begins with lines of \"set NAME=VALUE\" or \"tag KEY=VALUE\", and an empty line")
+        ->excludes("--input");
     run->add_option("--output", options_.output, "Where the result goes (default: stdout)")
         ->type_name("FILE");
     run->add_option("--report", options_.report, "Where a copy of report.json goes")->type_name("FILE");
@@ -291,6 +299,8 @@ CommandLine::CommandLine() {
 
     add_approval_commands();
     add_settings(app_.get_subcommand("run"));
+    for (const char* name : {"run", "start", "shell"})
+        add_tags(app_.get_subcommand(name), "To find the run by; stored in clear; may be repeated");
     add_record_commands();
     CLI::App* scope = add(app_, "scope", json, "Assess a declared set of paths to a protected effect",
                           "cordon scope order_create.toml --evidence selftest.json", scope_command);

@@ -10,6 +10,7 @@ struct Options {
     std::string config, input, state, run;
     bool json = false;
     std::string output, report;               // run
+    bool request = false;                     // run
     std::string revision, allow;              // policy
     std::string head, key;                    // audit, scope
     bool strict = false;                      // audit verify

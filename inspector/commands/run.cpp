@@ -8,9 +8,12 @@
 #include "common/text/failure.hpp"
 #include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
+#include "inspector/baseline/obey.hpp"
 #include "inspector/commands/outputs.hpp"
+#include "inspector/commands/request.hpp"
 #include "inspector/config/parameters.hpp"
 #include "inspector/config/side_doors.hpp"
+#include "inspector/config/tags.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
 
@@ -54,7 +57,8 @@ int run_command(const Options& options) {
     // First of all, so that nothing can leave an earlier run's report to pass for this one's.
     supersede_report(options, Ending::running);
     try {
-        return run_configuration(load_config(options.config), options);
+        return run_configuration(load_config(options.config),
+                                 options.request ? with_request_head(options) : options);
     } catch (const Failure& failure) {
         supersede_report(options, failure.ending);
         throw;
@@ -66,6 +70,8 @@ int run_configuration(Config config, const Options& options) {
     const fs::path state = state_folder(options.state);
     if (!options.workspace.empty()) use_workspace(config, options.workspace);
     if (!options.resume.empty()) resume_from(config, state, options.resume);
+    config.tags = read_tags(options.tags);
+    obey_baseline(config);
     const bool interactive = config.plan.protocol == Protocol::terminal;
     Fd input = interactive ? terminal_input(options) : open_input(options.input);
     const auto terminal = interactive ? std::optional(OperatorTerminal()) : std::nullopt;

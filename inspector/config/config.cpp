@@ -131,16 +131,20 @@ void read_oversight(const Table& root, Plan& plan) {
         for (const std::string& file : policy.texts("files"))
             plan.policy_files->push_back(read_grant(policy, "files", file).source);
     }
-    if (root.has("telemetry")) {
-        const Table telemetry = root.table("telemetry");
-        telemetry.only({"otlp", "headers", "ca_file", "proxy"});
-        std::string& url = plan.telemetry.emplace(read_endpoint(telemetry, "otlp")).url;
-        while (url.ends_with('/')) url.pop_back();
-        if (!url.ends_with("/v1/traces")) url += "/v1/traces";
-    }
+    plan.telemetry = read_telemetry(root);
 }
 
 }  // namespace
+
+std::optional<Endpoint> read_telemetry(const Table& root) {
+    if (!root.has("telemetry")) return std::nullopt;
+    const Table table = root.table("telemetry");
+    table.only({"otlp", "headers", "ca_file", "proxy"});
+    Endpoint collector = read_endpoint(table, "otlp");
+    while (collector.url.ends_with('/')) collector.url.pop_back();
+    if (!collector.url.ends_with("/v1/traces")) collector.url += "/v1/traces";
+    return collector;
+}
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
     root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "result",

@@ -10,6 +10,7 @@ parts += {'inspector_config': files(
   'side_doors.cpp',
   'sinks.cpp',
   'table.cpp',
+  'tags.cpp',
   'terminal.cpp',
   'values.cpp',
   'workspace.cpp',

@@ -10,6 +10,8 @@ void read_evidence(const Table& root, Config& config);
 void read_models(const Table& models, const Table& tools, Plan& plan);
 void read_servers(const Table& root, Config& config, Pins pins);
 
+// The built-in labels, "public" first, and then those of [labels.custom].
+[[nodiscard]] std::vector<Label> define_labels(const Table& custom);
 // A label admits itself and every lower rank, never another label of the same rank.
 [[nodiscard]] LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan);
 [[nodiscard]] SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan);
@@ -23,6 +25,7 @@ enum class Answers : std::uint8_t { from_own_data, from_the_request };
 [[nodiscard]] Program read_program(const Table& table);
 [[nodiscard]] Grant read_grant(const Table& table, std::string_view key, const std::string& path);
 [[nodiscard]] Endpoint read_endpoint(const Table& table, std::string_view url_key);
+[[nodiscard]] std::optional<Endpoint> read_telemetry(const Table& root);
 // "text", or { file = PATH } or { env = NAME } with an optional prefix.
 [[nodiscard]] Variable read_variable(const Table& table, const std::string& key);
 [[nodiscard]] Secret read_secret_source(const Table& table, std::string_view file_key,

@@ -6,9 +6,7 @@
 #include <algorithm>
 
 namespace cordon::inspector {
-namespace {
 
-// /usr, a virtual environment, or an installation of Python or Node: programs, and nobody's data.
 bool holds_only_programs(const fs::path& path) {
     std::error_code absent;
     const auto has = [&](const char* name) { return fs::exists(fs::symlink_status(path / name, absent)); };
@@ -17,6 +15,8 @@ bool holds_only_programs(const fs::path& path) {
     const bool executable = fs::is_regular_file(path, absent) && ::access(path.c_str(), X_OK) == 0;
     return is_within(path, "/usr") || installation || (interpreter && executable);
 }
+
+namespace {
 
 // The narrower of the two, if one holds the other.
 fs::path overlap(const fs::path& first, const fs::path& second) {

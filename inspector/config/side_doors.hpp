@@ -9,6 +9,9 @@ struct SideDoor {
     std::string server, warning;
 };
 
+// /usr, a virtual environment, or an installation of Python or Node: programs, and nobody's data.
+[[nodiscard]] bool holds_only_programs(const fs::path& path);
+
 // Each server that can read the agent's files and has somewhere to send them. `run` and `check` both warn.
 [[nodiscard]] std::vector<SideDoor> find_side_doors(const Config& config);
 

@@ -25,16 +25,7 @@ std::size_t label_index(const Table& table, std::string_view key, std::string_vi
 
 void read_labels(const Table& table, Plan& plan) {
     table.only({"input", "input_trusted", "response_ceiling", "custom"});
-    plan.labels = {{"public", 0},    {"pii", 1},  {"confidential", 2},
-                   {"hipaa_phi", 3}, {"mnpi", 3}, {"trade_secret", 3}};
-    const Table custom = table.table("custom");
-    for (const std::string& name : custom.keys()) {
-        check_name(custom, name);
-        if (std::ranges::count(plan.labels, name, &Label::name) != 0)
-            custom.fail(name, "is built in; choose another name");
-        if (plan.labels.size() == max_labels) custom.fail(name, "at most 58 custom labels are allowed");
-        plan.labels.push_back({name, static_cast<std::int64_t>(custom.count(name, 0, 0, 1000))});
-    }
+    plan.labels = define_labels(table.table("custom"));
     table.require("input", "\"confidential\"");
     plan.input_label = LabelSet{1} << label_index(table, "input", table.text("input"), plan);
     if (!table.flag("input_trusted")) plan.untrusted_sources.emplace_back("input");
@@ -96,6 +87,19 @@ std::optional<SinkPlan> read_outlet(const Table& root, const std::string& name, 
 }
 
 }  // namespace
+
+std::vector<Label> define_labels(const Table& custom) {
+    std::vector<Label> labels{{"public", 0},    {"pii", 1},  {"confidential", 2},
+                              {"hipaa_phi", 3}, {"mnpi", 3}, {"trade_secret", 3}};
+    for (const std::string& name : custom.keys()) {
+        check_name(custom, name);
+        if (std::ranges::count(labels, name, &Label::name) != 0)
+            custom.fail(name, "is built in; choose another name");
+        if (labels.size() == max_labels) custom.fail(name, "at most 58 custom labels are allowed");
+        labels.push_back({name, static_cast<std::int64_t>(custom.count(name, 0, 0, 1000))});
+    }
+    return labels;
+}
 
 LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan) {
     LabelSet admitted = 0;

@@ -101,6 +101,8 @@ bool exceed_the_limit(const std::vector<std::string>& patterns) {
     return patterns.size() > 1000 || bytes > (64 << 10);
 }
 
+}  // namespace
+
 std::vector<std::string> read_exclude(const Table& table) {
     std::vector<std::string> patterns = table.texts("exclude");
     if (exceed_the_limit(patterns)) table.fail("exclude", std::string(exclude_limit));
@@ -115,8 +117,6 @@ std::vector<std::string> read_exclude(const Table& table) {
     }
     return patterns;
 }
-
-}  // namespace
 
 void read_workspace(const Table& root, Config& config) {
     config.workspace.agent_starts_here = !root.table("agent").has("workdir");

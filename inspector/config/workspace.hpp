@@ -29,6 +29,9 @@ struct Resumed {
 // Reads [workspace] and [home], after [labels] and [sandbox].
 void read_workspace(const Table& root, Config& config);
 
+// The table's `exclude`. Rejects a pattern that can match nothing.
+[[nodiscard]] std::vector<std::string> read_exclude(const Table& table);
+
 // For --workspace. Without a [workspace] section, the changes get the input's label as their ceiling.
 void use_workspace(Config& config, const fs::path& folder);
 

@@ -75,6 +75,10 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     if (report["memory_enforced"].is_bool() && !report["memory_enforced"].is_true())
         notes.emplace_back("memory unenforced (no cgroup)");
     if (report["container_memory_limit"].is_number()) notes.emplace_back("memory limited by the container");
+    if (report["unsent_rows"].integer().value_or(0) > 0) {
+        notes.push_back(fmt::format("the collector missed {} of {} rows, which `cordon audit export` sends",
+                                    report["unsent_rows"].digits(), tally.rows));
+    }
     if (tally.closed == 0 && tally.rows != 0) notes.emplace_back("the ending has no audit row");
 
     if (why == Ending::deadline && tally.failed != 0) {
@@ -123,6 +127,7 @@ Ending complete_report(Launch& run, Ending why) {
     }
     if (!cut_off.empty()) report.set("servers_cut_off", std::move(cut_off));
     report.set("audit_rows", tally.rows);
+    if (run.config.plan.telemetry) report.set("unsent_rows", tally.rows - tally.exported);
     report.set("audit_closed", tally.closed == 1);
 
     const auto store = [&] {

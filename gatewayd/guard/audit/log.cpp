@@ -136,6 +136,11 @@ void Log::count_removed(std::uint64_t members) {
     write_tally();
 }
 
+void Log::count_exported(std::uint64_t rows) {
+    tally_.exported += rows;
+    write_tally();
+}
+
 void Log::publish(Tally::Kept Tally::* part, const Tally::Kept& kept) {
     tally_.*part = kept;
     write_tally();

@@ -25,6 +25,7 @@ public:
 
     void count(Counted how);
     void count_removed(std::uint64_t members);
+    void count_exported(std::uint64_t rows);
     // What the run holds now. `labels` is a LabelSet.
     void publish(std::uint64_t labels, bool untrusted);
     void publish(Tally::Kept Tally::* part, const Tally::Kept& kept);

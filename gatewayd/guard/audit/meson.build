@@ -1,2 +1,2 @@
-parts += {'gatewayd_guard_audit': files('log.cpp', 'telemetry.cpp', 'transcript.cpp')}
+parts += {'gatewayd_guard_audit': files('log.cpp', 'spans.cpp', 'telemetry.cpp', 'transcript.cpp')}
 switched += 'gatewayd_guard_audit'

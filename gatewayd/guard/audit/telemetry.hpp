@@ -2,29 +2,46 @@
 // ever waits for it.
 #pragma once
 
+#include <functional>
+#include <optional>
+
+#include "common/sys/fd.hpp"
 #include "gatewayd/courier/http.hpp"
-#include "gatewayd/guard/audit/row.hpp"
+#include "gatewayd/guard/audit/log.hpp"
+#include "gatewayd/guard/audit/spans.hpp"
 
 namespace cordon::gatewayd {
 
 class Telemetry {
 public:
-    Telemetry(Http& http, const Endpoint& collector, std::string run);
+    // Creates the file `exported` in the working directory, so it comes before the guard is confined.
+    Telemetry(Http& http, const Endpoint& collector, audit::Log& log);
 
     void add(const audit::Cells& cells, std::string_view hash);
     void flush();
-    [[nodiscard]] bool busy() const { return transfer_ || !spans_.empty(); }
+    [[nodiscard]] bool busy() const { return transfer_ || spans_.bytes() > 0; }
 
 private:
     void finish_export();
 
     Http& http_;
     const Route& route_;
-    std::string run_, trace_id_;
-    std::vector<std::string> spans_;  // Encoded, waiting.
-    std::size_t queued_bytes_ = 0;
+    audit::Log& log_;
+    Fd exported_;
+    audit::Spans spans_;
+    exported::Rows under_way_;
     std::optional<Transfer> transfer_;
     Timer timer_;  // The batching delay, or the export's timeout.
 };
+
+[[nodiscard]] inline Transfer::Request export_request(const Route& collector, std::string body) {
+    return {
+        .url = collector.url, .headers = {"Content-Type: application/x-protobuf"}, .body = std::move(body)};
+}
+
+// By its status alone. The answer's words are never read.
+[[nodiscard]] inline bool was_accepted(const Transfer& transfer) {
+    return transfer.status() / 100 == 2;
+}
 
 }  // namespace cordon::gatewayd

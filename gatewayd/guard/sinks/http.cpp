@@ -48,8 +48,9 @@ class HttpCall final : public Sink {
 public:
     // One that the rules refuse has a flaw, and no URL.
     HttpCall(const HttpSink& to, Http& couriers, http::Links& links, http::Asked asked,
-             std::expected<std::string, http::Flaw> url)
+             std::expected<std::string, http::Flaw> url, std::string_view rule)
         : to_(to),
+          rule_(rule),
           couriers_(couriers),
           links_(links),
           asked_(asked),
@@ -58,6 +59,8 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return to_.sink; }
     [[nodiscard]] std::string_view identity() const override { return to_.endpoint.url; }
+
+    [[nodiscard]] std::string detail() const override { return "allow:" + std::string(rule_); }
 
     [[nodiscard]] std::optional<Refusal> closed() const override {
         if (flaw_.why.empty()) return std::nullopt;
@@ -200,6 +203,7 @@ private:
     }
 
     const HttpSink& to_;
+    std::string_view rule_;  // The first entry of `allow` that matches, as it was written.
     Http& couriers_;
     http::Links& links_;
     http::Asked asked_;
@@ -253,9 +257,9 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
         on_loopback ? http::Links::Place{index, std::string(target)} : place_of(method, target);
     if (place) index = place->sink;
     const HttpSink& to = sinks_.at(index);
-    const auto call = [&](std::expected<std::string, http::Flaw> url) {
+    const auto call = [&](std::expected<std::string, http::Flaw> url, std::string_view rule = {}) {
         const http::Asked asked{index, on_loopback, !to.endpoint.headers.empty(), method == "HEAD"};
-        return std::make_unique<HttpCall>(to, couriers_, links_, asked, std::move(url));
+        return std::make_unique<HttpCall>(to, couriers_, links_, asked, std::move(url), rule);
     };
     if (!place) return {call(std::unexpected(http::Flaw{"a path outside the sink's url"}))};
     auto rebuilt = http::rebuild(method, place->rest, head, body, terms_[index]);
@@ -267,10 +271,14 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
     const bool slash = on_loopback ? to.endpoint.url.ends_with('/') : place->rest.starts_with('/');
     std::string url = links_.url_of({index, judged.substr(rebuilt->target.path == "/" && !slash ? 1 : 0)});
     if (method == "GET" || method == "HEAD") url = links_.as_redirected(std::move(url));
-    return {call(std::move(url)),
-            {.target = rebuilt->method + ' ' + judged,
-             .headers = std::move(rebuilt->headers),
-             .body = std::move(rebuilt->body)}};
+    const std::vector<http::AllowRule>& rules = terms_[index].rules;
+    const auto rule = std::ranges::find_if(
+        rules, [&](const http::AllowRule& each) { return each.matches(method, rebuilt->target); });
+    return {
+        call(std::move(url), rule != rules.end() ? to.allow.at(rule - rules.begin()) : std::string_view()),
+        {.target = rebuilt->method + ' ' + judged,
+         .headers = std::move(rebuilt->headers),
+         .body = std::move(rebuilt->body)}};
 }
 
 }  // namespace cordon::gatewayd

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/sys/kill.hpp"
+#include "inspector/baseline/approvers.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/state/folder.hpp"
@@ -18,9 +19,25 @@ namespace {
 
 constexpr Millis look_again{300};
 
+// A run is known by its folder, or, if it is another account's, by its id alone.
+std::vector<fs::path> reachable_runs(const fs::path& state) {
+    std::vector<fs::path> runs = list_runs(state);
+    for (const std::string& id : runs_for_approvers()) {
+        if (std::ranges::count(runs, state / id) == 0) runs.emplace_back(id);
+    }
+    return runs;
+}
+
+fs::path find_reachable(const fs::path& state, const std::string& name) {
+    std::vector<fs::path> runs = reachable_runs(state);
+    std::erase_if(runs, [&name](const fs::path& run) { return !run.filename().string().starts_with(name); });
+    if (runs.size() > 1) reject("{} runs start with \"{}\"; give more of the id", runs.size(), name);
+    return runs.empty() ? find_run(state, name) : runs.front();
+}
+
 // The socket on which the answer comes. Empty if the run is not live.
 Fd ask_guard(const fs::path& run, const json::Value& request) {
-    Fd socket = connect_to_guard(run);
+    Fd socket = run.has_parent_path() ? connect_to_guard(run) : connect_as_approver(run);
     if (!socket || !write_all(socket.get(), json::dump(request) + '\n')) return {};
     return socket;
 }
@@ -31,10 +48,10 @@ json::Value short_answer(const Fd& socket, Millis patience) {
     return json::parse(read_all(socket.get(), 4096).value_or("")).value_or(json::Value());
 }
 
-std::vector<std::int64_t> waiting_numbers(const fs::path& run) {
+std::vector<std::int64_t> waiting_numbers(const fs::path& run, const char* which = "numbers") {
     std::vector<std::int64_t> numbers;
     const json::Value answer =
-        short_answer(ask_guard(run, json::Object{{"pending", "numbers"}}), gateway_timeout);
+        short_answer(ask_guard(run, json::Object{{"pending", which}}), gateway_timeout);
     for (const json::Value& number : answer.array()) numbers.push_back(number.integer().value_or(0));
     return numbers;
 }
@@ -42,7 +59,15 @@ std::vector<std::int64_t> waiting_numbers(const fs::path& run) {
 bool send_verdict(const fs::path& run, std::int64_t call, bool approved) {
     constexpr Millis busy_guard{60'000};
     const Fd socket = ask_guard(run, json::Object{{"call", call}, {"approve", approved}});
-    return short_answer(socket, busy_guard)["accepted"].is_true();
+    const json::Value answer = short_answer(socket, busy_guard);
+    if (answer["reason"].string() == "own_run") {
+        reject(
+            "run {} is your own, and the baseline lets only another member of its `approvers` decide; ask "
+            "one, "
+            "or end the run with `cordon stop`",
+            run.filename().string());
+    }
+    return answer["accepted"].is_true();
 }
 
 // Nothing at the end of the input.
@@ -91,7 +116,7 @@ int pending_command(const Options& options) {
     const fs::path state = state_folder(options.state);
     std::vector<Fd> sockets;
     for (const fs::path& run :
-         options.run.empty() ? list_runs(state) : std::vector{find_run(state, options.run)}) {
+         options.run.empty() ? reachable_runs(state) : std::vector{find_reachable(state, options.run)}) {
         if (waiting_numbers(run).empty()) continue;
         if (Fd socket = ask_guard(run, json::Object{{"pending", "calls"}}))
             sockets.push_back(std::move(socket));
@@ -102,7 +127,7 @@ int pending_command(const Options& options) {
 }
 
 int verdict_command(const Options& options, bool approved) {
-    const fs::path run = find_run(state_folder(options.state), options.run);
+    const fs::path run = find_reachable(state_folder(options.state), options.run);
     const auto call = proc::number(options.call);
     if (!call) reject("CALL is a call's number, such as 7; see `cordon pending`");
     if (!send_verdict(run, static_cast<std::int64_t>(*call), approved)) {
@@ -118,8 +143,8 @@ int watch_command(const Options& options) {
     say("Watching {} for calls that wait. Ctrl-C stops.", state.string());
     std::set<std::pair<fs::path, std::int64_t>> shown;
     while (true) {
-        for (const fs::path& run : list_runs(state)) {
-            for (const std::int64_t call : waiting_numbers(run)) {
+        for (const fs::path& run : reachable_runs(state)) {
+            for (const std::int64_t call : waiting_numbers(run, "decidable")) {
                 if (shown.emplace(run, call).second && !put_to_operator(run, call)) return 0;
             }
         }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/text/failure.hpp"
+#include "inspector/baseline/obey.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/config/parameters.hpp"
@@ -13,6 +14,7 @@ namespace cordon::inspector {
 int try_command(const Options& options) {
     Config config = load_config(options.config, Pins::optional);
     set_parameters(config.plan, options.settings, options.settings_file);
+    obey_baseline(config);
     config.plan.transcript.reset();
     const Fd plan = make_memory_file(pack(config.plan));
     const int inherited = must(::fcntl(plan.get(), F_DUPFD, 0), "copy a descriptor");

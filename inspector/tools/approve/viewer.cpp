@@ -50,6 +50,7 @@ std::string call_as_text(const json::Value& call) {
         fmt::format("\nrun {}, call {}, to {}\n  asked because: {}\n  labels: {}\n  denied in: {} s\n",
                     call["run"].string(), call["call"].digits(), call["sink"].string(),
                     call["reason"].string(), call["labels"].string(), call["seconds_left"].digits());
+    text += fmt::format("  account: {}\n", json::dump(call["account"]));
     for (const char* part : {"target", "headers", "arguments"}) {
         if (call.find(part) == nullptr) continue;
         text += fmt::format("  {}: ", part);

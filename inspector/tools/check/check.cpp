@@ -1,4 +1,5 @@
 // cordon check
+#include "inspector/baseline/obey.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/tools/check/checks.hpp"
@@ -8,6 +9,7 @@ namespace {
 
 // If one of these fails, a launch would too, so none is rehearsed.
 constexpr std::array preconditions{
+    describe_baseline,
     check_host,
     check_digests,
 };
@@ -42,6 +44,7 @@ int check_command(const Options& options) {
     std::optional<Config> config;
     list.attempt("configuration", [&] {
         config = load_config(options.config);
+        obey_baseline(*config);
         check_exposure(*config, state, {});
         return options.config;
     });

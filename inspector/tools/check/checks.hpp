@@ -9,6 +9,7 @@ namespace cordon::inspector {
 using Check = void(const Config& config, Checklist& list);
 using RehearsalCheck = void(const Config& config, const Rehearsal& found, Checklist& list);
 
+Check describe_baseline;
 Check check_host;
 Check check_digests;
 

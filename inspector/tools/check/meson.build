@@ -1,4 +1,5 @@
 parts += {'inspector_tools_check': files(
+  'baseline.cpp',
   'check.cpp',
   'checklist.cpp',
   'flows.cpp',

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "inspector/baseline/obey.hpp"
 #include "inspector/console.hpp"
 #include "inspector/tools/kube/objects.hpp"
 
@@ -118,6 +119,8 @@ void tell_what_is_left(const Plan& plan, const kube::Needs& needs, const KubeOpt
     for (const Address& address : kube::loopback_destinations(plan))
         complain(
             fmt::format("warning: in a pod, {} is the pod itself; name a Service instead", address.host));
+    if (plan.baseline.approvers)
+        complain("the image needs the baseline's group of approvers, unless the baseline gives its number");
     if (plan.approvals)
         complain("warning: a call that needs approval is denied, unless someone approves it inside its pod");
 }
@@ -126,7 +129,8 @@ void tell_what_is_left(const Plan& plan, const kube::Needs& needs, const KubeOpt
 
 int kube_command(const std::string& config_file, bool as_json, KubeOptions options) {
     const Table root = Table::load(config_file);
-    const Config config = read_config(root, config_file);
+    Config config = read_config(root, config_file);
+    obey_baseline(config);
     check_fit_for_a_pod(root, config);
     if (options.name.empty()) options.name = name_after(root.folder());
     check_object_name("--name", options.name, "-", longest_job_name);
@@ -139,7 +143,7 @@ int kube_command(const std::string& config_file, bool as_json, KubeOptions optio
         reject("--seccomp must be a path under the kubelet's seccomp folder, such as cordon.seccomp.json");
     }
 
-    const kube::Needs needs = kube::find_needs(root);
+    const kube::Needs needs = kube::find_needs(root, config.baseline.get());
     json::Value job = object_of("batch/v1", "Job", options.name, options);
     job.set("spec", kube::job_spec(config, needs, options));
     // The Job is last, so that no pod starts before its policy exists.

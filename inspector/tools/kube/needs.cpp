@@ -13,8 +13,11 @@ namespace {
 
 constexpr std::size_t config_map_limit = 1 << 20;
 
-fs::path in_pod(const std::string& written) {
-    const fs::path path = (fs::path(job_folder) / written).lexically_normal();
+// The baseline and the files that it names keep their places, since a run looks for it nowhere else.
+fs::path in_pod(const Table& table, const std::string& written) {
+    const bool is_baseline = table.origin("").starts_with(std::string(baseline_path) + ':');
+    const fs::path folder = is_baseline ? fs::path(baseline_path).parent_path() : fs::path(job_folder);
+    const fs::path path = (folder / written).lexically_normal();
     return path.has_filename() ? path : path.parent_path();
 }
 
@@ -24,7 +27,7 @@ void add_file(const Table& table, std::string_view key, const std::string& writt
     // A PEM file often holds a key beside its certificates.
     if (content->contains("PRIVATE KEY-----"))
         table.fail(key, fmt::format("{} holds a private key, which would be printed; remove it", written));
-    needs.files[in_pod(written)] = *content;
+    needs.files[in_pod(table, written)] = *content;
 }
 
 // The file's name, as `kubectl create secret --from-file` would choose, if it is allowed and still free.
@@ -40,7 +43,7 @@ std::string secret_key(const fs::path& file, const Needs& needs) {
 void add_secret(const Table& table, std::string_view file_key, std::string_view variable_key, Needs& needs) {
     if (table.has(variable_key)) needs.secret_variables.insert(table.text(variable_key));
     if (!table.has(file_key)) return;
-    const fs::path file = in_pod(table.text(file_key));
+    const fs::path file = in_pod(table, table.text(file_key));
     needs.secret_files.try_emplace(file, secret_key(file, needs));
 }
 
@@ -55,9 +58,15 @@ void add_peer(const Table& peer, Needs& needs) {
     for (const std::string& folder : peer.texts("write")) {
         if (!fs::is_directory(peer.resolve("write", folder)))
             peer.fail("write", "a pod can be given only folders to write to; name the file's folder");
-        needs.writable.insert(in_pod(folder));
+        needs.writable.insert(in_pod(peer, folder));
     }
     if (peer.has("user")) peer.fail("user", "a pod has one user; remove this key");
+}
+
+void add_baseline(const Table& baseline, Needs& needs) {
+    needs.files[baseline_path] = baseline.source();
+    for (const std::string& file : baseline.texts("policy")) add_file(baseline, "policy", file, needs);
+    add_peer(baseline.table("telemetry"), needs);
 }
 
 }  // namespace
@@ -68,13 +77,14 @@ std::string Needs::config_map_name(std::string_view job) const {
     return fmt::format("{}-{}", job, digest.hex().substr(0, 12));
 }
 
-Needs find_needs(const Table& root) {
+Needs find_needs(const Table& root, const Baseline* baseline) {
     Needs needs;
-    needs.files[in_pod("cordon.toml")] = root.source();
+    needs.files[fs::path(job_folder) / "cordon.toml"] = root.source();
     for (const Table& peers : {root.table("servers"), root.table("models"), root.table("http")}) {
         for (const std::string& name : peers.keys()) add_peer(peers.table(name), needs);
     }
-    add_peer(root.table("telemetry"), needs);
+    if (baseline != nullptr) add_baseline(baseline->document, needs);
+    if (baseline == nullptr || !baseline->telemetry) add_peer(root.table("telemetry"), needs);
     add_secret(root.table("audit"), "sign_key", "", needs);
     const Table policy = root.table("policy"), transcript = root.table("transcript");
     for (const std::string& file : policy.texts("files")) add_file(policy, "files", file, needs);

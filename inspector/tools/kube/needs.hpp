@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "inspector/baseline/baseline.hpp"
 #include "inspector/config/table.hpp"
 
 namespace cordon::inspector::kube {
@@ -23,7 +24,7 @@ struct Needs {
     [[nodiscard]] std::string config_map_name(std::string_view job) const;
 };
 
-// Opens no secret.
-[[nodiscard]] Needs find_needs(const Table& root);
+// Opens no secret. `baseline` is null on a host without one.
+[[nodiscard]] Needs find_needs(const Table& root, const Baseline* baseline);
 
 }  // namespace cordon::inspector::kube

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
+#include "inspector/baseline/baseline.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/init/weaker.hpp"
@@ -84,7 +85,7 @@ std::string model_of(const Table& usual, const Provider& provider) {
     }
     std::vector<std::string> allowed = usual.texts("allow");
     if (!variable(provider.model).empty()) allowed.push_back(variable(provider.model));
-    return toml + assignment("allow", toml_list(allowed)) + "ceiling = \"confidential\"\n";
+    return toml + assignment("allow", toml_list(allowed));
 }
 
 std::string as_written(const Table& table) {
@@ -94,6 +95,16 @@ std::string as_written(const Table& table) {
         toml += assignment(key, table.source().substr(begin, end - begin));
     }
     return toml;
+}
+
+// A project is confidential, unless the baseline says that it is more than that.
+std::pair<std::string, std::string> label_and_its_definition() {
+    const std::optional<Baseline> baseline = load_baseline();
+    const Label usual{"confidential", 2};
+    if (!baseline || !baseline->min_label || baseline->min_label->rank < usual.rank) return {usual.name, ""};
+    const auto& [name, rank] = *baseline->min_label;
+    const bool custom = baseline->document.table("labels").table("custom").has(name);
+    return {name, custom ? fmt::format("custom.{} = {}\n", toml_key(name), rank) : ""};
 }
 
 }  // namespace
@@ -118,12 +129,14 @@ Composed compose(const Agent& agent, const fs::path& project, const StartOptions
     for (const fs::path& view : installation.views)
         toml += assignment(view.string(), toml_string(view.string()));
     toml += "\n[limits]\n" + as_written(preset.table("limits"));
-    toml += "\n[labels]\ninput = \"confidential\"\n";
-    toml += "\n[models.main]\n" + model_of(model, provider);
+    const auto [label, definition] = label_and_its_definition();
+    const std::string ceiling = assignment("ceiling", toml_string(label));
+    toml += "\n[labels]\n" + assignment("input", toml_string(label)) + definition;
+    toml += "\n[models.main]\n" + model_of(model, provider) + ceiling;
     toml += "\n[workspace]\n" + assignment("path", toml_string(project.string()));
-    toml += assignment("exclude", toml_list(options.exclude)) + "ceiling = \"confidential\"\n";
-    toml += "\n[home]\nceiling = \"confidential\"\n";
-    toml += "\n[terminal]\nceiling = \"confidential\"\n";
+    toml += assignment("exclude", toml_list(options.exclude)) + ceiling;
+    toml += "\n[home]\n" + ceiling;
+    toml += "\n[terminal]\n" + ceiling;
     return {toml, std::string(provider.is_set() ? "" : provider.key)};
 }
 

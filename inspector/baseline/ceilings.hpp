@@ -1,0 +1,12 @@
+// Holds each way off the host, or onto its disk, to the ceiling that the baseline gives that destination.
+#pragma once
+
+#include "inspector/baseline/baseline.hpp"
+#include "inspector/config/config.hpp"
+
+namespace cordon::inspector {
+
+// Refuses a configuration under which a destination could get more than that.
+void check_ceilings(const Baseline& baseline, const Config& config);
+
+}  // namespace cordon::inspector
