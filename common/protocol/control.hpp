@@ -34,7 +34,8 @@ inline constexpr int loopback_port = 8400;
 namespace uids {
 inline constexpr uid_t inspector = 60800, watcher = 60801, bridge = 60802, gatewayd = 60803, agent = 60804;
 inline constexpr uid_t dialer = 60805, screen = 60806, collector = 60807, reader = 60808, relay = 60809;
-inline constexpr uid_t first_server = 60810;   // And max_servers from there.
+inline constexpr uid_t first_server = 60810;  // And max_servers from there.
+inline constexpr uid_t keeper = 60878, fetcher = 60879;
 inline constexpr uid_t first_courier = 60880;  // And max_couriers from there.
 inline constexpr uid_t last = 61183;
 }  // namespace uids

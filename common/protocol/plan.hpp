@@ -38,12 +38,16 @@ struct Limits {
     }
 };
 
-// Names where a secret is. Only gatewayd reads it.
+// Names where a secret is. The guard never reads it.
 struct Secret {
     std::string file, variable;
     std::string origin;  // "cordon.toml:12", for errors.
-    [[nodiscard]] bool given() const { return !file.empty() || !variable.empty(); }
-    void fields(auto& visit) { visit(file, variable, origin); }
+    std::vector<std::string> command;
+    std::string folder;  // Where the command starts.
+    Millis refresh{};    // How long after one run of the command the next begins.
+    bool kept = false;   // In a courier's plan: its value comes from the keeper.
+    [[nodiscard]] bool given() const { return !file.empty() || !variable.empty() || !command.empty(); }
+    void fields(auto& visit) { visit(file, variable, origin, command, folder, refresh, kept); }
 };
 
 struct SecretHeader {
@@ -52,10 +56,21 @@ struct SecretHeader {
     void fields(auto& visit) { visit(name, prefix, value); }
 };
 
+// What the operator has said of a server's OAuth. All but the first two may be empty.
+struct OAuth {
+    std::string server;  // Its name.
+    std::string config;  // The file that names it.
+    std::string client_id, redirect_uri;
+    Secret client_secret;
+    std::vector<std::string> scopes;
+    void fields(auto& visit) { visit(server, config, client_id, redirect_uri, client_secret, scopes); }
+};
+
 struct Endpoint {
     std::string url, proxy, ca_file;
     std::vector<SecretHeader> headers;
-    void fields(auto& visit) { visit(url, proxy, ca_file, headers); }
+    std::optional<OAuth> oauth;
+    void fields(auto& visit) { visit(url, proxy, ca_file, oauth, headers); }
 };
 
 enum class Era : std::uint8_t { detect, legacy, modern };

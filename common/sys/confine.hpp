@@ -16,7 +16,7 @@ class Confined {
     friend std::optional<Confined> confine(const Filter& filter);
 };
 
-enum class Keep : std::uint8_t { nothing, cap_kill };
+enum class Keep : std::uint8_t { nothing, cap_kill, cap_dac_override };
 
 // If root, becomes `uid` with that gid and no groups. Drops every other capability, sets
 // no-new-privileges and turns non-dumpable.

@@ -12,10 +12,10 @@ bool same_address(const SocketAddress& one, const SocketAddress& other) {
 
 }  // namespace
 
-Line::Line(const Address& address, Fd channel)
+Line::Line(const Address& address, Scopes allowed, Fd channel)
     : host_(address.host),
       channel_(std::move(channel)),
-      resolver_(address, [this](Resolver::Found found) { take_addresses(std::move(found)); }) {
+      resolver_(address, allowed, [this](Resolver::Found found) { take_addresses(std::move(found)); }) {
     poll_.emplace(channel_.get(), [this](int) { hear_client(); });
 }
 

@@ -7,7 +7,7 @@ namespace cordon::dialer {
 
 class Line {
 public:
-    Line(const Address& address, Fd channel);
+    Line(const Address& address, Scopes allowed, Fd channel);
 
     [[nodiscard]] const std::string& host() const { return host_; }
 

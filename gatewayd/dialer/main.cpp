@@ -96,7 +96,10 @@ void start(std::list<Line>& lines, const Confined& proof) {
     for (Line& line : lines) {
         line.resolve(proof, [&lines, &line, unresolved, proof](int error) {
             if (*unresolved == 0) return;  // Another has failed.
-            if (error != 0) {
+            if (error == Resolver::out_of_scope) {
+                *unresolved = 0;
+                report_failure(Ending::bad_configuration, line.host() + " has no address that may be used");
+            } else if (error != 0) {
                 *unresolved = 0;
                 report_failure(Ending::refused,
                                fmt::format("cannot resolve {}: {}; check the URL, or set proxy", line.host(),
@@ -121,9 +124,11 @@ int dialer_main(const std::vector<std::string>& args) {
     std::list<Line> lines;
     int slot = dialer_slot::first_channel;
     for (const std::string& text : std::span(args).subspan(1)) {
-        const auto address = parse_address(text);
+        const std::size_t slash = text.find('/');
+        const auto address = parse_address(text.substr(0, slash));
         if (!address) reject("{} is not a host and a port", text);
-        lines.emplace_back(*address, Fd(slot++));
+        const Scopes allowed = slash == text.npos ? every_scope : std::stoi(text.substr(slash + 1));
+        lines.emplace_back(*address, allowed, Fd(slot++));
     }
     const Confined proof = confine_dialer();
     start(lines, proof);

@@ -5,7 +5,8 @@
 
 namespace cordon::dialer {
 
-// Arguments: "dialer", then the "host:port" of each channel.
+// Arguments: "dialer", then the "host:port" of each channel. With "/N" after it, only addresses in those
+// Scopes are used.
 int dialer_main(const std::vector<std::string>& args);
 
 }  // namespace cordon::dialer

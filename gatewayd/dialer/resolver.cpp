@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t max_addresses = 16;
 
-Resolver::Found resolve(const Address& address) {
+Resolver::Found resolve(const Address& address, Scopes allowed) {
     const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
     Resolver::Found found;
@@ -22,14 +22,16 @@ Resolver::Found resolve(const Address& address) {
         SocketAddress& copy = found.addresses.emplace_back();
         copy.size = each->ai_addrlen;
         std::memcpy(&copy.bytes, each->ai_addr, copy.size);
+        if ((only(scope_of(copy.bytes)) & allowed) == 0) found.addresses.pop_back();
     }
+    if (found.addresses.empty()) found.error = Resolver::out_of_scope;
     return found;
 }
 
 }  // namespace
 
-Resolver::Resolver(Address address, std::function<void(Found)> done)
-    : address_(std::move(address)), done_(std::move(done)) {
+Resolver::Resolver(Address address, Scopes allowed, std::function<void(Found)> done)
+    : address_(std::move(address)), allowed_(allowed), done_(std::move(done)) {
     uv_sem_init(&wanted_, 0);
     finished_.data = this;
     uv_async_init(uv_default_loop(), &finished_, [](uv_async_t* handle) {
@@ -57,7 +59,7 @@ void Resolver::look_up() {
 void Resolver::work() {
     for (;;) {
         uv_sem_wait(&wanted_);
-        Found found = resolve(address_);
+        Found found = resolve(address_, allowed_);
         const std::lock_guard lock(mutex_);
         found_ = std::move(found);
         uv_async_send(&finished_);

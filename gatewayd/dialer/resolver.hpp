@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "common/http/scope.hpp"
 #include "common/sys/loop.hpp"
 #include "common/text/url.hpp"
 
@@ -19,13 +20,16 @@ struct SocketAddress {
 // Lives as long as the process, since a lookup cannot be interrupted.
 class Resolver {
 public:
+    static constexpr int out_of_scope =
+        1;  // The name has addresses, but none in the scopes that are allowed.
+
     struct Found {
-        int error = 0;  // From getaddrinfo.
+        int error = 0;  // From getaddrinfo, or `out_of_scope`.
         std::vector<SocketAddress> addresses;
     };
 
     // Starts the thread, which does nothing until it is asked. `done` is called from the loop.
-    Resolver(Address address, std::function<void(Found)> done);
+    Resolver(Address address, Scopes allowed, std::function<void(Found)> done);
 
     // Does nothing while a lookup is under way.
     void look_up();
@@ -34,6 +38,7 @@ private:
     [[noreturn]] void work();
 
     const Address address_;
+    const Scopes allowed_;
     std::function<void(Found)> done_;
     bool busy_ = false;
     uv_sem_t wanted_{};

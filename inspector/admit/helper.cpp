@@ -20,6 +20,8 @@ Helper::Helper(Role& role, Pipe report)
     : name(role.name),
       lingers(role.lingers),
       has_loop(role.has_loop),
+      confined(role.confined),
+      capabilities(role.capabilities),
       process(reporting_to(role.command, report.write)),
       report_(std::move(report.read)) {
     // A parent-death signal would not survive the helper's change of user. This does.

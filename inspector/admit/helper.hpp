@@ -12,6 +12,8 @@ struct Role {
     // It has work left when the guard has gone, such as a terminal to restore, and gets a moment for that.
     bool lingers = false;
     bool has_loop = true;
+    std::uint64_t capabilities = 0;  // Those that it may keep, one bit each.
+    bool confined = true;            // False only for a keeper that acts with the operator's powers.
 };
 
 class Helper {
@@ -24,7 +26,8 @@ public:
     [[nodiscard]] const Pipe& tie() const { return tie_; }
 
     const std::string name;
-    const bool lingers, has_loop;
+    const bool lingers, has_loop, confined;
+    const std::uint64_t capabilities;
     Process process;
 
 private:

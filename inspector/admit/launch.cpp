@@ -359,7 +359,11 @@ void Launch::check_confined() const {
     check("cordon-bridge", *bridge, {.has_loop = true});
     check("cordon-watcher", *watcher, {.capabilities = 1U << CAP_KILL});
     check("cordon-gatewayd", *gatewayd, {.has_loop = true});
-    for (const Helper& helper : helpers) check(helper.name, helper.process, {.has_loop = helper.has_loop});
+    for (const Helper& helper : helpers) {
+        if (!helper.confined) continue;
+        check(helper.name, helper.process,
+              {.capabilities = helper.capabilities, .has_loop = helper.has_loop});
+    }
 }
 
 // Any other byte is an ending, and gatewayd has already told the operator of its own.
