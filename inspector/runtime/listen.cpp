@@ -44,6 +44,9 @@ bool bind_ipv4(int socket, const Address& address, std::size_t alias) {
 bool bind_ipv6(int socket, const Address& address) {
     sockaddr_in6 place{AF_INET6, htons(address.port)};
     ::inet_pton(AF_INET6, address.host.c_str(), &place.sin6_addr);
+    // Docker turns IPv6 off. This setting belongs to the network that opens it, which is the sandbox's.
+    const Fd off(::open("/proc/sys/net/ipv6/conf/lo/disable_ipv6", O_WRONLY | O_CLOEXEC));
+    if (off) write_all(off.get(), "0");
     in6_ifreq request{place.sin6_addr, 128, loopback_index};
     if (::ioctl(socket, SIOCSIFADDR, &request) != 0 && errno != EEXIST) return false;
     // A new address is tentative for a moment.

@@ -178,3 +178,12 @@ result(bodies=[link.getresponse().read().decode() for link in links])""")
         paths = [f"/{n}" for n in range(299)]
         assert run.wait().result["bodies"] == paths and not run.audit("refusal")
         assert sorted(each.path for each in api.requests) == sorted(paths), "one that was given up is never sent"
+
+
+@pytest.mark.parametrize("host, address", [("localhost", "127.0.0.1"), ("[::1]", "::1"), ("127.0.0.9", "127.0.0.9")])
+def test_a_sink_on_the_hosts_loopback_keeps_its_address(either_site, host, address):
+    with contextlib.closing(Listener(address=address)) as api:
+        url = f"http://{host}:{api.port}"
+        either_site.config["http"] = {"api": {"url": url, "allow": ["GET /*"], "ceiling": "confidential"}}
+        either_site.agent(GET + f"result(replies=[get('{url}/a'), get(os.environ['CORDON_HTTP_API'] + '/b')])")
+        assert reasons(either_site.run(umask=0o077).result["replies"]) == [200, 200]
