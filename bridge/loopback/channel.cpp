@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
+#include <string>
 #include <utility>
 
 namespace cordon::bridge {
@@ -40,11 +41,23 @@ void Channel::decrypt() {
 
 void Channel::write(std::initializer_list<std::string_view> parts) {
     if (!session_) return socket_.write(parts);
+    // Each record costs the client a turn of its loop, so small parts share one.
+    std::string joined;
     for (const std::string_view part : parts) {
-        if (!part.empty() && SSL_write(session_.get(), part.data(), static_cast<int>(part.size())) <= 0)
-            session_ended_ = true;
+        if (joined.size() + part.size() <= SSL3_RT_MAX_PLAIN_LENGTH) {
+            joined += part;
+            continue;
+        }
+        encrypt(std::exchange(joined, {}));
+        encrypt(part);
     }
+    encrypt(joined);
     send_records();
+}
+
+void Channel::encrypt(std::string_view bytes) {
+    if (!bytes.empty() && SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())) <= 0)
+        session_ended_ = true;
 }
 
 void Channel::send_records() {

@@ -30,6 +30,7 @@ public:
 
 private:
     void decrypt();
+    void encrypt(std::string_view bytes);
     void send_records();
 
     Tls* offered_;  // Until the first byte.

@@ -5,6 +5,12 @@
 #include <openssl/x509v3.h>
 
 namespace cordon::courier {
+namespace {
+
+// A buffer is wiped when it is freed, so a large one would be most of a small reply's cost.
+constexpr std::size_t first_read = 16 << 10;
+
+}  // namespace
 
 Connection::Connection(Fd socket)
     : socket_(std::move(socket)),
@@ -45,7 +51,9 @@ Connection::Io Connection::read(Buffer& input) {
     // A read could take the rest of the handshake, and nothing would be left to wake the write.
     if (write_needs_input_) return Io::blocked;
     ERR_clear_error();
-    const int got = BIO_read(layers_.get(), input.room(max_data).data(), max_data);
+    const std::size_t wanted = in_bulk_ ? max_data : first_read;
+    const int got = BIO_read(layers_.get(), input.room(wanted).data(), static_cast<int>(wanted));
+    in_bulk_ = got >= static_cast<int>(first_read);
     if (got > 0) {
         input.commit(static_cast<std::size_t>(got));
         return Io::moved;

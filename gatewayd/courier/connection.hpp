@@ -37,6 +37,7 @@ private:
     std::unique_ptr<BIO, void (*)(BIO*)> layers_;
     std::vector<SSL*> sessions_;  // Owned by their layers.
     int blocked_on_ = 0;
+    bool in_bulk_ = false;  // The last read was a large one.
     bool write_needs_input_ = false;
     bool has_sent_ = false;  // Through the top layer, whose handshake is then over.
     Poll poll_;              // Last, so that it stops before the socket closes.

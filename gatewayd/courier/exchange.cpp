@@ -9,6 +9,8 @@ namespace {
 // After these, other exchanges and the guard's messages get their turn. That costs a millisecond, so a turn
 // has room for a whole window of TLS records.
 constexpr int steps_in_a_turn = 128;
+// Up to this size, the messages of one turn go to the guard together, which then wakes only once.
+constexpr std::size_t small_message = 16 << 10;
 
 }  // namespace
 
@@ -86,9 +88,11 @@ void Exchange::advance() {
     tell_content();
     if (end_ && end_ != End::whole) connection_.reset();
     if (connection_) connection_->wait();
-    if (!end_ || !content_.empty()) return;
-    tell(Kind::end, static_cast<int>(*end_));
-    std::function{over_}();
+    const bool is_over = end_ && content_.empty();
+    if (is_over) tell(Kind::end, static_cast<int>(*end_));
+    if (!untold_.empty()) guard_.write({untold_.view()});
+    untold_.clear();
+    if (is_over) std::function{over_}();
 }
 
 // False if nothing can move now.
@@ -200,7 +204,13 @@ void Exchange::tell_of_removal() {
 void Exchange::tell(Kind kind, int detail, std::string_view body) {
     const Header header{id_, static_cast<std::uint32_t>(body.size()), kind,
                         static_cast<std::uint16_t>(detail)};
-    guard_.write({header.bytes(), body});
+    if (body.size() <= small_message) {
+        untold_.append(header.bytes());
+        untold_.append(body);
+        return;
+    }
+    guard_.write({untold_.view(), header.bytes(), body});
+    untold_.clear();
 }
 
 }  // namespace cordon::courier

@@ -48,6 +48,7 @@ private:
     Buffer request_, unsent_;  // The request waits in the first while a tunnel is opened.
     Buffer received_;          // From the connection, not yet parsed.
     Buffer content_;           // Free of secrets, and waiting for room in the guard.
+    Buffer untold_;            // Messages for the guard, until the end of the turn.
     std::size_t room_ = window;
     std::unique_ptr<Connection> connection_;
     std::optional<ResponseReader> response_;
