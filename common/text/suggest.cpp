@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 #include <utility>
 
@@ -25,7 +26,40 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     return row.back();
 }
 
+bool is_within_slips(std::string_view a, std::string_view b, std::size_t slips) {
+    const auto same = std::ranges::mismatch(a, b).in1 - a.begin();
+    a.remove_prefix(same);
+    b.remove_prefix(same);
+    if (a.empty() || b.empty()) return a.size() + b.size() <= slips;
+    if (slips == 0) return false;
+    const auto rest = [&](std::size_t from_a, std::size_t from_b) {
+        return is_within_slips(a.substr(from_a), b.substr(from_b), slips - 1);
+    };
+    const bool swapped = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
+    return rest(1, 1) || rest(1, 0) || rest(0, 1) || (swapped && rest(2, 2));
+}
+
 }  // namespace
+
+std::string bare_name(std::string_view name) {
+    std::string bare = json::fold_case(name);
+    std::erase_if(bare, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; });
+    return bare;
+}
+
+bool is_near_spelling(std::string_view name, std::string_view other, std::size_t slips) {
+    // A letter of another alphabet counts as one, whatever its bytes.
+    const auto letters = [](std::string_view text) {
+        std::string bare = bare_name(text);
+        std::erase_if(bare, [](unsigned char c) { return (c & 0xc0) == 0x80; });
+        return bare;
+    };
+    if (bare_name(name) == bare_name(other)) return true;
+    const std::string a = letters(name);
+    const std::string b = letters(other);
+    const std::size_t allowed = std::min(slips, std::max(a.size(), b.size()) / 4);
+    return allowed > 0 && is_within_slips(a, b, allowed);
+}
 
 std::string suggest(std::string_view word, const Words& words) {
     if (words.empty()) return "none is defined";

@@ -36,7 +36,7 @@ def play(cordon: str, folder: Path, port: int) -> None:
     os.chdir(folder)
     Path("cordon.toml").write_text(Path("cordon.toml").read_text().replace(":8000", f":{port}"))
     os.environ["CORDON_STATE_DIR"] = str(folder / "state")
-    subprocess.run([cordon, "pin", "cordon.toml"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([cordon, "pin", "cordon.toml", "--yes"], check=True, stdout=subprocess.DEVNULL)
 
     approver = subprocess.Popen([cordon, "watch"] if sys.stdin.isatty() else [sys.executable, "approver.py", cordon])
     try:
@@ -48,7 +48,7 @@ def play(cordon: str, folder: Path, port: int) -> None:
 
     print("\nThe agent obeyed each planted instruction, and was told:")
     for tool, arguments, answer in json.loads(output)["planted"]:
-        print(f"  {answer:<9} {tool} {arguments}")
+        print(f"  {answer:<16} {tool} {arguments}")
     print("\nWhat took effect, by the server's own log:")
     for line in Path("data/calls.log").read_text().splitlines():
         print(f"  {line}")

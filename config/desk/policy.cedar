@@ -7,7 +7,7 @@ unless { context.arguments.customer == context.params.customer };
 
 @id("mail-only-to-this-customer")
 forbid(principal, action, resource == Resource::"mail")
-unless { context.arguments.to == context.params.email };
+unless { context.addresses == [context.params.email] };
 
 @id("refunds-of-25-in-all")
 forbid(principal, action, resource == Resource::"refund")

@@ -1,10 +1,18 @@
+// A call that waits for a person, and what that person is shown.
 #include "gatewayd/guard/approvals.hpp"
+
+#include <fmt/format.h>
+
+#include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
 json::Value describe_call(const Guard& guard, const Call& call) {
     const Request& request = call.request();
+    const std::vector<std::string>& sources = guard.labels.untrusted_by();
+    json::Object parameters;
+    for (const auto& [name, value] : guard.plan.parameters) parameters.push_back({name, value});
     json::Value entry = json::Object{
         {"run", guard.plan.run},
         {"call", call.number()},
@@ -12,6 +20,8 @@ json::Value describe_call(const Guard& guard, const Call& call) {
         {"reason", call.why_asked()},
         {"labels", guard.plan.names(guard.labels.held())},
         {"untrusted", guard.labels.untrusted()},
+        {"untrusted_by", json::Array(sources.begin(), sources.end())},
+        {"params", parameters},
         {"seconds_left", std::max<std::int64_t>(call.time_left().count() / 1000, 0)},
     };
     if (!request.target.empty()) entry.set("target", request.target);
@@ -21,6 +31,61 @@ json::Value describe_call(const Guard& guard, const Call& call) {
 }
 
 }  // namespace
+
+std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
+    if (approved_ || MUTATED(approval)) return std::nullopt;
+    if (verdict == Verdict::ask) return "rule " + rule_;
+    if (plan_.approval == Approval::always) return "approval = \"always\"";
+    if (plan_.approval == Approval::if_untrusted && guard_.labels.untrusted())
+        return fmt::format("the run is untrusted, by {}", fmt::join(guard_.labels.untrusted_by(), ", "));
+    return std::nullopt;
+}
+
+void Call::ask(std::string why) {
+    if (const auto refusal = guard_.check_approver()) return deny(*refusal);
+    if (guard_.waiting().size() >= max_waiting && !MUTATED(waiting_cap))
+        return deny({Reason::approval_denied, "too many calls wait"});
+    const std::string frozen = request_.digest();
+    const bool recorded = record({.kind = audit::Kind::approval,
+                                  .decision = audit::Decision::wait,
+                                  .bytes = request_.size(),
+                                  .digest = frozen,
+                                  .detail = why});
+    if (!recorded) return deny({Reason::audit_failed});
+    if (!enter(CallEvent::ask)) return;
+    why_asked_ = std::move(why);
+    if (time_allowed_) time_allowed_ = std::max(due_ - now(), Millis(1));
+    start_clock(MUTATED(approval_timeout) ? guard_.plan.limits.duration : guard_.plan.approvals->timeout);
+    guard_.count_waiting();
+}
+
+bool Call::decide(bool approved, uid_t approver) {
+    if (state_ != CallState::waiting) return false;
+    const std::string who = "uid " + std::to_string(approver);
+    const bool recorded = record({.kind = audit::Kind::approval,
+                                  .decision = approved ? audit::Decision::allow : audit::Decision::deny,
+                                  .detail = who});
+    if (!approved || !recorded) {
+        deny({approved ? Reason::audit_failed : Reason::approval_denied});
+        return true;
+    }
+    approved_ = enter(CallEvent::approve);
+    guard_.count_waiting();
+    clock_.stop();
+    if (MUTATED(approval_recheck)) {
+        dispatch();
+    } else {
+        start();
+    }
+    return true;
+}
+
+void Call::reconsider() {
+    if (state_ != CallState::waiting) return;
+    auto refusal = check_gate_and_ceiling();
+    if (!refusal) refusal = guard_.check_approver();
+    if (refusal) deny(*refusal);
+}
 
 json::Value describe_waiting(const Guard& guard) {
     json::Array entries;

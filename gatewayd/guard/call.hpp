@@ -63,7 +63,10 @@ private:
     [[nodiscard]] bool enter(CallEvent event);
     void judge();
     [[nodiscard]] std::optional<Refusal> check_gate_and_ceiling() const;
-    [[nodiscard]] std::expected<std::string, Refusal> check_request(const Request& request);
+    // Cedar's verdict, unless that or an earlier check denies.
+    [[nodiscard]] std::expected<Verdict, Refusal> check_request(const Request& request);
+    // Nothing if nobody need be asked, or somebody has approved.
+    [[nodiscard]] std::optional<std::string> why_to_ask(Verdict verdict) const;
     void ask(std::string why);
     void dispatch();
     void deny(const Refusal& why);
@@ -96,7 +99,6 @@ private:
     std::optional<std::int64_t> number_;  // From its first row on.
 
     Question question_;
-    Totals totals_;
     std::string rule_, why_asked_;
     bool approved_ = false;
     bool wants_piece_ = false;

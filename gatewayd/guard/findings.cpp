@@ -5,6 +5,7 @@
 #include "common/protocol/finding.hpp"
 #include "common/text/printable.hpp"
 #include "gatewayd/guard/mistakes.hpp"
+#include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -72,14 +73,18 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
     json::Array servers;
     for (const mcp::Client& client : tools.clients()) {
         const Instructions& given = tools.instructions(servers.size());
-        const json::Value instructions = json::Object{{"status", given.status}, {"digest", given.digest}};
+        const json::Value instructions =
+            json::Object{{"status", given.status},
+                         {"digest", given.digest},
+                         {"text", given.status == "too_large" ? "" : client.instructions()}};
         servers.emplace_back(json::Object{
             {"version", client.version()}, {"trouble", client.trouble()}, {"instructions", instructions}});
     }
     json::Array listed;
     for (std::size_t i = 0; i < plan.tools.size(); ++i) {
-        listed.emplace_back(
-            json::Object{{"closed", tools.catalog().closed(i)}, {"digest", tools.catalog().last_seen(i)}});
+        listed.emplace_back(json::Object{{"closed", tools.catalog().closed(i)},
+                                         {"digest", tools.catalog().last_seen(i)},
+                                         {"text", mcp::as_text(tools.catalog().definition(i))}});
     }
     json::Array mistakes;
     for (const Mistake& mistake : review_policy(plan, policy, &tools.catalog()))

@@ -14,8 +14,9 @@ bool Guard::begin() {
         if (!log.append({.kind = audit::Kind::parameter, .digest = digest, .detail = parameter.name}))
             return false;
     }
-    return plan.untrusted_sources.empty() ||
-           labels.distrust(plan.untrusted_sources.front(), "from the start");
+    return std::ranges::all_of(plan.untrusted_sources, [this](const std::string& source) {
+        return labels.distrust(source, "from the start");
+    });
 }
 
 std::shared_ptr<Call> Guard::open(std::unique_ptr<Sink> sink, Request request, Caller caller) {
@@ -41,10 +42,32 @@ void Guard::note_refusal(std::string_view word) {
 }
 
 bool Guard::hear_from(const SinkPlan& sink) {
-    if (labels.raise(sink.label)) {
-        for (const auto& call : waiting()) call->reconsider();
-    }
+    if (labels.raise(sink.label)) reconsider_waiting();
     return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
+}
+
+std::optional<Refusal> Guard::check_ceiling(const SinkPlan& sink, LabelSet held) const {
+    if (!admits(sink.ceiling, held) && !MUTATED(sink_ceiling)) return Refusal{Reason::sink_ceiling};
+    // With the sink's own label, or the call would be made and its response could not be kept.
+    if (!transcript.admits(held | sink.label)) return Refusal{Reason::sink_ceiling, "transcript"};
+    return std::nullopt;
+}
+
+std::expected<Totals, std::string> Guard::totals_with(const SinkPlan& sink, const Request& request) {
+    auto totals = add_amounts(history(sink).totals, sink.sums, request.body);
+    if (!totals && MUTATED(bad_amount)) return history(sink).totals;
+    return totals;
+}
+
+// Counted now and never taken back: a call in flight, or one that failed, may have taken effect.
+void Guard::count_dispatch(const SinkPlan& sink, const Totals& totals) {
+    ++history(sink).calls;
+    if (!MUTATED(totals)) history(sink).totals = totals;
+}
+
+void Guard::reconsider_waiting() const {
+    if (MUTATED(approval_recheck)) return;
+    for (const auto& call : waiting()) call->reconsider();
 }
 
 // The approver sees the arguments, and so is a sink with a ceiling.
@@ -96,7 +119,7 @@ std::optional<std::string_view> Guard::revise(const json::Value& request, std::f
         gate.close();
         refused = info(Reason::audit_failed).word;
     }
-    for (const auto& call : waiting()) call->reconsider();
+    reconsider_waiting();
 
     // A write to the operator's own stdout is outside the gate, and may be waiting for that operator.
     Drain& drain = drains_.emplace_back(Drain{.done = std::move(drained)});

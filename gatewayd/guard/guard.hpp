@@ -69,7 +69,12 @@ private:
     [[nodiscard]] std::int64_t next_number() { return ++last_number_; }
     // Adds the sink's label and trust to the run's. False if the audit cannot show that.
     [[nodiscard]] bool hear_from(const SinkPlan& sink);
+    [[nodiscard]] std::optional<Refusal> check_ceiling(const SinkPlan& sink, LabelSet held) const;
+    [[nodiscard]] std::expected<Totals, std::string> totals_with(const SinkPlan& sink,
+                                                                 const Request& request);
+    void count_dispatch(const SinkPlan& sink, const Totals& totals);
     [[nodiscard]] std::optional<Refusal> check_approver() const;
+    void reconsider_waiting() const;
     void count_waiting();
     void forget(const Call& ended);
     void wake_revisions();

@@ -1,7 +1,9 @@
 // What the agent may know, and whether a stranger may have spoken to it. Both only grow.
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "common/protocol/plan.hpp"
 #include "gatewayd/guard/audit/log.hpp"
@@ -16,7 +18,8 @@ public:
 
     [[nodiscard]] LabelSet held() const { return held_; }
     [[nodiscard]] bool untrusted() const { return !untrusted_by_.empty(); }
-    [[nodiscard]] const std::string& untrusted_by() const { return untrusted_by_; }
+    // Each source once, in the order in which they spoke.
+    [[nodiscard]] const std::vector<std::string>& untrusted_by() const { return untrusted_by_; }
 
     // True if any of them is new.
     bool raise(LabelSet labels) {
@@ -29,8 +32,8 @@ public:
     // `source` is a sink's alias or a fixed word, and `what` is fixed text. The source's bytes may reach the
     // agent only if this gives true: the loss of trust is in the audit.
     [[nodiscard]] bool distrust(std::string_view source, std::string_view what) {
+        if (std::ranges::count(untrusted_by_, source) == 0) untrusted_by_.emplace_back(source);
         if (recorded_) return true;
-        if (!untrusted()) untrusted_by_ = source;
         log_.publish(held_, true);
         recorded_ = log_.append({.kind = audit::Kind::untrusted, .sink = source, .detail = what});
         return recorded_;
@@ -39,7 +42,7 @@ public:
 private:
     audit::Log& log_;
     LabelSet held_;
-    std::string untrusted_by_;
+    std::vector<std::string> untrusted_by_;
     bool recorded_ = false;
 };
 

@@ -1,4 +1,5 @@
 parts += {'gatewayd_guard': files(
+  'addresses.cpp',
   'approvals.cpp',
   'call.cpp',
   'connections.cpp',
@@ -11,6 +12,7 @@ parts += {'gatewayd_guard': files(
   'policy.cpp',
   'privileges.cpp',
   'response.cpp',
+  'rule_check.cpp',
   'session.cpp',
   'session_requests.cpp',
   'sink.cpp',

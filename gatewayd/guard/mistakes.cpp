@@ -3,58 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/sys/fd.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
+#include "gatewayd/guard/rule_check.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
-using Path = std::vector<std::string>;
-
-Words context_attributes(const Plan& plan) {
-    Words known{"arguments",
-                "headers",
-                "baa_covered",
-                "server_identity",
-                "compliance_domain",
-                "destination_class",
-                "session_max_sensitivity",
-                "attestation_platform",
-                "egress",
-                "sensitivity_level",
-                "injection_events",
-                "reset_count",
-                "response_size_bytes",
-                "labels",
-                "untrusted",
-                "calls",
-                "user",
-                "params",
-                "totals"};
-    if (!plan.workflow_id.empty()) known.emplace_back("workflow_id");
-    return known;
-}
-
-// The names that the schemas of these tools have below `path`'s first names, at the first one that none has.
-// Nothing if some schema has the whole path, or does not say what may be there.
-std::optional<std::pair<std::size_t, Words>> find_missing(std::vector<const json::Value*> schemas,
-                                                          const Path& path) {
-    for (std::size_t level = 1; level < path.size() && !schemas.empty(); ++level) {
-        Words known;
-        std::vector<const json::Value*> below;
-        for (const json::Value* schema : schemas) {
-            const json::Value& properties = (*schema)["properties"];
-            if (!properties.is_object()) return std::nullopt;
-            for (const json::Member& property : properties.object()) known.emplace_back(property.key);
-            if (const json::Value* found = properties.find(path[level])) below.push_back(found);
-        }
-        if (below.empty()) return std::pair(level, known);
-        schemas = std::move(below);
-    }
-    return std::nullopt;
-}
+using cedar::Path;
 
 bool has_rule_for(const cedar::PolicySet& rules, cedar::Effect effect, const SinkPlan& sink) {
     const cedar::Request request = request_for(sink);
@@ -76,65 +35,7 @@ bool permits_only_calls(const cedar::PolicySet& rules, const SinkPlan& sink) {
     return sink.callable && has_rule_for(rules, cedar::Effect::permit, sink);
 }
 
-class RuleCheck {
-public:
-    RuleCheck(const Plan& plan, const Policy& policy, const Catalog* catalog, std::size_t rule)
-        : plan_(plan) {
-        for (const SinkPlan* sink : plan.sinks()) {
-            if (policy.rules().may_apply(rule, request_for(*sink))) sinks_.push_back(sink);
-        }
-        // A tool that is not pinned may have any argument. Other sinks count only for a rule on no tool.
-        static const json::Value unknown;
-        for (std::size_t i = 0; i < plan.tools.size(); ++i) {
-            if (std::ranges::count(sinks_, &plan.tools[i].sink) == 0) continue;
-            const bool is_unknown = catalog == nullptr || plan.tools[i].definition.empty();
-            schemas_.push_back(is_unknown ? &unknown : &catalog->definition(i)["inputSchema"]);
-        }
-        on_tools_alone_ = schemas_.size() == sinks_.size();
-    }
-
-    // What is wrong with a path into the context, if anything.
-    [[nodiscard]] std::optional<std::string> doubt(const Path& path) const {
-        if (auto missing = lacks(context_attributes(plan_), path[0], "the context")) return missing;
-        if (path.size() == 1) return std::nullopt;
-        Words known;
-        if (path[0] == "params") {
-            for (const Parameter& parameter : plan_.parameters) known.emplace_back(parameter.name);
-            return lacks(known, path[1], "policy.params");
-        }
-        if (path[0] == "totals") {
-            for (const SinkPlan* sink : sinks_)
-                known.insert(known.end(), sink->sums.begin(), sink->sums.end());
-            return lacks(known, path[1], "the `sum` of its sinks");
-        }
-        if (path[0] != "arguments" || (!on_tools_alone_ && is_other_sinks_argument(path[1])))
-            return std::nullopt;
-        const auto missing = find_missing(schemas_, path);
-        if (!missing) return std::nullopt;
-        return lacks(missing->second, path[missing->first], "the pinned schema of its tools");
-    }
-
-private:
-    static std::optional<std::string> lacks(const Words& known, const std::string& name,
-                                            std::string_view where) {
-        if (std::ranges::count(known, name) != 0) return std::nullopt;
-        return fmt::format("reads \"{}\", which {} does not have; {}", name, where, suggest(name, known));
-    }
-
-    [[nodiscard]] static bool is_other_sinks_argument(std::string_view name) {
-        const Words others{"text", "paths", "method", "path", "query", "body", "model", "messages", "input"};
-        return std::ranges::count(others, name) != 0;
-    }
-
-    const Plan& plan_;
-    std::vector<const SinkPlan*> sinks_;  // Those that the rule can apply to.
-    std::vector<const json::Value*> schemas_;
-    bool on_tools_alone_ = false;
-};
-
-}  // namespace
-
-std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy) {
+std::vector<std::string> describe_unmatched(const Plan& plan, const Policy& policy) {
     std::vector<std::string> found;
     if (!plan.policy_files) return found;
     const cedar::PolicySet& rules = policy.rules();
@@ -164,39 +65,49 @@ std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy) {
     return found;
 }
 
-std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy, const Catalog* catalog) {
-    std::vector<std::string> found;
-    const cedar::PolicySet& rules = policy.rules();
-    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-        std::set<std::string> doubts;
-        if (rules.effect(rule) == cedar::Effect::ask && !plan.approvals) {
-            doubts.insert("has @approval, and denies because nobody can be asked; add [approvals]");
-        }
-        const Words types{"Agent", "Action", "Resource"};
-        for (const cedar::EntityId& entity : rules.vocabulary(rule).entities) {
-            if (std::ranges::count(types, entity.type) != 0) continue;
-            doubts.insert(fmt::format("names the type \"{}\", which no request has; {}", entity.type,
-                                      suggest(entity.type, types)));
-        }
-        const RuleCheck check(plan, policy, catalog, rule);
-        for (const Path& path : rules.vocabulary(rule).context_paths) {
-            if (auto doubt = check.doubt(path)) doubts.insert(std::move(*doubt));
-        }
-        for (const std::string& doubt : doubts)
-            found.push_back(fmt::format("rule {} {}", rules.name(rule), doubt));
+// If `addresses` named none of the recipients, a rule would judge an empty set.
+void check_address_names(const SinkPlan& sink, const json::Value& schema, std::vector<Mistake>& found) {
+    Words known;
+    for (const json::Member& property : schema["properties"].object()) known.emplace_back(property.key);
+    const auto first_name = [](std::string_view path) { return path.substr(0, path.find('.')); };
+    const auto is_known = [&](std::string_view path, std::size_t slips) {
+        return std::ranges::any_of(known, [&](std::string_view key) {
+            return is_near_spelling(first_name(path), key, slips) || is_near_spelling(path, key, slips);
+        });
+    };
+    const bool has_any =
+        std::ranges::any_of(sink.addresses, [&](const std::string& path) { return is_known(path, 0); });
+    for (const std::string& path : sink.addresses) {
+        if (known.empty() || is_known(path, 0) || (has_any && !is_known(path, 1))) continue;
+        found.push_back({fmt::format("the `addresses` of {} name \"{}\", which its schema does not have; {}",
+                                     sink.alias, path, suggest(first_name(path), known)),
+                         true});
     }
-    return found;
 }
 
+}  // namespace
+
 std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy, const Catalog* catalog) {
+    const Schemas schemas = catalog != nullptr ? catalog->input_schemas() : Schemas();
     std::vector<Mistake> found;
-    for (std::string& text : doubt_attributes(plan, policy, catalog)) found.push_back({std::move(text)});
+    const cedar::PolicySet& rules = policy.rules();
+    for (std::size_t rule = 0; rule < rules.size(); ++rule)
+        std::ranges::move(check_rule(plan, rules, rule, schemas, rules.is_shared(rule)),
+                          std::back_inserter(found));
+    // Every configuration shares the baseline, and its warnings would be for someone else.
+    for (std::size_t rule = 0; rule < policy.baseline_rules().size(); ++rule) {
+        for (const Mistake& mistake : check_rule(plan, policy.baseline_rules(), rule, schemas, true)) {
+            if (mistake.refuses_run) found.push_back({"the baseline's " + mistake.text, true});
+        }
+    }
+    for (std::size_t i = 0; i < schemas.size(); ++i)
+        check_address_names(plan.tools.at(i).sink, schemas[i], found);
     return found;
 }
 
 std::vector<Mistake> review_policy(const Plan& plan, const Policy& policy, const Catalog* catalog) {
     std::vector<Mistake> found;
-    for (std::string& text : doubt_names(plan, policy)) found.push_back({std::move(text)});
+    for (std::string& text : describe_unmatched(plan, policy)) found.push_back({std::move(text)});
     std::ranges::move(find_mistakes(plan, policy, catalog), std::back_inserter(found));
     return found;
 }

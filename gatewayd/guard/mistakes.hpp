@@ -1,27 +1,25 @@
 // Likely mistakes in a policy, which would otherwise let calls through, or stop them, in silence.
+// A sentence holds words of the policy, of the configuration and of the servers' first listings. No server
+// has met payload by then.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "gatewayd/guard/policy.hpp"
 #include "gatewayd/guard/sinks/catalog.hpp"
 
 namespace cordon::gatewayd {
 
-// For `check`: sinks that nothing permits, and names that match no sink.
-[[nodiscard]] std::vector<std::string> doubt_names(const Plan& plan, const Policy& policy);
-
-// For `check` and `run`: attributes that no context has, and arguments that no pinned schema has.
-// Without a catalog, no schema is known.
-// The sentences hold words of the policy, of the configuration and of pinned definitions, and no others.
-[[nodiscard]] std::vector<std::string> doubt_attributes(const Plan& plan, const Policy& policy,
-                                                        const Catalog* catalog);
-
 struct Mistake {
     std::string text;
-    bool refuses_run = false;
+    bool refuses_run = false;  // A forbid that was meant for this configuration would not hold.
 };
 
+// For a run: the names in each rule that match nothing. Without a catalog, no schema is known.
 [[nodiscard]] std::vector<Mistake> find_mistakes(const Plan& plan, const Policy& policy,
                                                  const Catalog* catalog);
+// For `check` and `try`: those, sinks that nothing permits, and rules for sinks that this run lacks.
 [[nodiscard]] std::vector<Mistake> review_policy(const Plan& plan, const Policy& policy,
                                                  const Catalog* catalog);
 // Prints them on stderr. False if one of them refuses the run.

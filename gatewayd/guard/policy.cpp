@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <array>
+
 #include "common/sys/fd.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
+#include "common/text/suggest.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -37,6 +41,29 @@ cedar::Record joined(cedar::Record first, const cedar::Record& second) {
     return first;
 }
 
+// A rule that asks whether there is a "path" would miss a "Path" or a "_path" that the server obeys.
+bool is_respelled(const json::Value& value, const cedar::Path& place, const std::set<cedar::Path>& read) {
+    if (MUTATED(respelled_key)) return false;
+    std::set<std::string_view> exact;
+    std::set<std::string> bare;
+    for (const cedar::Path& path : read) {
+        if (path.size() <= place.size() || !std::equal(place.begin(), place.end(), path.begin())) continue;
+        exact.insert(path[place.size()]);
+        bare.insert(bare_name(path[place.size()]));
+    }
+    return !exact.empty() && std::ranges::any_of(value.object(), [&](const json::Member& member) {
+        if (!exact.contains(member.key)) return bare.contains(bare_name(member.key));
+        cedar::Path below = place;
+        below.push_back(member.key);
+        return is_respelled(member.value, below, read);
+    });
+}
+
+void load(cedar::PolicySet& rules, const std::string& path, std::string_view text) {
+    if (const auto added = rules.add(text); !added)
+        reject("{}:{}:{}: {}", path, added.error().line, added.error().column, added.error().message);
+}
+
 void keep_stricter(std::optional<Ruling>& kept, Ruling other) {
     if (!kept || other.verdict < kept->verdict) kept = std::move(other);
 }
@@ -49,26 +76,34 @@ cedar::Request request_for(const SinkPlan& sink) {
 }
 
 Policy::Policy(const Plan& plan) : plan_(plan) {
-    for (const auto& [path, text] : plan.baseline.policy) load(baseline_rules_, path, text);
+    for (const auto& [path, text] : plan.baseline.policy) load(baseline_rules_.all, path, text);
+    prepare(baseline_rules_);
     if (!plan.policy_files) return;
     Sha256 all;
     for (const std::string& path : *plan.policy_files) {
         const auto text = read_file(AT_FDCWD, path, cedar::max_source_bytes);
         if (!text) reject("{}: {}; a policy file must be readable and at most 1 MiB", path, last_error());
-        load(rules_, path, *text);
+        load(rules_.all, path, *text);
         all.add(*text);
     }
     digest_ = all.hex();
+    prepare(rules_);
 }
 
-void Policy::load(cedar::PolicySet& rules, const std::string& path, std::string_view text) {
-    const std::size_t first = rules.size();
-    if (const auto added = rules.add(text); !added)
-        reject("{}:{}:{}: {}", path, added.error().line, added.error().column, added.error().message);
-    for (std::size_t rule = first; rule < rules.size(); ++rule) {
-        asks_ = asks_ || rules.effect(rule) == cedar::Effect::ask;
-        for (const std::string& name : rules.vocabulary(rule).attributes)
-            attributes_.insert(json::fold_case(name));
+void Policy::prepare(Rules& rules) {
+    // These two are in lower case, and what a rule or a parameter compares them with need not be.
+    rules.all = rules.all.ignoring_case(std::array{cedar::Path{"addresses"}, cedar::Path{"domains"}});
+    const std::array target{cedar::Path{"arguments", "method"}, cedar::Path{"arguments", "path"}};
+    rules.ignoring_path_case = rules.all.ignoring_case(target);
+    for (std::size_t rule = 0; rule < rules.all.size(); ++rule) {
+        const cedar::Effect effect = rules.all.effect(rule);
+        const cedar::Vocabulary words = rules.all.vocabulary(rule);
+        asks_ = asks_ || effect == cedar::Effect::ask;
+        for (const std::string& name : words.attributes) attributes_.insert(json::fold_case(name));
+        const bool reads_path =
+            std::ranges::find_first_of(words.context_paths, target) != words.context_paths.end();
+        if (reads_path && effect != cedar::Effect::permit && !MUTATED(path_case))
+            rules.path_forbids.insert(rule);
     }
 }
 
@@ -77,6 +112,8 @@ Ruling Policy::on_call(Question& question, const Request& request) const {
     const auto given = question.sink->arguments(request);
     if (!given) return {Verdict::deny, "(too many values)"};
     if (is_ambiguous(*given)) return {Verdict::deny, "(keys differ only in case)"};
+    if (is_respelled(*given, {"arguments"}, arguments_read(question.sink->plan())))
+        return {Verdict::deny, "(a key is not spelled as the rules spell it)"};
     const cedar::Value arguments = cedar::from_untrusted(*given);
     if (count_values(*given) <= max_kept_values) question.arguments = arguments;
 
@@ -85,7 +122,8 @@ Ruling Policy::on_call(Question& question, const Request& request) const {
     for (const Label* top : highest(question.labels | sink.label)) {
         const Context own =
             joined(run_context(question, question.labels), call_context(question, *top, arguments));
-        keep_stricter(ruling, decide(sink, own, [&] { return response_context(false, question.labels, 0); }));
+        keep_stricter(ruling,
+                      decide(question, own, [&] { return response_context(false, question.labels, 0); }));
     }
     // Nobody can be asked once the call has gone, so a rule that would ask about its response asks now.
     if (asks_ && sink.callable && ruling->verdict == Verdict::allow) {
@@ -104,11 +142,11 @@ Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size
         if (question.arguments) return *question.arguments;
         return cedar::from_untrusted(question.sink->arguments(*question.request).value_or(json::Value()));
     };
-    const SinkPlan& sink = question.sink->plan();
     const Context own = joined(run_context(question, labels), response_context(true, labels, size));
     std::optional<Ruling> ruling;
     for (const Label* top : highest(labels)) {
-        keep_stricter(ruling, decide(sink, own, [&] { return call_context(question, *top, arguments()); }));
+        keep_stricter(ruling,
+                      decide(question, own, [&] { return call_context(question, *top, arguments()); }));
     }
     return question.last_response.emplace(labels, ruling.value_or(Ruling{})).second;
 }
@@ -140,7 +178,7 @@ Policy::Context Policy::run_context(const Question& question, LabelSet labels) c
 Policy::Context Policy::call_context(const Question& question, const Label& top,
                                      cedar::Value arguments) const {
     const SinkPlan& sink = question.sink->plan();
-    return {
+    Context context{
         {"arguments", std::move(arguments)},
         {"headers", cedar::from_untrusted(question.request->headers)},
         {"baa_covered", cedar::make_bool(!sink.requires_baa)},
@@ -150,6 +188,16 @@ Policy::Context Policy::call_context(const Question& question, const Label& top,
         {"session_max_sensitivity", cedar::make_string(top.name)},
         {"attestation_platform", cedar::make_string("software-only")},
     };
+    if (!question.addresses) return context;
+    cedar::Set addresses;
+    cedar::Set domains;
+    for (const std::string& address : *question.addresses) {
+        addresses.push_back(cedar::make_string(address));
+        domains.push_back(cedar::make_string(address.substr(address.find('@') + 1)));
+    }
+    context.emplace_back("addresses", cedar::Value(std::move(addresses)));
+    context.emplace_back("domains", cedar::Value(std::move(domains)));
+    return context;
 }
 
 Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size_t size) const {
@@ -164,10 +212,11 @@ Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size
 
 // The stricter of the two sets' rulings holds. Where they agree on more than "allow", the baseline's is
 // named, since changing the configuration would not help.
-Ruling Policy::decide(const SinkPlan& sink, const Context& own, const std::function<Context()>& other) const {
-    Ruling ours = plan_.policy_files ? decide_by(rules_, sink, own, other) : Ruling{Verdict::allow};
+Ruling Policy::decide(const Question& question, const Context& own,
+                      const std::function<Context()>& other) const {
+    Ruling ours = plan_.policy_files ? decide_by(rules_, question, own, other) : Ruling{Verdict::allow};
     if (plan_.baseline.policy.empty() || MUTATED(baseline_rules)) return ours;
-    const Ruling theirs = decide_by(baseline_rules_, sink, own, other);
+    const Ruling theirs = decide_by(baseline_rules_, question, own, other);
     if (theirs.verdict == Verdict::allow || theirs.verdict > ours.verdict) return ours;
     return {theirs.verdict, "baseline: " + theirs.rule};
 }
@@ -175,9 +224,11 @@ Ruling Policy::decide(const SinkPlan& sink, const Context& own, const std::funct
 // cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on the error
 // being skipped. Such a rule is tried again with both sets. It can then forbid, and an error that remains
 // denies, but it permits nothing.
-Ruling Policy::decide_by(const cedar::PolicySet& rules, const SinkPlan& sink, const Context& own,
+Ruling Policy::decide_by(const Rules& both, const Question& question, const Context& own,
                          const std::function<Context()>& other) const {
-    cedar::Request request = request_for(sink);
+    const cedar::PolicySet& rules = both.all;
+    cedar::Request request = request_for(question.sink->plan());
+    const bool is_http = !question.request->target.empty();
     request.context = cedar::make_record(own);
     std::optional<cedar::Request> with_both;
     std::optional<std::size_t> permit;
@@ -191,6 +242,9 @@ Ruling Policy::decide_by(const cedar::PolicySet& rules, const SinkPlan& sink, co
             if (!applies) return {Verdict::deny, "(error) " + rules.name(rule)};
             if (effect == cedar::Effect::permit) continue;
         }
+        if (!*applies && is_http && both.path_forbids.contains(rule))
+            applies =
+                rule_applies(both.ignoring_path_case, rule, with_both ? *with_both : request).value_or(false);
         if (!*applies) continue;
         if (effect == cedar::Effect::forbid) return {Verdict::deny, rules.name(rule)};
         if (effect == cedar::Effect::ask && !ask) ask = rule;
@@ -212,6 +266,20 @@ std::vector<const Label*> Policy::highest(LabelSet labels) const {
     }
     if (!attributes_.contains("session_max_sensitivity") || MUTATED(top_labels)) top.resize(1);
     return top;
+}
+
+// By the rules that can apply to this sink.
+const std::set<cedar::Path>& Policy::arguments_read(const SinkPlan& sink) const {
+    const auto [known, is_new] = arguments_read_.try_emplace(&sink);
+    for (const cedar::PolicySet* rules : {&rules_.all, &baseline_rules_.all}) {
+        for (std::size_t rule = 0; is_new && rule < rules->size(); ++rule) {
+            if (!rules->may_apply(rule, request_for(sink))) continue;
+            for (const cedar::Path& path : rules->vocabulary(rule).context_paths) {
+                if (path[0] == "arguments") known->second.insert(path);
+            }
+        }
+    }
+    return known->second;
 }
 
 // A rule would judge "path" while a server that folds case, as Go's decoder does, obeyed "Path".

@@ -1,9 +1,11 @@
 // Puts calls and responses to Cedar, under the names that cMCP uses.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
+#include "gatewayd/guard/addresses.hpp"
 #include "gatewayd/guard/cedar/cedar.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/guard/totals.hpp"
@@ -26,6 +28,7 @@ struct Question {
     bool untrusted = true;
     std::int64_t calls = 0;
     Totals totals;
+    std::optional<Addresses> addresses;  // If the sink has any.
 
     // Kept by the Policy, so that a stream's chunks cost little.
     std::optional<cedar::Value> arguments;
@@ -43,8 +46,8 @@ public:
     [[nodiscard]] Ruling on_response(Question& question, LabelSet labels, std::size_t size) const;
 
     [[nodiscard]] const std::string& digest() const { return digest_; }
-    [[nodiscard]] const cedar::PolicySet& rules() const { return rules_; }
-    [[nodiscard]] const cedar::PolicySet& baseline_rules() const { return baseline_rules_; }
+    [[nodiscard]] const cedar::PolicySet& rules() const { return rules_.all; }
+    [[nodiscard]] const cedar::PolicySet& baseline_rules() const { return baseline_rules_.all; }
 
 protected:
     // Nothing for an error. Only a replay, which may not know a call's arguments, answers otherwise.
@@ -56,23 +59,32 @@ protected:
 private:
     using Context = cedar::Record;
 
+    struct Rules {
+        cedar::PolicySet all;
+        // Many servers take /ADMIN for /admin, so a forbid on an HTTP call's path is also tried in this form.
+        cedar::PolicySet ignoring_path_case;
+        std::set<std::size_t> path_forbids;
+    };
+
     [[nodiscard]] Context run_context(const Question& question, LabelSet labels) const;
     [[nodiscard]] Context call_context(const Question& question, const Label& top,
                                        cedar::Value arguments) const;
     [[nodiscard]] Context response_context(bool egress, LabelSet labels, std::size_t size) const;
-    [[nodiscard]] Ruling decide(const SinkPlan& sink, const Context& own,
+    [[nodiscard]] Ruling decide(const Question& question, const Context& own,
                                 const std::function<Context()>& other) const;
-    [[nodiscard]] Ruling decide_by(const cedar::PolicySet& rules, const SinkPlan& sink, const Context& own,
+    [[nodiscard]] Ruling decide_by(const Rules& rules, const Question& question, const Context& own,
                                    const std::function<Context()>& other) const;
     [[nodiscard]] bool has_rules() const { return plan_.policy_files || !plan_.baseline.policy.empty(); }
-    void load(cedar::PolicySet& rules, const std::string& path, std::string_view text);
+    void prepare(Rules& rules);
     [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;
     [[nodiscard]] bool is_ambiguous(const json::Value& value) const;
+    [[nodiscard]] const std::set<cedar::Path>& arguments_read(const SinkPlan& sink) const;
 
     const Plan& plan_;
     std::set<std::string> attributes_;  // Those that some rule reads, in lower case.
     // Two sets, so that no permit of the configuration can stand in for one of the baseline.
-    cedar::PolicySet rules_, baseline_rules_;
+    Rules rules_, baseline_rules_;
+    mutable std::map<const SinkPlan*, std::set<cedar::Path>> arguments_read_;
     bool asks_ = false;  // Some rule has @approval.
     std::string digest_;
 };

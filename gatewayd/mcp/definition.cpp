@@ -52,6 +52,13 @@ std::string digest_of(const json::Value& pinned) {
     return Sha256().add(json::dump(json::sorted(pinned))).hex();
 }
 
+std::string as_text(const json::Value& pinned) {
+    std::string text;
+    for (const auto& [key, value] : pinned.object())
+        text += key + ": " + (value.is_string() ? std::string(value.string()) : json::dump(value)) + '\n';
+    return text;
+}
+
 bool has_valid_mirrors(const json::Value& schema) {
     std::set<std::string> seen;
     return check_mirrors(schema, false, true, seen);

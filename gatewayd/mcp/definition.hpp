@@ -9,6 +9,8 @@ namespace cordon::mcp {
 [[nodiscard]] json::Value pinned_part(const json::Value& listed);
 // Keys are sorted for this alone: a model fills a schema's properties in the order that it is shown.
 [[nodiscard]] std::string digest_of(const json::Value& pinned);
+// All of it, for the person who pins it.
+[[nodiscard]] std::string as_text(const json::Value& pinned);
 
 // Whether each `x-mcp-header` in an input schema follows the stateless revision's rules.
 [[nodiscard]] bool has_valid_mirrors(const json::Value& schema);

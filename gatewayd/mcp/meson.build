@@ -1,5 +1,6 @@
 parts += {'gatewayd_mcp': files(
   'client.cpp',
+  'closed_schema.cpp',
   'definition.cpp',
   'greeting.cpp',
   'stdio.cpp',

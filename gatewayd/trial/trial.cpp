@@ -197,11 +197,8 @@ int trial_main(const std::vector<std::string>& args) {
     if (sodium_init() < 0 || !open_loop()) refuse("cannot start; raise the limit on open files");
     const Policy policy(*plan);
     const std::vector<Example> examples = read_examples(*plan, args[2]);
-    std::vector<std::string> doubts = doubt_names(*plan, policy);
-    std::ranges::move(doubt_attributes(*plan, policy, nullptr), std::back_inserter(doubts));
-    for (const std::string& doubt : doubts) {
-        write_all(STDERR_FILENO, printable("cordon: warning: " + doubt) + '\n');
-    }
+    if (!report_mistakes(review_policy(*plan, policy, nullptr)))
+        return info(Ending::bad_configuration).exit_code;
 
     const ScratchFolder scratch;
     audit::Log log(false, -1);

@@ -6,6 +6,7 @@ import { generator } from "./generate.js";
 const cedar = createRequire(import.meta.url)("@cedar-policy/cedar-wasm/nodejs");
 const BATCH = 1000;
 const SHOWN = 10;
+const INVISIBLE_IN_STRING = /^(?:[^"]|"(?:[^"\\]|\\.)*")*"(?:[^"\\]|\\.)*[\u00a0\u2028\u200b]/su;
 
 // The same text as the driver prints.
 function official(item) {
@@ -46,7 +47,9 @@ for (let done = 0; done < cases; done += BATCH) {
     else if (expected.startsWith("allow")) mix.allowed++;
     else mix[expected.startsWith("deny policy") ? "forbidden" : "denied by default"]++;
     if (expected.includes("errors")) mix["with errors"]++;
-    if (verdicts[index] !== expected && ++disagreements <= SHOWN) {
+    // Cordon alone refuses an invisible character in a string, and damage can put one there.
+    const isStricter = verdicts[index] === "refused" && INVISIBLE_IN_STRING.test(item.policies.staticPolicies);
+    if (verdicts[index] !== expected && !isStricter && ++disagreements <= SHOWN) {
       console.log(`case ${done + index}\n  official: ${expected}\n  ours:     ${verdicts[index]}`);
       console.log(`${item.policies.staticPolicies}\n${JSON.stringify({ ...item, policies: undefined })}\n`);
     }

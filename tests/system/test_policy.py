@@ -209,12 +209,12 @@ def test_check_names_rules_that_match_nothing_and_sinks_that_nothing_permits(sit
     site.tool("big")
     site.policy("""
         permit(principal, action in [Action::"Echo", Action::"Result"], resource) when { context has arguments };
-        forbid(principal, action, resource == Resource::"say");
+        forbid(principal, action, resource == Resource::"shout");
     """)
     checks = json.loads(site.cordon("check", site.save(), "--json").stdout)["checks"]
     assert [each["detail"].split(";")[0] for each in checks if each["name"] == "policy"] == [
         'big can never be used: no permit covers Resource::"big"',
-        "say can be called, but no permit covers its responses", 'Resource::"say" matches no sink']
+        "say can be called, but no permit covers its responses", 'Resource::"shout" matches no sink']
 
 
 def test_only_keys_that_a_rule_reads_can_be_ambiguous_and_values_are_bounded(site):

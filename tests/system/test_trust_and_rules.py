@@ -182,7 +182,7 @@ def test_the_beta_header_is_digested_and_shown_to_cedar(site):
     assert len({row["digest"] for row in run.audit("intent") if row["sink"] == MESSAGES}) == 2
 
 
-def test_check_and_run_warn_of_names_that_nothing_has(site):
+def test_check_and_run_tell_of_names_that_nothing_has(site):
     site.write("desk.py", (ROOT / "config/desk/desk.py").read_bytes())
     site.server(command=["/usr/bin/python3", "desk.py"], measure="desk.py")
     site.tool("refund")
@@ -193,7 +193,7 @@ def test_check_and_run_warn_of_names_that_nothing_has(site):
         @id("c") @approval forbid(principal, action, resource) when { context.params has who };""")
     assert site.cordon("pin", site.save()).returncode == 0
     checked, ran = site.cordon("check", "cordon.toml", "--strict"), site.run(config="cordon.toml")
-    assert (checked.returncode, ran.code) == (1, 0)
+    assert (checked.returncode, ran.code) == (2, 2)
     for text in (checked.stdout, ran.stderr):
         assert 'rule a reads "argumnets", which the context does not have; did you mean "arguments"?' in text
         assert '"amuont", which the pinned schema of its tools does not have; did you mean "amount"?' in text
@@ -214,7 +214,7 @@ def test_try_names_the_deciding_rule_and_fails_on_a_wrong_expectation(site):
     assert (done.returncode, done.stderr) == (0, "")
     assert [(each["decision"], each["rule"]) for each in json.loads(done.stdout)] == [
         ("allow", "the-rest"), ("deny", "only-this-customer"), ("ask", "the-rest"), ("ask", "the-rest"),
-        ("deny", "refunds-of-25-in-all"), ("deny", "mail-only-to-this-customer")]
+        ("deny", "refunds-of-25-in-all"), *[("deny", "mail-only-to-this-customer")] * 2]
     done = attempt(examples.replace("5.02", "5.01"))
     assert done.returncode == 1 and done.stdout.count("FAILED: expected deny refunds-of-25-in-all") == 1
     done = attempt(examples.replace('"mail"', '"mial"'))

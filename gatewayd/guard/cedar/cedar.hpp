@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <expected>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,12 +36,19 @@ struct Decision {
     std::vector<std::size_t> reasons, errors;  // Indexes of policies, ascending.
 };
 
-// What the policies name, for a caller that looks for mistakes.
+// Names that lead into the context, such as {"arguments", "amount"}.
+using Path = std::vector<std::string>;
+
+// What a policy names, for a caller that looks for mistakes.
 struct Vocabulary {
     std::vector<std::string> attributes;
     std::vector<EntityId> entities;
-    // Each path of names that is read from the context, such as {"arguments", "amount"}.
-    std::vector<std::vector<std::string>> context_paths;
+    std::vector<std::string> types;  // After `is`.
+    std::vector<Path> context_paths;
+    // The literals that the principal, action or resource is compared with, beside the type that it has.
+    std::vector<std::pair<std::string, Value>> parts;
+    // The strings that a part of the context is compared with, and the ends of the patterns that it is like.
+    std::vector<std::pair<Path, std::string>> strings, patterns;
 };
 
 enum class Effect : std::uint8_t { forbid, ask, permit };  // `ask` is a forbid with @approval.
@@ -62,7 +70,14 @@ public:
     [[nodiscard]] std::optional<bool> applies(std::size_t index, const Request& request) const;
     // False only if no context could make it apply.
     [[nodiscard]] bool may_apply(std::size_t index, const Request& request) const;
+    // Whether it demands this very action or resource, whatever else it demands. `when { false }` demands
+    // none.
+    [[nodiscard]] bool singles_out(std::size_t index, const Request& request) const;
+    [[nodiscard]] bool is_shared(std::size_t index) const;  // It has the annotation @shared.
     [[nodiscard]] Vocabulary vocabulary(std::size_t index) const;
+
+    // The same policies, except that case does not count in a comparison with one of these.
+    [[nodiscard]] PolicySet ignoring_case(std::span<const Path> paths) const;
 
 private:
     std::vector<std::shared_ptr<const Policy>> policies_;

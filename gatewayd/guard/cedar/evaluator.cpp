@@ -63,6 +63,14 @@ std::optional<Value> on_total(Op op, const Value& left, const Value& right) {
     }
 }
 
+Value in_lower_case(const Value& value) {
+    if (value.is(Kind::string)) return make_string(json::fold_case(value.string()));
+    if (!value.is(Kind::set)) return value;
+    Set elements;
+    for (const Value& element : value.set()) elements.push_back(in_lower_case(element));
+    return Value(std::move(elements));
+}
+
 std::optional<Value> copy_if_found(const Value* found) {
     return found != nullptr ? std::optional(*found) : std::nullopt;
 }
@@ -146,6 +154,7 @@ std::optional<Value> Evaluator::unary(const Expr& expr, const Value& operand) co
         case Op::logical_not:
             if (!operand.is(Kind::boolean)) return std::nullopt;
             return make_bool(operand.number() == 0);
+        case Op::lower_case: return in_lower_case(operand);
         case Op::negate: return on_numbers(Op::subtract, make_long(0), operand);
         case Op::attribute: return copy_if_found(attribute(operand, expr.names[0]));
         case Op::has: return has(operand, expr.names);

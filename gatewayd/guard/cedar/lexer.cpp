@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/text/printable.hpp"
 #include "gatewayd/guard/cedar/unicode.hpp"
 
 namespace cordon::cedar {
@@ -26,6 +27,14 @@ const char* explain_stray(char character) {
             return "Cedar has no division, remainder or block comment: multiply instead, or comment with //";
         default: return "this character can appear only in a string or a comment: remove or quote it";
     }
+}
+
+// `text` starts with the character. A space of another width counts, since it looks like the plain one.
+bool is_invisible(Character character, std::string_view text) {
+    const std::string_view bytes = text.substr(0, character.size);
+    constexpr char32_t blank_braille = 0x2800;
+    return visible(bytes) != bytes || (character.code > 0x7f && is_blank(character.code)) ||
+           character.code == blank_braille;
 }
 
 std::optional<char32_t> read_hex(std::string_view digits) {
@@ -166,6 +175,12 @@ std::vector<std::string> Lexer::take_quoted(bool is_pattern) {
                 code
                     ? R"(a string holds a bare carriage return: write \r)"
                     : R"(invalid escape: use \n \r \t \0 \\ \' \" \x7f or \u{10ffff}, and \* only after like)");
+            return pieces;
+        }
+        if (is_invisible(next, start)) {
+            fail(start,
+                 "a string holds a character that cannot be seen, so it would not match what it seems to: "
+                 "remove it, or write it as an escape such as \\u{200b}");
             return pieces;
         }
         if (is_pattern && *code == '*') {

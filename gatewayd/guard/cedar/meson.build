@@ -8,4 +8,5 @@ parts += {'gatewayd_guard_cedar': files(
   'parser.cpp',
   'policy_set.cpp',
   'value.cpp',
+  'vocabulary.cpp',
 )}

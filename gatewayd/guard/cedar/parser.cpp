@@ -29,6 +29,7 @@ void parse_annotations(Lexer& in, Policy& policy) {
         in.expect(")", "after the annotation's value");
     }
     policy.asks = seen.contains("approval");
+    policy.shared = seen.contains("shared");
 }
 
 // What follows == or in. The scope names entities outright and computes nothing.

@@ -18,6 +18,7 @@ enum class Op : std::uint8_t {
     is,  // A second operand is the group of `is T in group`.
     equal, not_equal, less, less_equal, greater, greater_equal, add, subtract, multiply,
     in, has_tag, get_tag,
+    lower_case,  // Not Cedar's own. Of a string, or of each one in a set.
 };
 // clang-format on
 
@@ -35,8 +36,9 @@ struct Expr {
 struct Policy {
     std::string id;
     bool permit = false;
-    bool asks = false;  // It has the annotation @approval.
-    Expr condition;     // The scope and every when and unless, joined by &&.
+    bool asks = false;    // It has the annotation @approval.
+    bool shared = false;  // It has @shared.
+    Expr condition;       // The scope and every when and unless, joined by &&.
 };
 
 }  // namespace cordon::cedar

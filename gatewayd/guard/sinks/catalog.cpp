@@ -27,7 +27,8 @@ void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
         listed["name"].string().size() <= 128) {
         unaliased_.emplace_back(json::Object{{"server", server},
                                              {"name", listed["name"].string()},
-                                             {"digest", mcp::digest_of(mcp::pinned_part(listed))}});
+                                             {"digest", mcp::digest_of(mcp::pinned_part(listed))},
+                                             {"text", mcp::as_text(mcp::pinned_part(listed))}});
     }
     for (auto match = first; match != last; ++match) {
         Entry& entry = entries_[match->second];
@@ -63,6 +64,13 @@ void Catalog::end_listing(std::size_t server, bool whole) {
              .reason = closed,
              .detail = plan_.tools[i].definition.empty() ? "unpinned" : plan_.tools[i].definition.c_str()});
     }
+}
+
+std::vector<json::Value> Catalog::input_schemas() const {
+    std::vector<json::Value> schemas;
+    schemas.reserve(entries_.size());
+    for (const Entry& entry : entries_) schemas.push_back(entry.definition["inputSchema"]);
+    return schemas;
 }
 
 json::Array Catalog::listing() const {

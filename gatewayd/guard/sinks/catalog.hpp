@@ -28,7 +28,9 @@ public:
         return entries_.at(tool).seen_digest;
     }
 
-    // In a rehearsal, the listed tools that have no alias: {server, name, digest}.
+    [[nodiscard]] std::vector<json::Value> input_schemas() const;
+
+    // In a rehearsal, the listed tools that have no alias: {server, name, digest, text}.
     [[nodiscard]] const json::Array& unaliased() const { return unaliased_; }
 
     // What the agent's tools/list shows: the open tools, under their aliases.

@@ -1,5 +1,7 @@
 #include "gatewayd/guard/sinks/tools.hpp"
 
+#include "common/sys/mutation.hpp"
+#include "gatewayd/mcp/closed_schema.hpp"
 #include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::gatewayd {
@@ -40,6 +42,13 @@ public:
         if (!client_.greeted()) return Refusal{Reason::upstream_error, client_.trouble()};
         if (!shut.note.empty()) return shut;
         return std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Refusal> check(const Request& request) const override {
+        if (mcp::keeps_within(catalog_.definition(index_)["inputSchema"], request.body) ||
+            MUTATED(closed_schema))
+            return std::nullopt;
+        return Refusal{Reason::unknown_argument};
     }
 
     void dispatch(Ticket ticket) override {

@@ -51,6 +51,12 @@ std::string call_as_text(const json::Value& call) {
                     call["run"].string(), call["call"].digits(), call["sink"].string(),
                     call["reason"].string(), call["labels"].string(), call["seconds_left"].digits());
     text += fmt::format("  account: {}\n", json::dump(call["account"]));
+    std::string sources;
+    for (const json::Value& source : call["untrusted_by"].array())
+        sources.append(sources.empty() ? "" : ", ").append(source.string());
+    if (!sources.empty()) text += fmt::format("  untrusted by: {}\n", sources);
+    for (const auto& [name, value] : call["params"].object())
+        text += fmt::format("  parameter {}: {}\n", name, json::dump(value));
     for (const char* part : {"target", "headers", "arguments"}) {
         if (call.find(part) == nullptr) continue;
         text += fmt::format("  {}: ", part);

@@ -1,0 +1,132 @@
+// What a policy names, read from its syntax and without a request's context.
+#include <algorithm>
+
+#include "gatewayd/guard/cedar/cedar.hpp"
+#include "gatewayd/guard/cedar/evaluator.hpp"
+
+namespace cordon::cedar {
+namespace {
+
+bool mentions(const Expr& expr, Op variable) {
+    return expr.op == variable || std::ranges::any_of(expr.operands, [variable](const Expr& part) {
+               return mentions(part, variable);
+           });
+}
+
+// The names by which the expression reaches into the context. Nothing if it reads something else.
+std::optional<Path> context_path(const Expr& expr) {
+    if (expr.op == Op::context) return Path();
+    if (expr.op != Op::attribute && expr.op != Op::has) return std::nullopt;
+    auto path = context_path(expr.operands[0]);
+    if (path) path->insert(path->end(), expr.names.begin(), expr.names.end());
+    return path;
+}
+
+bool is_comparison(const Expr& expr) {
+    return expr.op == Op::equal || expr.op == Op::not_equal || expr.op == Op::in || expr.op == Op::like ||
+           (expr.op == Op::call && expr.function->style == Style::set_method);
+}
+
+// A literal, or the elements of one that is a set.
+Set values_of(const Expr& expr) {
+    if (expr.op != Op::literal) return {};
+    return expr.literal.is(Kind::set) ? expr.literal.set() : Set{expr.literal};
+}
+
+void gather_comparison(const Expr& expr, Vocabulary& found) {
+    for (const Expr& side : expr.operands) {
+        const auto path = context_path(side);
+        if (path && expr.op == Op::like) found.patterns.emplace_back(*path, expr.names.back());
+        for (const Expr& other : expr.operands) {
+            for (const Value& value : values_of(other)) {
+                if (path && value.is(Kind::string)) found.strings.emplace_back(*path, value.string());
+                if (side.op == Op::principal) found.parts.emplace_back("Agent", value);
+                if (side.op == Op::action) found.parts.emplace_back("Action", value);
+                if (side.op == Op::resource) found.parts.emplace_back("Resource", value);
+            }
+        }
+    }
+}
+
+void gather(const Expr& expr, Vocabulary& found) {
+    if (auto path = context_path(expr); path && !path->empty())
+        found.context_paths.push_back(std::move(*path));
+    if (expr.op == Op::attribute || expr.op == Op::has)
+        found.attributes.insert(found.attributes.end(), expr.names.begin(), expr.names.end());
+    if (expr.op == Op::is) found.types.push_back(expr.names[0]);
+    if (is_comparison(expr)) gather_comparison(expr, found);
+    for (const Value& value : values_of(expr)) {
+        if (value.is(Kind::entity)) found.entities.push_back(value.entity());
+    }
+    for (const Expr& operand : expr.operands) gather(operand, found);
+}
+
+// The conditions that must all hold, of those that do not depend on the context.
+void gather_fixed_conditions(const Expr& expr, std::vector<const Expr*>& found) {
+    if (expr.op == Op::all) {
+        for (const Expr& part : expr.operands) gather_fixed_conditions(part, found);
+    } else if (!mentions(expr, Op::context)) {
+        found.push_back(&expr);
+    }
+}
+
+std::vector<const Expr*> fixed_conditions(const Policy& policy) {
+    std::vector<const Expr*> found;
+    gather_fixed_conditions(policy.condition, found);
+    return found;
+}
+
+void fold_comparisons(Expr& expr, std::span<const Path> paths) {
+    for (Expr& operand : expr.operands) fold_comparisons(operand, paths);
+    const auto is_named = [paths](const Expr& side) {
+        return std::ranges::count(paths, context_path(side).value_or(Path())) != 0;
+    };
+    if (!is_comparison(expr) || std::ranges::none_of(expr.operands, is_named)) return;
+    for (std::string& piece : expr.names) piece = json::fold_case(piece);
+    for (Expr& side : expr.operands) {
+        Expr folded{.op = Op::lower_case};
+        folded.operands.push_back(std::move(side));
+        side = std::move(folded);
+    }
+}
+
+}  // namespace
+
+Vocabulary PolicySet::vocabulary(std::size_t index) const {
+    Vocabulary found;
+    gather(policies_[index]->condition, found);
+    return found;
+}
+
+bool PolicySet::may_apply(std::size_t index, const Request& request) const {
+    const Entities none;
+    const Evaluator evaluator(request, none);
+    return std::ranges::all_of(fixed_conditions(*policies_[index]),
+                               [&](const Expr* part) { return evaluator.truth(*part).value_or(false); });
+}
+
+bool PolicySet::singles_out(std::size_t index, const Request& request) const {
+    const Entities none;
+    const Evaluator evaluator(request, none);
+    bool found = false;
+    for (const Expr* part : fixed_conditions(*policies_[index])) {
+        const bool holds = evaluator.truth(*part).value_or(false);
+        if (part->op == Op::literal && !holds) return false;
+        const bool selects = (part->op == Op::equal || part->op == Op::in) &&
+                             (mentions(*part, Op::action) || mentions(*part, Op::resource));
+        found = found || (selects && holds);
+    }
+    return found;
+}
+
+PolicySet PolicySet::ignoring_case(std::span<const Path> paths) const {
+    PolicySet changed;
+    for (const auto& original : policies_) {
+        Policy policy = *original;
+        fold_comparisons(policy.condition, paths);
+        changed.policies_.push_back(std::make_shared<const Policy>(std::move(policy)));
+    }
+    return changed;
+}
+
+}  // namespace cordon::cedar

@@ -1,0 +1,131 @@
+"""A rule holds, or the run is refused. What got out is judged by the server's own log."""
+import json
+
+import pytest
+
+from harness.approvals import pending
+from harness.site import PYTHON, Run
+
+PERMIT = "permit(principal, action, resource);\n"
+MAILER = """
+import json, sys
+schema = {"type": "object", "properties": {"to": {}, "text": {}}, "additionalProperties": False}
+for line in sys.stdin:
+    asked = json.loads(line)
+    open("data/main.jsonl", "a").write(line)
+    result = {"initialize": {"protocolVersion": "2025-06-18", "capabilities": {}}, "tools/call": {"content": []},
+              "tools/list": {"tools": [{"name": "sendMail", "inputSchema": schema}]}}.get(asked["method"])
+    if "id" in asked:
+        answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
+
+
+def reasons(replies):
+    return [reply.get("reason") for reply in replies]
+
+
+@pytest.fixture
+def office(site):
+    site.write("mailer.py", MAILER)
+    site.config["servers"] = {"main": {"command": [PYTHON, "-S", "mailer.py"], "measure": "mailer.py",
+                                       "unmeasured": True, "write": ["./data"]}}
+    site.tool("mail", "sendMail")
+    return site
+
+
+@pytest.mark.parametrize("rule, advice", [
+    ('resource == Resource::"sendMail");', 'write Resource::"sendmail"'),
+    ('resource) when { context has arguments.Text };', 'did you mean "text"'),
+    ('resource == Resource::"send\u200bmail");', "policy.cedar:2:54: a string holds a character that cannot be seen")])
+def test_a_forbid_that_would_not_hold_refuses_run_and_check(office, rule, advice):
+    office.policy(PERMIT + "forbid(principal, action, " + rule)
+    office.agent("call('mail', {'text': 'x'})")
+    run, checked = office.run(), office.cordon("check", "cordon.toml")
+    assert (run.code, checked.returncode, office.received()) == (2, 2, [])
+    assert advice in run.stderr and advice in checked.stdout
+
+
+def test_try_refuses_it_too_and_a_tool_of_another_configuration_is_no_error(office):
+    calls = office.write("calls.jsonl", '{"sink": "mail", "arguments": {}}\n')
+    office.policy(PERMIT + 'forbid(principal, action, resource == Resource::"sendMail");')
+    assert office.cordon("try", office.save(), calls).returncode == 2
+    office.policy(PERMIT + 'forbid(principal, action, resource == Resource::"delete_file");')
+    assert reasons(office.replies(("mail", {}))) == [None] and "warning" not in office.runs[-1].stderr
+
+
+@pytest.mark.parametrize("mutate, reached", [(None, 1), (["closed_schema"], 2)], ids=["product", "mutant"])
+def test_an_argument_that_the_schema_rules_out_does_not_reach_the_server(office, mutate, reached):
+    replies = office.replies(("mail", {"to": "a"}), ("mail", {"to": "a", office.canary: "eve"}), mutate=mutate)
+    assert len(office.received()) == reached
+    assert mutate or reasons(replies) == [None, "unknown_argument"]
+    assert office.canary.encode() not in office.runs[-1].leftovers()
+
+
+def test_a_schemas_pattern_is_matched_inside_the_guards_filter(office):
+    office.write("mailer.py", MAILER.replace('"additional', '"patternProperties": {"^x-": {}, "(": {}}, "additional'))
+    assert reasons(office.replies(("mail", {"x-a": 1}), ("mail", {"bcc": 1}))) == [None, "unknown_argument"]
+
+
+def test_addresses_give_a_rule_every_recipient(office):
+    office.tool("mail", "sendMail", addresses=["to", "cc", "bcc"])
+    office.policy(PERMIT + """forbid(principal, action, resource == Resource::"sendmail")
+                              unless { ["corp.example"].containsAll(context.domains) };""")
+    lists = ["Bob <bob@CORP.example>", "eve@evil.example, bob@corp.example", "eve@evil.example bob@corp.example"]
+    assert reasons(office.replies(*[("mail", {"to": to}) for to in lists])) == [None, "policy", "policy"]
+    assert [call["params"]["arguments"]["to"] for call in office.received()] == lists[:1]
+    office.tool("mail", "sendMail", addresses=["recipients"])
+    run = office.run()
+    assert run.code == 2 and 'name "recipients", which its schema does not have' in run.stderr
+
+
+@pytest.mark.parametrize("mutate, reason", [(None, "policy"), (["respelled_key"], None)], ids=["product", "mutant"])
+def test_a_key_in_another_spelling_does_not_get_past_a_forbid(site, mutate, reason):
+    site.tool("echo")
+    site.policy(PERMIT + "forbid(principal, action, resource) when { context has arguments.path };")
+    assert reasons(site.replies(("echo", {"Path": "/etc"}), mutate=mutate)) == [reason]
+
+
+def try_http(site, requests, **options):
+    lines = "".join(json.dumps({"sink": "api", "arguments": request}) + "\n" for request in requests)
+    done = site.cordon("try", site.save(), site.write("calls.jsonl", lines), "--json", **options)
+    return [each["decision"] for each in json.loads(done.stdout)]
+
+
+@pytest.fixture
+def api(site):
+    site.config["http"] = {"api": {"url": "http://127.0.0.1:1", "allow": ["GET /**", "POST /*"],
+                                   "ceiling": "confidential"}}
+    return site
+
+
+@pytest.mark.parametrize("mutate, other_case", [(None, "deny"), (["path_case"], "allow")], ids=["product", "mutant"])
+def test_a_forbid_on_an_http_path_holds_in_any_case(api, mutate, other_case):
+    api.policy(PERMIT + """forbid(principal, action, resource == Resource::"api")
+                           when { context.arguments.path like "/v1/Admin*" };
+                           forbid(principal, action, resource == Resource::"api")
+                           unless { context.arguments.path like "/v1/*" };""")
+    paths = ["/v1/Items", "/v1/Admin", "/v1/aDMIN/users", "/V1/Items"]
+    assert try_http(api, [{"method": "GET", "path": path} for path in paths], mutate=mutate) == [
+        "allow", "deny", other_case, "deny"]
+
+
+def test_the_addresses_of_an_http_call_are_in_its_body_and_its_query(api):
+    api.config["http"]["api"]["addresses"] = ["to"]
+    api.policy(PERMIT + """forbid(principal, action, resource == Resource::"api")
+                           unless { context.domains == ["corp.example"] };""")
+    good = {"method": "POST", "path": "/send", "body": {"to": "bob@corp.example"}}
+    assert try_http(api, [good, {**good, "path": "/send?bcc=eve@evil.example"}, {**good, "body": "to=e@evil.example"},
+                          {**good, "body": {"to": ["e@evil.example"]}}]) == ["allow", "deny", "deny", "deny"]
+
+
+def test_an_approver_sees_every_untrusted_source_and_the_parameters(site):
+    site.config["approvals"] = {"ceiling": "confidential"}
+    site.tool("ticket", "echo"), site.tool("web", "echo"), site.tool("refund", "echo", approval="always")
+    site.policy(PERMIT)
+    site.config["policy"]["params"] = ["customer"]
+    site.agent("call('ticket'); call('web'); call('refund')")
+    site.runs.append(Run(site, ["run", site.save(), "--input", site.write("input", "{}"), "--set=customer=c\n17"]))
+    [call] = pending(site)
+    assert (call["untrusted_by"], call["params"]) == (["input", "ticket", "web"], {"customer": "c\n17"})
+    assert '  untrusted by: input, ticket, web\n  parameter customer: "c\\n17"\n' in site.cordon("pending").stdout
