@@ -15,7 +15,8 @@ Address first_hop(const Endpoint& endpoint) {
     return url->address;
 }
 
-void add_courier(Launch& run, Dialer& dialer, const Endpoint& endpoint, int number) {
+void add_courier(const Endpoint& endpoint, int number, Slots& user, Dialer& dialer,
+                 const StartHelper& start_helper) {
     std::vector<std::string> variables;
     variables.reserve(endpoint.headers.size());
     for (const SecretHeader& header : endpoint.headers) variables.push_back(header.value.variable);
@@ -29,8 +30,8 @@ void add_courier(Launch& run, Dialer& dialer, const Endpoint& endpoint, int numb
     command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint)));
     Pipe link = make_payload_link();
     command.slots.give(courier_slot::guard, std::move(link.read));
-    run.plumbing.guard.give(gatewayd_slot::first_courier + number, std::move(link.write));
-    run.start_helper(Role{.name = "the courier for " + endpoint.url, .command = std::move(command)});
+    user.give(gatewayd_slot::first_courier + number, std::move(link.write));
+    start_helper(Role{.name = "the courier for " + endpoint.url, .command = std::move(command)});
 }
 
 }  // namespace
@@ -42,19 +43,19 @@ Fd Dialer::channel_to(const Address& address) {
     return std::move(channel.write);
 }
 
-void Dialer::start(Launch& run) {
+void Dialer::start(const StartHelper& start_helper) {
     if (addresses_.empty()) return;
     Command command{.argv = {sibling("cordon-gatewayd"), "dialer"}, .slots = std::move(slots_)};
     command.argv.insert(command.argv.end(), addresses_.begin(), addresses_.end());
-    run.start_helper(Role{.name = "the dialer", .command = std::move(command), .holds_payload = false});
+    start_helper(Role{.name = "the dialer", .command = std::move(command), .holds_payload = false});
 }
 
-void add_couriers(Launch& run, Dialer& dialer) {
-    const std::vector<const Endpoint*> endpoints = run.config.plan.endpoints();
+void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper) {
+    const std::vector<const Endpoint*> endpoints = plan.endpoints();
     if (endpoints.size() > max_couriers)
         reject("at most {} servers, models and HTTP sinks can have a URL; remove some", max_couriers);
     int number = 0;
-    for (const Endpoint* endpoint : endpoints) add_courier(run, dialer, *endpoint, number++);
+    for (const Endpoint* endpoint : endpoints) add_courier(*endpoint, number++, user, dialer, start_helper);
 }
 
 Plan without_keys(Plan plan) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/text/url.hpp"
+#include "inspector/admit/helper.hpp"
 #include "inspector/process.hpp"
 
 namespace cordon {
@@ -11,21 +12,23 @@ struct Plan;
 
 namespace cordon::inspector {
 
-class Launch;
+// A run's `start_helper`, or that of `cordon audit export`, which has couriers and no run.
+using StartHelper = std::function<Helper&(Role)>;
 
 class Dialer {
 public:
     // A channel on which its holder can ask for sockets to this address and no other.
     [[nodiscard]] Fd channel_to(const Address& address);
     // After the last channel.
-    void start(Launch& run);
+    void start(const StartHelper& start_helper);
 
 private:
     std::vector<std::string> addresses_;
     Slots slots_;
 };
 
-void add_couriers(Launch& run, Dialer& dialer);
+// `user` is the slots of the process that will speak to them.
+void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper);
 
 // The guard's copy of the plan, without the values of headers: one that is written out may be a key too.
 [[nodiscard]] Plan without_keys(Plan plan);

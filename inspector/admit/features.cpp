@@ -14,9 +14,10 @@ namespace cordon::inspector {
 void Launch::add_features() {
     add_collector(*this);
     Dialer dialer;
-    add_couriers(*this, dialer);
+    const StartHelper start = [this](Role role) -> Helper& { return start_helper(std::move(role)); };
+    add_couriers(config.plan, plumbing.guard, dialer, start);
     add_relays(*this, dialer);
-    dialer.start(*this);
+    dialer.start(start);
     add_screen(*this);
     if (config.plan.baseline.approvers)
         plumbing.guard.give(gatewayd_slot::approvers, listen_for_approvers(folder.id));
