@@ -50,10 +50,10 @@ std::vector<std::string> command_of(const Agent& agent, const Table& preset, con
 // opencode speaks to either provider, and is told one model.
 void choose_opencode_model(const Provider& provider, Variables& env) {
     if (&provider == &anthropic) {
-        constexpr std::string_view chat = "openai-compatible";
+        constexpr std::string_view package = "@ai-sdk/openai";
         std::string& settings = env.at("OPENCODE_CONFIG_CONTENT");
-        settings.replace(settings.find(chat), chat.size(), "anthropic");
-        env["MODEL"] = "claude-sonnet-4-5";
+        settings.replace(settings.find(package), package.size(), "@ai-sdk/anthropic");
+        env["MODEL"] = env.at(std::string(anthropic.model));
     }
     if (!variable(provider.model).empty()) env["MODEL"] = variable(provider.model);
 }
