@@ -10,7 +10,7 @@ from harness.docker import Daemon
 from harness.site import BUILD, CACHE, FOUR, NOBODY, Site
 
 NEED_NODE = {"test_endpoint_peers.py", "test_import.py", "test_real_agents.py", "test_real_servers.py",
-             "test_start.py"}
+             "test_start.py", "test_model_clients.py", "test_sdk_types.py"}
 
 
 def pytest_collection_modifyitems(items):

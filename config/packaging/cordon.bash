@@ -37,7 +37,7 @@ _cordon() {
     esac
     [[ $previous == "${command##* }" || -z $command ]] || words=''
     case "$command $previous" in
-    'init --preset') words='claude-code codex local-model minimal openai-agents opencode' ;;
+    'init --preset') words='claude-code codex gemini-cli local-model minimal openai-agents opencode' ;;
     esac
     [[ $current != -* ]] || words=$options
     # With no match, the shell offers files.

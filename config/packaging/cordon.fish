@@ -9,7 +9,7 @@ complete -c cordon -n '__cordon_is ' -f -a 'init pin run diff apply discard star
 complete -c cordon -n '__cordon_is ' -l help -d 'Print this help message and exit'
 complete -c cordon -n '__cordon_is ' -l version -d 'Display program version information and exit'
 complete -c cordon -n '__cordon_is init' -l help -d 'Print this help message and exit'
-complete -c cordon -n '__cordon_is init' -l preset -x -a 'claude-code codex local-model minimal openai-agents opencode' -d 'One of claude-code, codex, local-model, minimal, openai-agents, opencode'
+complete -c cordon -n '__cordon_is init' -l preset -x -a 'claude-code codex gemini-cli local-model minimal openai-agents opencode' -d 'One of claude-code, codex, gemini-cli, local-model, minimal, openai-agents, opencode'
 complete -c cordon -n '__cordon_is init' -l from-mcp -r -d 'Import the servers of an MCP clients JSON file'
 complete -c cordon -n '__cordon_is pin' -l help -d 'Print this help message and exit'
 complete -c cordon -n '__cordon_is pin' -l state-dir -r -d 'Where runs are kept'

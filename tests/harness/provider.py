@@ -1,4 +1,4 @@
-"""A scripted model provider on loopback, for Chat Completions, Responses and Messages.
+"""A scripted model provider on loopback, for Chat Completions, Responses, Messages and Gemini.
 
     with Provider([Call("lookup", {"id": 7}), Say("It said: {result}")]) as provider:
         ...  # point a model's `url` at provider.url
@@ -10,6 +10,7 @@ A step, or the whole script, may also be a function from the Request to a step.
 """
 
 import json
+import re
 import sys
 import threading
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CHAT, RESPONSES, MESSAGES = "openai-chat", "openai-responses", "anthropic-messages"
 PATHS = {"/v1/chat/completions": CHAT, "/v1/responses": RESPONSES, "/v1/messages": MESSAGES}
+GEMINI = "gemini"
+# How a path ends, whatever a cloud puts before it.
+ENDINGS = {"/chat/completions": CHAT, "/responses": RESPONSES, "/messages|:(raw|streamRaw)Predict": MESSAGES,
+           ":(g|streamG)enerateContent": GEMINI}
 
 
 @dataclass(kw_only=True)
@@ -69,7 +74,8 @@ class Request:
 
     @property
     def api(self):
-        return PATHS.get(self.path.partition("?")[0])
+        path = self.path.partition("?")[0]
+        return next((api for ending, api in ENDINGS.items() if re.search(f"({ending})$", path)), None)
 
     @property
     def json(self):
@@ -77,7 +83,8 @@ class Request:
 
     @property
     def key(self):
-        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        given = [self.headers.get(name) for name in ("x-api-key", "x-goog-api-key", "api-key", "authorization")]
+        return next(filter(None, given), "").removeprefix("Bearer ")
 
     @property
     def tools(self):
@@ -93,6 +100,9 @@ class Request:
         if self.api == RESPONSES:
             return [_text(item.get("output")) for item in _objects(body.get("input"))
                     if item.get("type", "").endswith("_call_output")]
+        if self.api == GEMINI:
+            return [json.dumps(part["functionResponse"]["response"]) for content in _objects(body.get("contents"))
+                    for part in _objects(content.get("parts")) if "functionResponse" in part]
         messages = _objects(body.get("messages"))
         if self.api == CHAT:
             return [_text(message.get("content")) for message in messages if message.get("role") == "tool"]
@@ -119,6 +129,8 @@ def _tool_names(tools):
     for tool in _objects(tools):
         if tool.get("type") == "namespace":
             names += [f"{tool['name']}.{name}" for name in _tool_names(tool["tools"])]
+        elif "functionDeclarations" in tool:
+            names += _tool_names(tool["functionDeclarations"])
         else:
             names.append(tool.get("function", tool).get("name", tool.get("type")))
     return names
@@ -224,7 +236,23 @@ def _messages(step, body, serial):
     return whole, head, [second, {"type": "content_block_stop", "index": 0}, ending, {"type": "message_stop"}]
 
 
-_REPLIES = {CHAT: _chat, RESPONSES: _responses, MESSAGES: _messages}
+def _gemini(step, body, serial):
+    def reply(part, **ending):
+        return {"candidates": [{"content": {"role": "model", "parts": [part]}, **ending}], "responseId": f"r{serial}"}
+
+    usage = {}
+    if step.usage:
+        usage["usageMetadata"] = {"promptTokenCount": step.usage[0], "candidatesTokenCount": step.usage[1],
+                                  "totalTokenCount": sum(step.usage)}
+    if isinstance(step, Call):
+        whole = {"functionCall": {"name": step.name, "args": step.arguments}, "thoughtSignature": "c2ln"}
+        first, second = {"text": "Calling.", "thought": True}, whole
+    else:
+        whole, (first, second) = {"text": step.text}, ({"text": half} for half in _halves(step))
+    return reply(whole, finishReason="STOP") | usage, [reply(first)], [reply(second, finishReason="STOP") | usage]
+
+
+_REPLIES = {CHAT: _chat, RESPONSES: _responses, MESSAGES: _messages, GEMINI: _gemini}
 
 
 def _error(step, request):
@@ -232,6 +260,8 @@ def _error(step, request):
     error = {"type": step.code, "message": step.message.replace("{key}", request.key)}
     if request.api == MESSAGES:
         return ({"type": "error", "error": error},) * 2
+    if request.api == GEMINI:
+        return ({"error": {"code": step.status, "message": error["message"], "status": step.code}},) * 2
     body = {"error": {**error, "code": step.code, "param": None}}
     if request.api == RESPONSES:
         return body, {"type": "response.failed", "response": {"status": "failed", **body}}
@@ -279,7 +309,7 @@ class _Handler(BaseHTTPRequestHandler):
             text = step.text.replace("{results}", "\n".join(results))
             step = Say(**{**vars(step), "text": text.replace("{result}", "".join(results[-1:]))})
         whole, head, tail = _REPLIES[request.api](step, request.json, serial)
-        if request.json.get("stream"):
+        if request.json.get("stream") or ":streamGenerateContent" in request.path:
             return self.send_stream(step, head, tail)
         return self.send_whole(step, 200, json.dumps(whole).encode())
 
@@ -371,6 +401,10 @@ class Provider:
             self._arrival.notify_all()
         if request.path.partition("?")[0] in ("/v1/messages/count_tokens", "/v1/responses/input_tokens"):
             return Raw(b'{"input_tokens":%d}' % (len(request.body) // 4)), serial
+        if request.path.endswith(":countTokens"):
+            return Raw(b'{"totalTokens":%d}' % (len(request.body) // 4)), serial
+        if request.path.partition("?")[0].endswith(("/embeddings", "/compact", "EmbedContents", ":embedContent")):
+            return Raw(b'{"data":[],"usage":{"prompt_tokens":5,"input_tokens":6,"output_tokens":7}}'), serial
         if request.method != "POST" or request.api is None:
             return Fail(404, "No such path", "not_found_error"), serial
         step = self.script
@@ -378,6 +412,9 @@ class Provider:
             step = step[min(len(request.results), len(step) - 1)]
         if callable(step):
             step = step(request)
+        # Gemini CLI first asks a small model, for JSON, which model should take the task.
+        if request.api == GEMINI and "complexity_score" in json.dumps(request.json.get("generationConfig")):
+            return Say('{"complexity_reasoning": "Small", "complexity_score": 1}'), serial
         if isinstance(step, Call) and not request.tools:
             return Say("A side request", usage=step.usage), serial
         return step, serial

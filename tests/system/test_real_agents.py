@@ -38,6 +38,7 @@ def finish_task(site, agent, program=None):
             observer.accept()
 
     assert provider.saw(prompt)
+    assert not any("web_search" in name for request in provider.requests for name in request.tools)
     assert {request.key for request in provider.requests} == {"" if agent.preset == "local-model" else key_of(site)}
     for words in ("Finished.", "connect gave 111", "seven-of-nine", "Cordon denied this call: sink_ceiling."):
         assert words in run.stdout
@@ -47,6 +48,7 @@ def finish_task(site, agent, program=None):
     assert sum(row.get("tokens_out", 0) for row in run.audit("outcome")) >= 4 * 7
     assert key_of(site) not in run.stdout + run.stderr
     assert run.audit("refusal") == []
+    assert "removed from model requests" not in run.stderr
 
 
 @pytest.mark.parametrize("preset", AGENTS)

@@ -133,7 +133,7 @@ const DialectTable& messages_table() {
          .needs = remote_mcp},
         {.place = tool_choice, .types = "auto any tool none", .plain = "name disable_parallel_tool_use"},
     };
-    // A name passes if what it switches on is asked for in the body, where the shapes above judge it.
+    // The first are harmless alone: what they switch on must be asked for in the body, which the shapes judge.
     static constexpr Betas betas[]{
         {"claude-code interleaved-thinking redact-thinking adaptive-thinking thinking-token-count "
          "thinking-display-updates thinking-display-titles thinking-binding-controls dev-full-thinking effort "
@@ -143,8 +143,7 @@ const DialectTable& messages_table() {
          "computer-use pdfs token-counting mid-conversation-system mid-conversation-system-clear-at "
          "mid-conversation-tool-changes mid-conversation-output-config per-turn-control dangerous-tool-use "
          "dangerous-tool-use-classifier-tool-calls afk-mode auto-mode-classifier advisor-tool "
-         "server-side-fallback fallback-credit resumption"},
-        {"web-search", web_search},
+         "server-side-fallback fallback-credit resumption web-search"},
         {"mcp-client", remote_mcp},
         {"code-execution", code_execution},
         {"web-fetch", remote_urls},
