@@ -44,6 +44,7 @@ constexpr bool is_orderly(Ending cause) {
         case Ending::terminal_denied:
         case Ending::terminal_lost:
         case Ending::audit_failed:
+        case Ending::workspace_full:
         case Ending::stopped: return true;
         default: return false;
     }

@@ -79,8 +79,11 @@ enum : int {
     // These are /dev/null in a run that does not need them.
     screen,
     collector,
-    changes,  // This, `home` and `transcript` are files in STATE/RUN/released.
+    changes,  // From here to `transcript`, files in STATE/RUN/released. A journal has two.
+    changes_too,
     home,
+    home_too,
+    progress,
     transcript,
     facts,
     approvers,     // Listens for the baseline's approvers.
@@ -128,8 +131,10 @@ struct Tally {
 
     // What became of the changed files, or of HOME.
     struct Kept {
-        enum class Fate : std::uint64_t { lost, denied, released } fate;
-        std::uint64_t files, ignored, left_out;
+        // With `checkpoint`, the last one was not taken, and the counts are unknown.
+        enum class Fate : std::uint64_t { lost, denied, released, checkpoint } fate;
+        std::uint64_t files, ignored, left_out, commits;
+        std::uint64_t stored;  // 1 once a checkpoint is in the store, whatever became of later ones.
     };
     Kept changes, home;
 };

@@ -45,6 +45,7 @@ enum class Ending : std::uint8_t {
     changes_denied,
     changes_incomplete,
     changes_lost,
+    workspace_full,
     server_killed,
     internal_error,
     cleanup_failed,
@@ -100,6 +101,9 @@ inline constexpr std::array<EndingInfo, static_cast<int>(Ending::cleanup_failed)
     {"changes_incomplete", 4, "some files could not be saved; `cordon diff` names them"},
     {"changes_lost", 5,
      "the changed files or HOME could not be collected or stored; check the state folder's free space"},
+    {"workspace_full", 4,
+     "the agent's files passed workspace.size, or filled the state folder's disk; make room, then go on with "
+     "--resume"},
     {"server_killed", 5,
      "a server heeded neither the end of its input nor SIGTERM, and may not have saved its work; `cordon "
      "audit show` names it"},

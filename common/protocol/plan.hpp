@@ -192,6 +192,8 @@ struct Plan {
     std::vector<Model> models;
     std::vector<HttpSink> http;
     std::optional<SinkPlan> result, stderr_sink, terminal, workspace, home;
+    // What one file of those two sinks' journals may hold. 0 if the agent's layers are on disk themselves.
+    std::uint64_t journal_limit = 0;
     std::optional<Approvals> approvals;
     std::optional<Transcript> transcript;
     std::optional<std::vector<std::string>> policy_files;
@@ -204,8 +206,8 @@ struct Plan {
     void fields(auto& visit) {
         visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
               resumed_labels, untrusted_sources, servers, tools, models, http, result, stderr_sink, terminal,
-              workspace, home, approvals, transcript, policy_files, parameters, workflow_id, telemetry,
-              account, baseline);
+              workspace, home, journal_limit, approvals, transcript, policy_files, parameters, workflow_id,
+              telemetry, account, baseline);
     }
 
     // "confidential,pii", in the order of `labels`.

@@ -15,6 +15,7 @@ enum class Kind : std::uint32_t {
     // To the screen.
     output,   // What the agent wrote. The first, which may be empty, makes the screen take the terminal.
     waiting,  // A std::uint32_t: how many calls wait for an approver.
+    unsaved,  // A std::uint32_t: 1 while the agent's work is not being saved, and then 0.
     close,    // The agent is gone: give the terminal back.
     // From the screen.
     drawn,  // The last output is on the terminal.

@@ -34,7 +34,7 @@ json::Value describe_call(const Guard& guard, const Call& call) {
 
 std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
     if (approved_ || MUTATED(approval)) return std::nullopt;
-    if (verdict == Verdict::ask) return "rule " + rule_;
+    if (verdict == Verdict::ask && !sink_->postpone_approval()) return "rule " + rule_;
     if (plan_.approval == Approval::always) return "approval = \"always\"";
     if (plan_.approval == Approval::if_untrusted && guard_.labels.untrusted())
         return fmt::format("the run is untrusted, by {}", fmt::join(guard_.labels.untrusted_by(), ", "));

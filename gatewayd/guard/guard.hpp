@@ -40,6 +40,8 @@ public:
     // The calls that wait for an approver, oldest first.
     [[nodiscard]] std::vector<std::shared_ptr<Call>> waiting() const;
     std::function<void(std::size_t calls)> on_waiting;
+    // Set where the operator has a screen, to say there that the agent's work is not being saved.
+    std::function<void(bool unsaved)> on_unsaved;
 
     // The new rule holds at once. `drained` is called when the calls dispatched before it have ended.
     // Gives a fixed word if the revision is refused.

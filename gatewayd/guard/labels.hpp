@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ public:
         if (admits(held_, labels)) return false;
         held_ |= labels;
         log_.publish(held_, untrusted());
+        on_change();
         return true;
     }
 
@@ -35,9 +37,13 @@ public:
         if (std::ranges::count(untrusted_by_, source) == 0) untrusted_by_.emplace_back(source);
         if (recorded_) return true;
         log_.publish(held_, true);
+        on_change();
         recorded_ = log_.append({.kind = audit::Kind::untrusted, .sink = source, .detail = what});
         return recorded_;
     }
+
+    // Called before the agent can learn what caused the change.
+    std::function<void()> on_change = [] {};
 
 private:
     audit::Log& log_;

@@ -44,6 +44,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
     if (plan.protocol != Protocol::terminal || plan.rehearsal) return;
     ScreenLink& screen = screen_.emplace(plan.terminal.value(), end_);
     guard.on_waiting = [&screen](std::size_t calls) { screen.show_waiting(calls); };
+    guard.on_unsaved = [&screen](bool unsaved) { screen.show_unsaved(unsaved); };
 }
 
 // No server's words are in it: the agent gets those when it asks, at the price of the run's trust.

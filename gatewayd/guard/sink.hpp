@@ -101,6 +101,8 @@ public:
     [[nodiscard]] virtual std::optional<Refusal> closed() const { return {}; }
     // What the sink's own definition holds against a request. It comes after the ceiling, and before Cedar.
     [[nodiscard]] virtual std::optional<Refusal> check(const Request& /*request*/) const { return {}; }
+    // A rule wants a person's word. True if the sink sees to it that one is asked before the request acts.
+    [[nodiscard]] virtual bool postpone_approval() { return false; }
 
     virtual void dispatch(Ticket ticket) = 0;
     // The next piece of a request that leaves in pieces. It must pass `Ticket::extend`.

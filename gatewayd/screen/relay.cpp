@@ -15,7 +15,9 @@ using terminal::Kind;
 constexpr int size_check_ms = 100;
 // The agent draws over the notice, not knowing of it.
 constexpr Millis notice_interval{1000};
-constexpr std::string_view notice =
+constexpr std::string_view unsaved_notice =
+    " Cordon: the agent's latest work is not being saved. `cordon audit show last` says why. ";
+constexpr std::string_view waiting_notice =
     " Cordon: a call waits for approval. Run `cordon watch` in another terminal. ";
 
 // Ctrl-] as it is usually sent, and in kitty's and xterm's encodings.
@@ -67,7 +69,9 @@ bool Relay::hear_guard() {
             const bool drawn = take_terminal() && draw(sieve_.pass(message->body));
             tell_guard(drawn ? Kind::drawn : Kind::lost);
         } else if (message->kind == Kind::waiting) {
-            set_waiting(terminal::value_in<std::uint32_t>(message->body).value_or(0) != 0);
+            set_notices(terminal::value_in<std::uint32_t>(message->body).value_or(0) != 0, unsaved_);
+        } else if (message->kind == Kind::unsaved) {
+            set_notices(waiting_, terminal::value_in<std::uint32_t>(message->body).value_or(0) != 0);
         } else {
             give_back_terminal();
         }
@@ -86,7 +90,7 @@ bool Relay::take_terminal() {
 }
 
 void Relay::give_back_terminal() {
-    set_waiting(false);
+    set_notices(false, false);
     if (settings_) restore_terminal(STDOUT_FILENO, *settings_);
     settings_.reset();
 }
@@ -124,18 +128,20 @@ void Relay::report_size() {
 }
 
 // The bell and the title are Cordon's alone: the filter passes neither.
-void Relay::set_waiting(bool waiting) {
-    if (waiting == next_notice_.has_value()) return;
-    if (waiting) {
-        draw("\a\x1b[22;2t\x1b]2;Cordon: a call waits for approval\a");
-        return show_notice();
-    }
+void Relay::set_notices(bool waiting, bool unsaved) {
+    if (waiting == waiting_ && unsaved == unsaved_) return;
+    if (waiting != waiting_)
+        draw(waiting ? "\a\x1b[22;2t\x1b]2;Cordon: a call waits for approval\a" : "\x1b[23;2t");
+    if (unsaved && !unsaved_) draw("\a");
+    waiting_ = waiting;
+    unsaved_ = unsaved;
+    if (waiting || unsaved) return show_notice();
     next_notice_.reset();
-    draw("\x1b[23;2t");
     draw_top_line("");
 }
 
 void Relay::show_notice() {
+    const std::string_view notice = waiting_ ? waiting_notice : unsaved_notice;
     next_notice_ = now() + notice_interval;
     draw_top_line(notice.substr(0, size_.ws_col != 0 ? size_.ws_col : notice.size()));
 }

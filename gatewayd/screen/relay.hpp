@@ -24,7 +24,7 @@ private:
     void give_back_terminal();
     void report_size();
     void count_quit_keys(std::string_view keys);
-    void set_waiting(bool waiting);
+    void set_notices(bool waiting, bool unsaved);
     void show_notice();
 
     Sieve sieve_;
@@ -33,7 +33,8 @@ private:
     winsize size_{};                   // As the agent knows it.
     bool lost_ = false;
     int quit_keys_ = 0;
-    std::optional<Millis> next_notice_;  // While a call waits for an approver.
+    bool waiting_ = false, unsaved_ = false;
+    std::optional<Millis> next_notice_;  // While either of those holds.
 };
 
 }  // namespace cordon::screen

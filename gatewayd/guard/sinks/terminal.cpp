@@ -48,6 +48,10 @@ void ScreenLink::show_waiting(std::size_t calls) {
     send(terminal::Kind::waiting, terminal::bytes_of(static_cast<std::uint32_t>(calls)));
 }
 
+void ScreenLink::show_unsaved(bool unsaved) {
+    send(terminal::Kind::unsaved, terminal::bytes_of(static_cast<std::uint32_t>(unsaved)));
+}
+
 void ScreenLink::close() {
     ticket_.reset();
     send(terminal::Kind::close, {});

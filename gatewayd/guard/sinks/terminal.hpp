@@ -16,6 +16,7 @@ public:
     [[nodiscard]] std::unique_ptr<Sink> sink();
     // Tells the agent's user that calls wait for an approver, or that none does.
     void show_waiting(std::size_t calls);
+    void show_unsaved(bool unsaved);
     // The screen gives the terminal back.
     void close();
 
