@@ -6,43 +6,11 @@
 
 #include "common/files/patterns.hpp"
 #include "common/files/tree.hpp"
+#include "inspector/config/secret_names.hpp"
 #include "inspector/config/workspace.hpp"
 
 namespace cordon::inspector {
 namespace {
-
-constexpr std::string_view secret_names = R"(
-.env
-.env.*
-*.env
-.envrc
-!*.example
-!*.sample
-!*.template
-!*.dist
-*.pem
-*.key
-*.p12
-*.pfx
-*.jks
-*.keystore
-*.tfstate
-*.tfvars
-id_rsa
-id_ecdsa
-id_ed25519
-.netrc
-.npmrc
-.pypirc
-.pgpass
-.git-credentials
-credentials
-credentials.json
-service-account*.json
-secrets.json
-secrets.toml
-secrets.y*ml
-)";
 
 // Other people's code, which is large and full of sample keys.
 constexpr std::string_view skipped_folders = ".git\nnode_modules\n.venv\nvenv\nsite-packages\nvendor\ntarget";
