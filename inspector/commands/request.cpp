@@ -58,6 +58,7 @@ private:
 }  // namespace
 
 Options with_request_head(Options options) {
+    if (!options.input.empty()) reject("--request reads the input from stdin; remove --input");
     HeadReader head;
     for (std::string line = head.line(); !line.empty(); line = head.line()) {
         if (line.size() < 4) HeadReader::fail();

@@ -1,4 +1,4 @@
-"""The shipped unit, and a desktop user's run, under Debian 13's systemd in a QEMU guest."""
+"""The shipped units, and a desktop user's run, under Debian 13's systemd in a QEMU guest."""
 import json
 import shutil
 import subprocess
@@ -31,6 +31,7 @@ def configurations():
              "labels": {"input": "confidential"}, "result": {"ceiling": "confidential"}}
     server = {"command": ["/bin/sh", "server"], "measure": "server", "unmeasured": True, "write": ["/srv/data"]}
     return {"plain": plain, "tool": {**plain, "servers": {"main": server}},
+            "serve": {**plain, "policy": {"files": ["policy.cedar"], "params": ["customer"]}},
             "docker": {**plain, "sandbox": {"runtime": "docker", "image": "IMAGE"}}}
 
 
@@ -47,7 +48,10 @@ def lay_out(root):
     for library in map(Path, with_libraries(*programs) - set(programs)):
         if not (HOSTS / "trixie/usr/lib/x86_64-linux-gnu" / library.name).exists():
             shutil.copy(library, root / "usr/lib/x86_64-linux-gnu")
-    write("usr/local/lib/systemd/system/cordon@.service", (ROOT / "config/packaging/cordon@.service").read_text())
+    for unit in ("cordon@.service", "cordon-serve.socket", "cordon-serve@.service"):
+        write(f"usr/local/lib/systemd/system/{unit}", (ROOT / "config/packaging" / unit).read_text())
+    write("etc/cordon/serve/policy.cedar",
+          'permit(principal, action, resource) when { context.params.customer == "c-17" };')
     write("etc/systemd/system/scenarios.service", SCENARIOS)
     write("scenarios.py", (Path(__file__).parent / "guest/systemd.py").read_text())
     write("etc/docker/daemon.json", json.dumps({"bridge": "none", "iptables": False}))
@@ -100,6 +104,29 @@ def test_a_run_replaces_the_last_ones_result(guest):
 def test_the_advice_for_a_write_folder_works(guest):
     assert guest["read-only"]["code"] != 0 and "ReadWritePaths=" in guest["read-only"]["journal"]
     assert guest["writable"]["code"] == 0, guest["writable"]
+
+
+def test_the_socket_answers_each_request_with_a_run_and_its_parameters(guest):
+    served, denied = guest["served"], guest["other customer"]
+    assert served["answer"] == '{"got":"hello"}\n\nexit 0\n', served
+    assert served["report"]["tags"] == {"ticket": "7"} and "hello" not in served["journal"]
+    assert "/cordon-serve@" in served["report"]["cgroup_parents"][0]
+    assert denied["answer"] == "\nexit 4\n" and denied["report"]["run"] != served["report"]["run"], denied
+
+
+def test_a_request_without_its_head_is_refused_and_kept_out_of_the_journal(guest):
+    run = guest["no head"]
+    assert run["answer"] == "\nexit 2\n" and "--request" in run["journal"] and "hello" not in run["journal"], run
+
+
+def test_the_socket_caps_the_runs_at_once(guest):
+    assert guest["over the cap"]["answer"] == "" and guest["over the cap"]["live"] == 4, guest["over the cap"]
+    assert guest["stopped by systemd"] == ["\nexit 5\n"] * 4
+    assert guest["after the cap"]["answer"].endswith("\nexit 0\n")
+
+
+def test_only_root_can_ask_until_a_group_is_named(guest):
+    assert guest["socket"] == "660 root root\n"
 
 
 def test_docker_works_under_the_unit(guest):

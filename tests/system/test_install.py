@@ -128,8 +128,9 @@ def test_the_standard_libraries_are_fortified_and_asserting():
 
 def test_systemd_accepts_the_unit(prefix):
     # In a mount namespace of its own, the prefix stands where systemd looks.
-    script = 'mount --bind "$0" /usr/local && systemd-analyze verify --man=no cordon@example.service 2>&1'
-    assert output("unshare", "--mount", "sh", "-c", script, prefix) == ""
+    script = 'mount --bind "$0" /usr/local && systemd-analyze verify --man=no "$@" 2>&1'
+    assert output("unshare", "--mount", "sh", "-c", script, prefix, "cordon@example.service", "cordon-serve.socket",
+                  "cordon-serve@0.service") == ""
 
 
 def setting(name):

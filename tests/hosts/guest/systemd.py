@@ -1,4 +1,5 @@
-"""Runs in the systemd guest: uses the shipped unit as an operator would, and reports on the second serial port."""
+"""Runs in the systemd guest: uses the shipped units as an operator would, and reports on the second serial port."""
+import contextlib
 import http.client
 import json
 import os
@@ -65,6 +66,45 @@ def under_the_unit():
     note("writable", "tool", start("tool", '"hello"'))
 
 
+def send(text):
+    client = socket.socket(socket.AF_UNIX)
+    client.connect("/run/cordon/serve.sock")
+    with contextlib.suppress(ConnectionError):
+        client.sendall(text.encode())
+        client.shutdown(socket.SHUT_WR)
+    return client
+
+
+def rest_of(client):
+    answer = b""
+    with client, contextlib.suppress(ConnectionError):
+        while piece := client.recv(4096):
+            answer += piece
+    return answer.decode()
+
+
+def request(key, text):
+    records[key] = {"answer": rest_of(send(text)), "report": latest_report(),
+                    "live": len(list(Path("/var/lib/cordon").glob("*/control.sock"))),
+                    "journal": shell("journalctl --sync; journalctl -o cat -u 'cordon-serve*'")}
+
+
+def under_the_socket():
+    print(shell("systemctl start cordon-serve.socket"))
+    records["socket"] = shell("stat -c '%a %U %G' /run/cordon/serve.sock")
+    request("served", 'set customer=c-17\ntag ticket=7\n\n"hello"\n')
+    request("other customer", 'set customer=c-99\n\n"hello"\n')
+    request("no head", '"hello"\n')
+    lingering = []
+    for _ in range(4):
+        lingering.append(send('set customer=c-17\n\n"linger"\n'))
+        lingering[-1].recv(4096)
+    request("over the cap", 'set customer=c-17\n\n"hello"\n')
+    print(shell("systemctl stop 'cordon-serve@*'"))
+    records["stopped by systemd"] = [rest_of(client) for client in lingering]
+    request("after the cap", 'set customer=c-17\n\n"hello"\n')
+
+
 def without_the_unit():
     run = "cordon run /etc/cordon/plain/cordon.toml"
     shell("useradd -m user")
@@ -85,6 +125,7 @@ def with_docker():
 try:
     print(shell("insmod /usr/lib/modules/*/kernel/fs/overlayfs/overlay.ko*"))
     under_the_unit()
+    under_the_socket()
     without_the_unit()
     with_docker()
 finally:
