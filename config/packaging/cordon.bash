@@ -8,7 +8,7 @@ _cordon() {
     '') options='--help --version' words='init pin run diff apply discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
     'init') options='--help --preset --from-mcp' ;;
     'pin') options='--help --state-dir --json --add-tools --ceiling --yes' ;;
-    'run') options='--help --state-dir --input --request --report --workspace --resume --set --set-file --tag' ;;
+    'run') options='--help --state-dir --input --request --output --report --workspace --resume --set --set-file --tag' ;;
     'diff') options='--help --state-dir' ;;
     'apply') options='--help --state-dir --allow' ;;
     'discard') options='--help --state-dir' ;;
@@ -29,7 +29,7 @@ _cordon() {
     'audit show') options='--help --state-dir --json --key' ;;
     'audit verify') options='--help --state-dir --json --head --key --strict' ;;
     'audit html') options='--help --state-dir --key' ;;
-    'audit search') options='--help --state-dir --json --since --sink --reason' ;;
+    'audit search') options='--help --state-dir --json --since --sink --reason --tag --no-index' ;;
     'prune') options='--help --state-dir --json --older-than --dry-run --unapplied' ;;
     'keygen') options='--help' ;;
     'scope') options='--help --json --evidence --key' ;;

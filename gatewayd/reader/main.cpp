@@ -19,17 +19,21 @@ constexpr std::array verbs{
     Verb{"show", show, &private_key_form, Access::read},
     Verb{"verify", verify, &public_key_form, Access::read},
     Verb{"html", write_page, &public_key_form, Access::read},
+    Verb{"missed", write_missed_spans, nullptr, Access::read},
     Verb{"fold", fold, nullptr, Access::write},
 };
 
 Query read_query(const json::Value& options) {
+    std::vector<std::string> tags;
+    for (const json::Value& tag : options["tags"].array()) tags.emplace_back(tag.string());
     return {.json = options["json"].is_true(),
             .live = options["live"].is_true(),
             .strict = options["strict"].is_true(),
             .head = std::string(options["head"].string()),
             .sink = std::string(options["sink"].string()),
             .reason = std::string(options["reason"].string()),
-            .since_us = options["since_us"].integer()};
+            .since_us = options["since_us"].integer(),
+            .tags = tags};
 }
 
 int serve(std::span<const std::string> arguments) {
@@ -39,7 +43,7 @@ int serve(std::span<const std::string> arguments) {
     const auto options = json::parse(arguments[3]);
     if (!options) reject("an option's value is not UTF-8; type it again");
     Query query = read_query(*options);
-    if (arguments[0] == "search") return search_each(query);
+    if (arguments[0] == "search") return search_each(query, arguments[1]);
     const auto* verb = std::ranges::find(verbs, arguments[0], &Verb::name);
     if (verb == verbs.end()) reject("cordon-gatewayd is from another build; install Cordon again");
 

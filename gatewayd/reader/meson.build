@@ -1,6 +1,8 @@
 parts += {'gatewayd_reader': files(
   'flow.cpp',
+  'index.cpp',
   'main.cpp',
+  'missed.cpp',
   'output.cpp',
   'page.cpp',
   'privileges.cpp',

@@ -97,7 +97,7 @@ bool StoredRow::is_setup() const {
     return std::ranges::count(kinds, kind()) != 0;
 }
 
-bool each_row(const Stored& run, const std::function<void(const StoredRow&)>& visit, const Selection& only) {
+bool each_row(const Stored& run, const std::function<void(const StoredRow&)>& visit) {
     const audit::Database database = open_lent_database(run, Access::read);
     if (!database) return false;
     // Whoever could tamper with the rows could also plant a view or a trigger.
@@ -109,18 +109,10 @@ bool each_row(const Stored& run, const std::function<void(const StoredRow&)>& vi
     if (const int found = sqlite3_column_int(version.get(), 0); found > audit::format_version) {
         reject("audit.db has format {}, newer than this Cordon knows; upgrade Cordon", found);
     }
-    const std::string sql = fmt::format(
-        "SELECT {},hash FROM audit WHERE (?1 IS NULL OR sink = ?1) "
-        "AND (?2 IS NULL OR reason = ?2) ORDER BY seq",
-        fmt::join(audit::columns, ","));
+    const std::string sql =
+        fmt::format("SELECT {},hash FROM audit ORDER BY seq", fmt::join(audit::columns, ","));
     const audit::Statement rows = audit::prepare(database, sql.c_str());
     if (!rows) return false;
-    for (int parameter = 0; const std::string_view text : {only.sink, only.reason}) {
-        ++parameter;
-        if (!text.empty())
-            sqlite3_bind_text(rows.get(), parameter, text.data(), static_cast<int>(text.size()),
-                              SQLITE_STATIC);
-    }
     int status = 0;
     while ((status = sqlite3_step(rows.get())) == SQLITE_ROW) {
         StoredRow row;

@@ -43,14 +43,8 @@ struct StoredRow {
     [[nodiscard]] bool is_setup() const;
 };
 
-// Only the rows with these values. One that is empty matches any.
-struct Selection {
-    std::string_view sink, reason;
-};
-
 // Streams the rows in order. False if the database cannot be read to its end.
-[[nodiscard]] bool each_row(const Stored& run, const std::function<void(const StoredRow&)>& visit,
-                            const Selection& only = {});
+[[nodiscard]] bool each_row(const Stored& run, const std::function<void(const StoredRow&)>& visit);
 
 // Why rows may be out of reach though nobody has changed them. Empty if there is no such cause.
 [[nodiscard]] std::string obstacle(const Stored& run);

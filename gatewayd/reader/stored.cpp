@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "common/protocol/exported.hpp"
 #include "common/protocol/receipt.hpp"
 #include "common/text/failure.hpp"
 #include "gatewayd/guard/audit/sqlite.hpp"
@@ -56,7 +57,8 @@ Stored open_stored(const std::string& folder, Access access) {
                .wal_index = open_in(folder, audit::wal_index_name, access),
                .report = open_in(folder, "report.json", Access::read),
                .receipt = open_in(folder, receipt::file_name, Access::read),
-               .transcript = open_in(folder, "released/transcript", Access::read)};
+               .transcript = open_in(folder, "released/transcript", Access::read),
+               .exported = open_in(folder, exported::file_name, Access::read)};
     // SQLite would create these two. It rebuilds an empty index, so a copy on read-only media opens too.
     for (StoredFile* file : {&run.wal, &run.wal_index}) {
         if (!file->fd) file->fd.reset(must(::memfd_create("cordon", MFD_CLOEXEC), "make a memory file"));

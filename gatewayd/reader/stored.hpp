@@ -27,7 +27,7 @@ struct StoredFile {
 
 struct Stored {
     std::string name;  // Of its folder.
-    StoredFile database, wal, wal_index, report, receipt, transcript;
+    StoredFile database, wal, wal_index, report, receipt, transcript, exported;
 };
 
 [[nodiscard]] Stored open_stored(const std::string& folder, Access access);

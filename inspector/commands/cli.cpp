@@ -167,6 +167,8 @@ void CommandLine::add_record_commands() {
     value(search, "--since", "TIME", options_.since, "A duration before now, such as 7d, or a UTC date");
     value(search, "--sink", "ALIAS", options_.sink, "Only this sink's rows");
     value(search, "--reason", "WORD", options_.reason, "Only rows with this reason or ending");
+    add_tags(search, "Only the runs with this tag; may be repeated");
+    search->add_flag("--no-index", options_.no_index, "Read and verify every run again");
 
     CLI::App* prune = add(app_, "prune", state | json, "Remove old runs, with their audits",
                           "cordon prune --older-than 90d --dry-run", prune_command);
@@ -257,8 +259,7 @@ CommandLine::CommandLine() {
                     "cordon run cordon.toml --input record.json", run_command);
     run->add_option("--input", options_.input, "The input (default: stdin)")->type_name("FILE");
     run->add_flag("--request", options_.request,
-                  "Stdin begins with lines of \"set NAME=VALUE\" or \"tag KEY=VALUE\", and an empty line")
-        ->excludes("--input");
+                  "Stdin begins with lines of \"set NAME=VALUE\" or \"tag KEY=VALUE\", and an empty line");
     run->add_option("--output", options_.output, "Where the result goes (default: stdout)")
         ->type_name("FILE");
     run->add_option("--report", options_.report, "Where a copy of report.json goes")->type_name("FILE");

@@ -17,11 +17,10 @@ std::vector<std::string> reader_arguments(const ReaderTask& task) {
 
 struct Reading {
     std::optional<int> status;
-    std::string output, complaint;
+    std::string complaint;
 };
 
-Reading run_reader(const ReaderTask& task) {
-    const Fd output = make_memory_file();
+Reading run_reader(const ReaderTask& task, const Fd& output) {
     const Fd errors = make_memory_file();
     Command command{.argv = reader_arguments(task)};
     command.slots.lend(STDOUT_FILENO, output.get());
@@ -33,7 +32,7 @@ Reading run_reader(const ReaderTask& task) {
     constexpr std::string_view prefix = "cordon: ";
     complaint =
         complaint.starts_with(prefix) ? complaint.substr(prefix.size()) : "the audit's reader did not finish";
-    return {reader.status(), content_of(output), complaint};
+    return {reader.status(), complaint};
 }
 
 }  // namespace
@@ -51,14 +50,38 @@ void become_reader(const ReaderTask& task) {
 }
 
 json::Value verify_stored_run(const fs::path& run, const std::string& key) {
-    const Reading reading = run_reader({"verify", run, key, {{"json", true}, {"live", is_live(run)}}});
-    const auto verdict = json::parse(reading.output);
+    const Fd output = make_memory_file();
+    const Reading reading =
+        run_reader({"verify", run, key, {{"json", true}, {"live", is_live(run)}}}, output);
+    const auto verdict = json::parse(content_of(output));
     if (!verdict) reject("{}", reading.complaint);
     return *verdict;
 }
 
+std::string read_missed_spans(const fs::path& run) {
+    const Fd output = make_memory_file();
+    const Reading reading = run_reader({"missed", run}, output);
+    if (reading.status != 0) reject("{}", reading.complaint);
+    ::lseek(output.get(), 0, SEEK_SET);
+    auto batches = read_all(output.get(), std::size_t{4} << 30);
+    if (!batches) reject("its unsent rows take more than 4 GiB");
+    return std::move(*batches);
+}
+
+std::optional<std::string> print_rows_to(const Fd& output, const fs::path& run, const std::string& key) {
+    const Reading reading = run_reader({"show", run, key, {{"json", true}, {"live", is_live(run)}}}, output);
+    if (reading.status != 0) return reading.complaint;
+    return std::nullopt;
+}
+
+// The report's duration alone could leave out a suspend.
+bool has_no_row_since(const StoredRun& run, Moment moment) {
+    return run.ended < moment && changed_at(run.folder / "audit.db") < moment &&
+           !has_unfolded_audit(run.folder);
+}
+
 std::optional<std::string> fold_audit(const fs::path& run) {
-    const Reading reading = run_reader({"fold", run});
+    const Reading reading = run_reader({"fold", run}, open_null());
     if (reading.status != 0) return reading.complaint;
     for (const char* name : wal_files) ::unlink((run / name).c_str());
     return std::nullopt;

@@ -120,7 +120,7 @@ void Spans::add(const Cells& cells, std::string_view hash) {
 }
 
 Spans::Batch Spans::take() {
-    Batch batch{.rows = rows_};
+    Batch batch{.rows = rows_, .count = spans_.size()};
     pbf_writer request(batch.body);
     add_resource_spans(request, resource_, std::exchange(spans_, {}));
     bytes_ = 0;

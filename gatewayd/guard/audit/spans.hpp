@@ -15,6 +15,7 @@ class Spans {
 public:
     struct Batch {
         exported::Rows rows;
+        std::size_t count = 0;
         std::string body;  // An ExportTraceServiceRequest.
     };
 

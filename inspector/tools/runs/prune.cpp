@@ -53,6 +53,8 @@ int prune_command(const Options& options) {
             removed.emplace_back(id);
         }
     }
+    // The search's index has their rows too. The next search makes it again.
+    if (!removed.empty() && !options.dry_run) ::unlink((state_folder(options.state) / ".index").c_str());
     if (options.json) {
         say("{}",
             json::dump(json::Object{
