@@ -85,9 +85,9 @@ void Links::remember_redirect(std::size_t own, std::string_view location) {
     if (redirects_.size() > max_remembered) redirects_.pop_back();
 }
 
-std::string Links::as_redirected(std::string url) const {
+std::string Links::as_redirected(const std::string& url) const {
     const auto found = std::ranges::find(redirects_, url, &Spelling::normal);
-    return found != redirects_.end() ? found->given : std::move(url);
+    return found != redirects_.end() ? found->given : url;
 }
 
 }  // namespace cordon::http

@@ -31,7 +31,7 @@ public:
     // A signature can cover a URL's very spelling. So a redirect is followed as the server spelled it, which
     // gives the agent no say in it.
     void remember_redirect(std::size_t own, std::string_view location);
-    [[nodiscard]] std::string as_redirected(std::string url) const;
+    [[nodiscard]] std::string as_redirected(const std::string& url) const;
 
 private:
     struct Base {

@@ -68,7 +68,8 @@ def measure(empty_site, in_turns, row):
             printed = subprocess.check_output(command.format(f"'{site.folder}/agent'"), shell=True, cwd=home, env=env)
             return [float(printed or time.perf_counter() - began)]
 
-    def inside(command):
+    def inside(command, memory="1GiB"):
+        site.config["limits"]["memory"] = memory
         [(code, printed)] = shell(site, command.format("/agent"))
         assert code == 0, printed
         return [float(printed or site.runs[-1].report["duration_ms"] / 1000)]
@@ -79,7 +80,11 @@ def measure(empty_site, in_turns, row):
             stdout=subprocess.PIPE))
         stack.callback(server.kill)
         server.stdout.readline()
-        for name, command in ((f"{REQUESTS:,} small requests, {AT_ONCE} at once", "node {0}/client.js"),
-                              (f"npm ci of {PACKAGES} packages, with Cordon's start and end", install)):
-            times = in_turns(5, cordon=lambda: inside(command), direct=lambda: outside(command))
-            row(name, times["cordon"][0], "direct", times["direct"][0], "s")
+        small = "node {0}/client.js"
+        times = in_turns(5, cordon=lambda: inside(small), direct=lambda: outside(small))
+        row(f"{REQUESTS:,} small requests, {AT_ONCE} at once", times["cordon"][0], "direct", times["direct"][0], "s")
+        # Node sizes its heap by the sandbox's memory, and collects garbage more often in a small one.
+        times = in_turns(5, default=lambda: inside(install), roomy=lambda: inside(install, "16GiB"),
+                         direct=lambda: outside(install))
+        row(f"npm ci of {PACKAGES} packages, start to end", times["default"][0], "direct", times["direct"][0], "s")
+        row("The same with 16 GiB of memory", times["roomy"][0], "direct", times["direct"][0], "s")

@@ -1,4 +1,6 @@
 // What a remote server replies. The first byte picks who reads it: the courier, or the guard's MCP client.
+#include <set>
+
 #include "gatewayd/courier/exchange.hpp"
 #include "gatewayd/mcp/client.hpp"
 #include "tests/fuzz/courier_messages.hpp"

@@ -270,7 +270,7 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
     const std::string judged = rebuilt->target.text();
     const bool slash = on_loopback ? to.endpoint.url.ends_with('/') : place->rest.starts_with('/');
     std::string url = links_.url_of({index, judged.substr(rebuilt->target.path == "/" && !slash ? 1 : 0)});
-    if (method == "GET" || method == "HEAD") url = links_.as_redirected(std::move(url));
+    if (method == "GET" || method == "HEAD") url = links_.as_redirected(url);
     const std::vector<http::AllowRule>& rules = terms_[index].rules;
     const auto rule = std::ranges::find_if(
         rules, [&](const http::AllowRule& each) { return each.matches(method, rebuilt->target); });
