@@ -42,10 +42,10 @@ std::vector<std::string> read_field_paths(const Table& table) {
     return paths;
 }
 
-// Gemini's tools have no type, and go by the name of their one member.
-bool names_a_type(const Model& model, std::string_view entry) {
+// Azure's data sources and Gemini's tools have no type, and go by the name of a member.
+bool may_reach_further(const Model& model, std::string_view entry) {
     const bool is_of_body = !entry.starts_with("header:") && !entry.starts_with("anthropic-beta:");
-    return (is_of_body && entry.contains(':')) ||
+    return (is_of_body && entry.contains(':')) || entry == "data_sources" ||
            (info(model.api).dialect == Dialect::gemini && entry.starts_with("tools."));
 }
 
@@ -81,7 +81,7 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
     // which Cordon knows nothing.
     model.sink.trusted = model.features.empty() &&
                          std::ranges::none_of(model.extra_fields, [&model](const std::string& entry) {
-                             return names_a_type(model, entry);
+                             return may_reach_further(model, entry);
                          });
     model.fixed = read_fixed_fields(table);
     return model;

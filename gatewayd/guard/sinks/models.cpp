@@ -1,5 +1,7 @@
 #include "gatewayd/guard/sinks/models.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -146,7 +148,7 @@ void Models::tell_operator(const ModelOrder& order) {
     }
     guard_.log.count_removed(order.removed.count);
     for (const std::string& name : order.removed.unknown)
-        show_once(opening + "removed \"" + name + "\"; the model's `fields` can admit it");
+        show_once(fmt::format("{}removed \"{}\"; the model's `fields` can admit it", opening, name));
 }
 
 // The agent chose these names, so they are payload, and leave only as its own errors would.

@@ -5,6 +5,7 @@ import pytest
 
 from harness.loopback import APIS, add_model, ask, body, key_of, send_all
 from harness.provider import CHAT, GEMINI, MESSAGES, RESPONSES, Fail, Provider, Raw, Say, in_turn
+from harness.terminal import Pty, use_terminal
 
 HELLO = {"contents": [{"role": "user", "parts": [{"text": "Hello"}]}]}
 WHOLE, STREAM = "/v1beta/models/gemini:generateContent", "/v1beta/models/gemini:streamGenerateContent?alt=sse"
@@ -164,6 +165,17 @@ def test_the_names_that_the_agent_chose_reach_no_terminal_above_its_ceiling(site
     run, _ = send_all(site, stale_requests(site.canary))
     assert "6 members were removed" in run.stderr and "[stderr]" in run.stderr
     assert site.canary not in run.stderr and site.canary.encode() not in run.leftovers()
+
+
+def test_an_interactive_run_names_them_too(site, provider):
+    site.config["stderr"] = {"ceiling": "confidential"}
+    use_terminal(site, f"""
+        from urllib.request import urlopen
+        urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b'{json.dumps(ask(CHAT, novel=1)[1])}')
+    """)
+    with Pty() as pty:
+        run = pty.finish(pty.start(site))
+    assert run.code == 0 and 'removed "novel"' in run.stderr and "1 member was removed" in run.stderr
 
 
 def test_a_large_request_arrives_as_it_was_written(site, provider):
