@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "common/text/failure.hpp"
+
 namespace cordon::inspector {
 
 bool holds_only_programs(const fs::path& path) {
@@ -36,6 +38,15 @@ fs::path shared_data(const Config& config, const StdioServer& server) {
     return {};
 }
 
+// A server with no tools yet has no ceiling to judge by.
+bool is_below_the_input(const Plan& plan, std::size_t server) {
+    const auto takes_input = [&](const Tool& tool) {
+        return tool.server == server && admits(tool.sink.ceiling, plan.input_label);
+    };
+    return std::ranges::count(plan.tools, server, &Tool::server) != 0 &&
+           std::ranges::none_of(plan.tools, takes_input);
+}
+
 }  // namespace
 
 std::vector<SideDoor> find_side_doors(const Config& config) {
@@ -46,10 +57,16 @@ std::vector<SideDoor> find_side_doors(const Config& config) {
         const bool writes = std::ranges::any_of(server.program.grants, &Grant::writable);
         const fs::path shared = shared_data(config, server);
         if (shared.empty() || (!networked && !writes)) continue;
-        doors.push_back(
-            {planned.name, fmt::format("it shares {} with the agent and has {}, so those files can "
-                                       "leave past every ceiling; keep their files apart",
-                                       shared.string(), networked ? "network" : "a write grant")});
+        const std::string door = fmt::format("it shares {} with the agent and has {}", shared.string(),
+                                             networked ? "network" : "a write grant");
+        if (is_below_the_input(config.plan, server.index)) {
+            reject(
+                "server {}: {}, but those files are {}, which the ceiling of none of its tools admits; take "
+                "the path out of its `read` and `write`, or raise the ceiling",
+                planned.name, door, config.plan.names(config.plan.input_label));
+        }
+        doors.push_back({planned.name, door + ", so it can send those files with no rule asked and no audit "
+                                              "row; keep their files apart"});
     }
     return doors;
 }

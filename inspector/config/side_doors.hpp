@@ -13,6 +13,7 @@ struct SideDoor {
 [[nodiscard]] bool holds_only_programs(const fs::path& path);
 
 // Each server that can read the agent's files and has somewhere to send them. `run` and `check` both warn.
+// Throws a Failure if those files would pass every ceiling that the server has.
 [[nodiscard]] std::vector<SideDoor> find_side_doors(const Config& config);
 
 }  // namespace cordon::inspector

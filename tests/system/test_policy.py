@@ -40,10 +40,10 @@ def test_the_request_has_cmcps_names(site):
             context == {arguments: {ratio: "0.5", tags: ["a"]}, baa_covered: false, server_identity: "main",
                         compliance_domain: "health", destination_class: "external", session_max_sensitivity: "pii",
                         attestation_platform: "software-only", workflow_id: "w1", headers: {},
-                        labels: ["public"], untrusted: true, calls: 0, params: {}, totals: {}}
+                        labels: ["public"], untrusted: true, calls: 0, user: "root", params: {}, totals: {}}
             || context == {egress: true, sensitivity_level: 1, injection_events: 0, reset_count: 0,
                            response_size_bytes: 81, workflow_id: "w1",
-                           labels: ["public", "pii"], untrusted: true, calls: 0, params: {}, totals: {}}
+                           labels: ["public", "pii"], untrusted: true, calls: 0, user: "root", params: {}, totals: {}}
         };
     """)
     site.config["policy"]["workflow_id"] = "w1"

@@ -15,6 +15,7 @@ parts += {'inspector_runtime_bubblewrap': [embedded, files(
   'owner.cpp',
   'stage.cpp',
   'system.cpp',
+  'system_secrets.cpp',
   'workspace.cpp',
   'workspace_layers.cpp',
 )]}

@@ -197,6 +197,7 @@ void System::operator()(Stage& stage, const fs::path& root) const {
     stage.make_folder((root / empty_file).parent_path());
     put_text(root / empty_file, "");
     for (const fs::path& path : system_paths()) show_system_path(stage, root, path);
+    if (!MUTATED(system_secrets)) cover_system_secrets(stage, root, secrets);
     put_names(stage, root, *this);
     put_devices(root / "dev", *this);
     put_processors(stage, root);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inspector/runtime/bubblewrap/stage.hpp"
+#include "inspector/runtime/bubblewrap/system_secrets.hpp"
 #include "inspector/verify/verifier.hpp"
 
 namespace cordon::inspector {
@@ -12,6 +13,7 @@ struct System {
     std::string cgroup;  // The name of the sandbox's own.
     bool own_devices = false;
     bool tty = false;
+    std::vector<fs::path> secrets = system_secrets();
 
     // Makes the sandbox's root folder.
     void operator()(Stage& stage, const fs::path& root) const;

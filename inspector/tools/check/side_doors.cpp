@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "inspector/runtime/bubblewrap/system_secrets.hpp"
 #include "inspector/tools/check/checks.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -20,7 +21,16 @@ bool hides_processes() {
 }  // namespace
 
 void warn_of_side_doors(const Config& config, Checklist& list) {
-    for (const SideDoor& door : find_side_doors(config)) list.warn("server " + door.server, door.warning);
+    try {
+        for (const SideDoor& door : find_side_doors(config)) list.warn("server " + door.server, door.warning);
+    } catch (const Failure& failure) {
+        list.fail("shared files", failure);
+    }
+    if (!config.docker || !config.stdio_servers.empty()) {
+        for (const fs::path& secret : system_secrets())
+            list.pass("hidden",
+                      secret.string() + " may hold a secret, so only a grant shows it to a sandbox");
+    }
     for (const StdioServer& server : config.stdio_servers) {
         if (!server.network) continue;
         list.warn("network of " + config.plan.servers[server.index].name,

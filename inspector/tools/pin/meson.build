@@ -1,1 +1,1 @@
-parts += {'inspector_tools_pin': files('pin.cpp')}
+parts += {'inspector_tools_pin': files('consent.cpp', 'pin.cpp')}

@@ -1,4 +1,6 @@
 // cordon pin
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "inspector/admit/rehearse.hpp"
@@ -7,6 +9,7 @@
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/tools/edit.hpp"
+#include "inspector/tools/pin/consent.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -42,6 +45,13 @@ Ceilings read_ceilings(const std::vector<std::string>& arguments, const Plan& pl
             reject("--ceiling {}: unknown server; {}", argument, suggest(server, servers));
         if (std::ranges::count(labels, label) == 0)
             reject("--ceiling {}: unknown label; {}", argument, suggest(label, labels));
+        if (!admits(plan.response_ceiling,
+                    LabelSet{1} << (std::ranges::find(labels, label) - labels.begin()))) {
+            reject(
+                "--ceiling {0}: its tools' answers would count as {1}, which the agent may not be shown; "
+                "add response_ceiling = \"{1}\" under [labels]",
+                argument, label);
+        }
         if (!ceilings.emplace(server, label).second) reject("--ceiling names {} twice; keep one", server);
     }
     return ceilings;
@@ -83,17 +93,19 @@ public:
 
     void pin_server(const std::string& name, const std::string& digest) {
         const Table table = root_.table("servers").table(name);
-        pin("server", name, table, digest, table.has("measure") ? "measure" : "command");
+        pin("server", name, table, digest, "", table.has("measure") ? "measure" : "command");
     }
 
     void pin_instructions(const std::string& name, const json::Value& found) {
         const Table table = root_.table("servers").table(name);
         if (found["status"].string() == "none" && !table.has("instructions")) return;
-        pin("instructions", name, table, found["digest"].string(), table.has("url") ? "url" : "command");
+        pin("instructions", name, table, found["digest"].string(), found["text"].string(),
+            table.has("url") ? "url" : "command");
     }
 
-    void pin_tool(const std::string& alias, std::string_view digest) {
-        pin("tool", alias, root_.table("tools").table(alias), digest, "server");
+    void pin_tool(const std::string& alias, const json::Value& found) {
+        pin("tool", alias, root_.table("tools").table(alias), found["digest"].string(),
+            found["text"].string(), "server");
     }
 
     void add_tool(const std::string& alias, const std::string& server, const json::Value& listed,
@@ -110,13 +122,13 @@ public:
             editor_.append("ceiling = \"public\"  # EDIT: the most that this tool may be sent\n");
         }
         editor_.append(fmt::format("definition = \"{}\"\n", digest));
-        record("tool", alias, "added", "", digest);
+        record("tool", alias, "added", "", digest, listed["text"].string());
     }
 
-    // True if the file had to change.
-    bool save(const std::string& path) const {
-        const std::string text = editor_.result();
-        if (text == root_.source()) return false;
+    // The file with its new pins, once that has been read back as meant.
+    [[nodiscard]] std::string checked_text(const std::string& path) const {
+        std::string text = editor_.result();
+        if (text == root_.source()) return text;
         if (text.size() > Table::max_file) reject("{} would grow past 1 MiB; list fewer tools", path);
         const Table edited = Table::parse(text, path);
         std::ignore = read_config(edited, path);
@@ -127,8 +139,7 @@ public:
             if (bare_digest(table.text(key_of_pin(kind))) != each["digest"].string())
                 table.fail("", "cannot be edited in place; write it as a table with a [header]");
         }
-        replace_file(path, root_.source(), text);
-        return true;
+        return text;
     }
 
     json::Array pins;
@@ -140,31 +151,41 @@ private:
     }
 
     void pin(const char* kind, const std::string& name, const Table& table, std::string_view digest,
-             std::string_view neighbour) {
+             std::string_view text, std::string_view neighbour) {
         const std::string old = bare_digest(table.text(key_of_pin(kind)));
-        if (old == digest) return record(kind, name, "same", old, digest);
+        if (old == digest) return record(kind, name, "same", old, digest, "");
         editor_.set(table, key_of_pin(kind), digest, neighbour);
         const bool placeholder = old.size() != digest.size();
-        if (placeholder) return record(kind, name, "new", "", digest);
-        record(kind, name, "changed", old, digest);
+        if (placeholder) return record(kind, name, "new", "", digest, text);
+        record(kind, name, "changed", old, digest, text);
     }
 
     void record(const char* kind, const std::string& name, const char* status, std::string_view old,
-                std::string_view digest) {
+                std::string_view digest, std::string_view text) {
         pins.emplace_back(json::Object{{"kind", kind},
                                        {"name", name},
                                        {"status", status},
                                        {"was", old.empty() ? json::Value() : json::Value(old)},
                                        {"digest", digest}});
+        if (!text.empty()) pins.back().set("text", text);
     }
 
     const Table& root_;
     Editor editor_;
 };
 
+bool is_switched_off(const Table& server, const std::string& tool) {
+    const auto lists = [&](const char* key) {
+        return std::ranges::any_of(server.texts(key), [&](const std::string& pattern) {
+            return pattern == tool || ::fnmatch(pattern.c_str(), tool.c_str(), 0) == 0;
+        });
+    };
+    return lists("exclude_tools") || (server.has("include_tools") && !lists("include_tools"));
+}
+
 // Adds the listed tools that have no alias, or else returns their names, by server.
-json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, const Ceilings& ceilings,
-                        Pinning& pinning) {
+json::Value offer_tools(const Table& root, const Plan& plan, const Rehearsal& found, bool add,
+                        const Ceilings& ceilings, Pinning& pinning) {
     std::vector<std::string> taken{"result", "stderr"};
     for (const Tool& tool : plan.tools) taken.push_back(tool.sink.alias);
     for (const Model& model : plan.models) taken.push_back(model.sink.alias);
@@ -178,6 +199,7 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, cons
         const std::string& server = plan.servers.at(listed["server"].integer().value_or(0)).name;
         const std::string name(listed["name"].string());
         if (name.empty() || name.contains('\0') || std::exchange(seen[{server, name}], true)) continue;
+        if (is_switched_off(root.table("servers").table(server), name)) continue;
         if (add) {
             const bool clash = std::ranges::count(taken, name) != 0;
             const std::string alias = fresh_name(clash ? fmt::format("{}_{}", server, name) : name, taken);
@@ -190,12 +212,7 @@ json::Value offer_tools(const Plan& plan, const Rehearsal& found, bool add, cons
     return left;
 }
 
-void show_pins(const json::Array& pins, const json::Value& unaliased) {
-    for (const json::Value& pin : pins) {
-        say("{:<8} {:<12} {:<24} {}{}", pin["status"].string(), pin["kind"].string(), pin["name"].string(),
-            pin["status"].string() == "changed" ? fmt::format("{} -> ", pin["was"].string()) : "",
-            pin["digest"].string());
-    }
+void show_unaliased(const json::Value& unaliased) {
     for (const auto& [server, names] : unaliased.object()) {
         std::string list;
         for (const json::Value& name : names.array())
@@ -224,15 +241,24 @@ int pin_command(const Options& options) {
     for (std::size_t i = 0; i < found.servers.size(); ++i)
         pinning.pin_instructions(config.plan.servers[i].name, found.servers[i]["instructions"]);
     for (std::size_t i = 0; i < found.tools.size(); ++i)
-        pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]["digest"].string());
-    const json::Value unaliased = offer_tools(config.plan, found, options.add_tools, ceilings, pinning);
-    const bool written = pinning.save(options.config);
+        pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]);
+    const json::Value unaliased = offer_tools(root, config.plan, found, options.add_tools, ceilings, pinning);
+    const std::string text = pinning.checked_text(options.config);
+    const bool written = text != root.source();
 
+    // The text comes first, so that nothing is trusted that could not be shown.
+    if (written && !options.yes && ::isatty(STDIN_FILENO) == 1) {
+        if (!operator_trusts(pinning.pins)) refuse("nothing was pinned, since you did not answer yes");
+    } else if (!options.json && !pinning.pins.empty()) {
+        const std::string lines = describe_pins(pinning.pins);
+        say("{}", std::string_view(lines).substr(0, lines.size() - 1));
+    }
+    if (written) replace_file(options.config, root.source(), text);
     if (options.json) {
-        say("{}",
-            json::dump(json::Object{{"written", written}, {"pins", pinning.pins}, {"unaliased", unaliased}}));
+        const json::Object report{{"written", written}, {"pins", pinning.pins}, {"unaliased", unaliased}};
+        say("{}", visible(json::dump(report)));
     } else {
-        show_pins(pinning.pins, unaliased);
+        show_unaliased(unaliased);
         say("{} {}", options.config, written ? "was updated." : "is up to date.");
     }
     return 0;
