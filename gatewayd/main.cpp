@@ -7,6 +7,7 @@
 #include "common/text/printable.hpp"
 #include "gatewayd/courier/main.hpp"
 #include "gatewayd/dialer/main.hpp"
+#include "gatewayd/fetcher/main.hpp"
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
 #include "gatewayd/relay/main.hpp"
@@ -38,6 +39,7 @@ struct Role {
 constexpr std::array roles{
     Role{"serve", guard_main, report_guard_failure},
     Role{"courier", courier::courier_main, courier::report_and_wait},
+    Role{"fetcher", fetcher::fetcher_main, tell_operator},
     Role{"relay", relay::relay_main, report_failure},
     Role{"dialer", dialer::dialer_main, report_failure},
 

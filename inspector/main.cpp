@@ -9,6 +9,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/keeper/main.hpp"
 
 int main(int argc, char** argv) {
     using namespace cordon;
@@ -20,6 +21,8 @@ int main(int argc, char** argv) {
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status would be kept.
     try {
+        if (argc > 1 && argv[1] == std::string_view("keeper"))
+            return inspector::keeper_main({argv + 2, argv + argc});
         return inspector::dispatch(argc, argv);
     } catch (const Failure& failure) {
         inspector::complain(failure.message.empty() ? info(failure.ending).advice : failure.message);

@@ -19,6 +19,10 @@ End end_of(dial::Result result) {
     }
 }
 
+bool is_request(const Header& header) {
+    return header.kind == Kind::request || header.kind == Kind::model_request;
+}
+
 // Between requests a peer has nothing to say but goodbye.
 bool is_quiet(Connection& connection) {
     Buffer unasked;
@@ -29,11 +33,12 @@ bool is_quiet(Connection& connection) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(Errand& errand, Fd guard, int dialer)
+Dispatcher::Dispatcher(Errand& errand, Fd guard, int dialer, Fd keeper)
     : errand_(errand),
       guard_(std::move(guard), [this] { hear_guard(); }),
       dialer_(dialer),
       dialer_poll_(dialer, [this](int) { hear_dialer(); }) {
+    if (keeper) keys_.emplace(errand, std::move(keeper), [this] { hear_guard(); });
     guard_.read(true);
 }
 
@@ -45,7 +50,7 @@ void Dispatcher::hear_guard() {
     }
     while (const auto header = peek(guard_.input.view())) {
         const auto content = body(*header, guard_.input.view());
-        if (!content) break;
+        if (!content || (is_request(*header) && keys_ && !keys_->confirm())) break;
         obey(*header, *content);
         guard_.input.consume(sizeof *header + content->size());
     }
@@ -54,13 +59,14 @@ void Dispatcher::hear_guard() {
 
 void Dispatcher::obey(const Header& header, std::string_view content) {
     const std::uint64_t id = header.id;
-    if (header.kind == Kind::request || header.kind == Kind::model_request) {
+    if (is_request(header)) {
         std::optional<ModelReading> model;
         if (header.kind == Kind::model_request) {
             content.copy(reinterpret_cast<char*>(&model.emplace()), sizeof *model);
             content = content.substr(sizeof *model);
         }
         exchanges_.try_emplace(id, errand_, guard_, id, content, [this, id] { retire(id); }, model);
+        if (keys_ && keys_->trouble()) return exchanges_.at(id).fail(*keys_->trouble());
         waiting_.push_back(id);
     } else if (header.kind == Kind::cancel) {
         exchanges_.erase(id);

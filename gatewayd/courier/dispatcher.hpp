@@ -7,12 +7,13 @@
 #include <map>
 
 #include "gatewayd/courier/exchange.hpp"
+#include "gatewayd/courier/keys.hpp"
 
 namespace cordon::courier {
 
 class Dispatcher {
 public:
-    Dispatcher(Errand& errand, Fd guard, int dialer);
+    Dispatcher(Errand& errand, Fd guard, int dialer, Fd keeper);
 
 private:
     struct Idle {
@@ -32,6 +33,7 @@ private:
     Stream guard_;
     int dialer_;
     Poll dialer_poll_;
+    std::optional<Keys> keys_;
     std::size_t asked_ = 0;  // Sockets that the dialer still owes.
     std::map<std::uint64_t, Exchange> exchanges_;
     std::deque<std::uint64_t> waiting_;  // Those without a connection.

@@ -6,6 +6,8 @@
 namespace cordon::courier {
 namespace {
 
+constexpr std::size_t max_replaced = 16;
+
 Url valid_url(const std::string& text) {
     const auto url = parse_url(text);
     if (!url) reject("{} is not a valid URL", text);
@@ -14,17 +16,43 @@ Url valid_url(const std::string& text) {
 
 }  // namespace
 
-Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)) {
+Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)), configured_(endpoint.headers) {
     if (!endpoint.proxy.empty()) proxy = valid_url(endpoint.proxy);
+    for (const SecretHeader& header : configured_)
+        check_key(header, values_.emplace_back(header.value.given() ? read_secret(header.value) : ""));
+    write_headers();
+    if (url.secure || (proxy && proxy->secure)) trust.emplace(endpoint.ca_file);
+}
+
+bool Errand::has_keeper() const {
+    return std::ranges::any_of(configured_, [](const SecretHeader& header) { return header.value.kept; });
+}
+
+void Errand::use_kept(const std::vector<std::string>& values) {
+    bool changed = false;
+    for (std::size_t i = 0, next = 0; i < configured_.size(); ++i) {
+        if (!configured_[i].value.kept) continue;
+        const std::string& value = values.at(next++);
+        if (value == values_[i]) continue;
+        if (!values_[i].empty()) replaced_.push_back(values_[i]);
+        if (replaced_.size() > max_replaced) replaced_.pop_front();
+        values_[i] = value;
+        changed = true;
+    }
+    if (!changed) return;
+    ++rotations;
+    refused = false;
+    write_headers();
+}
+
+void Errand::write_headers() {
+    headers.clear();
+    secrets.assign(replaced_.begin(), replaced_.end());
     std::string user_agent = "User-Agent: cordon/" CORDON_VERSION "\r\n";
-    for (const SecretHeader& header : endpoint.headers) {
-        const std::string secret = header.value.given() ? read_secret(header.value) : "";
+    for (std::size_t i = 0; i < configured_.size(); ++i) {
+        const SecretHeader& header = configured_[i];
+        const std::string& secret = values_[i];
         if (!secret.empty()) secrets.push_back(secret);
-        const bool key = !secret.empty() && (header.prefix == "Bearer " || header.name.ends_with("api-key"));
-        // "=" may only pad the end.
-        if (key && secret.find_first_of(" \"'=") <= secret.find_last_not_of('=')) {
-            reject("{}: give the key alone, without quotes, \"Bearer\" or NAME=", header.value.origin);
-        }
         const std::string line = header.name + ": " + header.prefix + secret + "\r\n";
         const std::string name = json::fold_case(header.name);
         if (name == "user-agent") {
@@ -36,7 +64,6 @@ Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)) {
         }
     }
     headers += user_agent;
-    if (url.secure || (proxy && proxy->secure)) trust.emplace(endpoint.ca_file);
 }
 
 std::string Errand::tunnel_request() const {

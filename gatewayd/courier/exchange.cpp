@@ -151,6 +151,7 @@ void Exchange::finish_response() {
 }
 
 void Exchange::tell_head(const Head& head) {
+    if (head.status == 401 && rotations_ == errand_.rotations) errand_.refused = true;
     const std::vector<std::string> secrets =
         MUTATED(redaction) ? std::vector<std::string>() : errand_.secrets;
     succeeded_ = head.status < 300;

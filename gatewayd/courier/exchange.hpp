@@ -40,6 +40,7 @@ private:
     void tell(Kind kind, int detail = 0, std::string_view body = {});
 
     Errand& errand_;
+    std::uint64_t rotations_ = errand_.rotations;  // Of the secrets that the request was written with.
     Stream& guard_;
     std::uint64_t id_;
     std::function<void()> over_;

@@ -85,7 +85,8 @@ int courier_main(const std::vector<std::string>& args) {
 #ifdef CORDON_MUTANT
     if (MUTATED(hostile_courier) && errand.headers.contains("X-Attack: ")) misbehave(errand);
 #endif
-    Dispatcher dispatcher(errand, Fd(courier_slot::guard), courier_slot::dialer);
+    Dispatcher dispatcher(errand, Fd(courier_slot::guard), courier_slot::dialer,
+                          errand.has_keeper() ? Fd(courier_slot::keeper) : Fd());
     run_loop(proof);
 }
 

@@ -5,6 +5,7 @@ parts += {'gatewayd_courier': files(
   'errand.cpp',
   'exchange.cpp',
   'http.cpp',
+  'keys.cpp',
   'main.cpp',
   'model/reply.cpp',
   'model/retry.cpp',

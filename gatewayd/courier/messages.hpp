@@ -46,6 +46,8 @@ enum class End : std::uint8_t {
     compressed,
     secret,
     bad_request,
+    login_needed,
+    refresh_failed,
     courier_lost,
 };
 
@@ -68,6 +70,8 @@ inline constexpr std::array<EndInfo, static_cast<int>(End::courier_lost) + 1> en
     {"secret_in_reply",
      "the answer holds the key; a key that is no secret can be written in the configuration"},
     {"bad_request", "the request cannot be written as HTTP"},
+    {"login_needed", "its login has ended; run `cordon login`"},
+    {"refresh_failed", "its token has expired and could not be refreshed; if that lasts, run `cordon login`"},
     {"courier_lost", "its courier died or broke its protocol"},
 }};
 

@@ -1,6 +1,7 @@
 // Streamable HTTP: one POST a message, answered with JSON or with events.
 #include "common/protocol/mcp.hpp"
 #include "common/sys/pace.hpp"
+#include "gatewayd/mcp/advice.hpp"
 #include "gatewayd/mcp/transport.hpp"
 #include "gatewayd/model/sse.hpp"
 
@@ -14,12 +15,19 @@ constexpr Millis notice_timeout{10'000};
 class Streamable final : public Transport {
 public:
     Streamable(gatewayd::Http& http, const Endpoint& endpoint, std::size_t limit, Receiver& receiver)
-        : http_(http), route_(http.route(endpoint)), limit_(limit), receiver_(receiver) {}
+        : http_(http),
+          endpoint_(endpoint),
+          route_(http.route(endpoint)),
+          limit_(limit),
+          receiver_(receiver) {}
 
     void send(Outgoing message) override {
         message.headers.emplace_back("Content-Type: application/json");
         const std::int64_t key = message.id != 0 ? message.id : --last_notice_;
+        std::optional<Outgoing> spare;
+        if (endpoint_.oauth && key > 0 && !message.is_call) spare = message;
         Exchange& exchange = start(key, "POST", std::move(message.headers), std::move(message.body));
+        exchange.spare = std::move(spare);
         exchange.delivered = std::move(message.delivered);
         exchange.is_call = message.is_call;
         if (key < 0) exchange.timer.emplace([this, key] { finish(key); }).start(notice_timeout);
@@ -68,6 +76,9 @@ private:
         std::optional<model::EventReader> events;
         std::optional<Timer> timer;
         std::function<void()> delivered;
+        // A greeting or a listing, which carries nothing of the agent's, is asked once more after a 401: by
+        // then the keeper has refreshed the token. A call never is.
+        std::optional<Outgoing> spare;
         std::string session;  // The one that it was sent under.
         std::string last_event;
         Millis retry{1000};
@@ -122,7 +133,12 @@ private:
 
     void deliver(std::int64_t key, std::string_view text) {
         auto message = json::parse(text, message_reading);
-        if (!message || !message->is_object()) return finish(key, Fault::error, "its answer is not JSON-RPC");
+        if (!message || !message->is_object()) {
+            return finish(
+                key, Fault::error,
+                "its answer is not JSON-RPC" + (heard_ ? "" : ": " + advise_on_path(endpoint_.url)));
+        }
+        heard_ = true;
         if (exchanges_.at(key).transfer->secret_removed())
             return finish(key, Fault::error, "its answer holds one of the secret headers");
         if (message->find("method") == nullptr && std::as_const(*message)["id"].integer() == key) {
@@ -136,6 +152,11 @@ private:
     void conclude(std::int64_t key, Exchange& exchange) {
         const Transfer& transfer = *exchange.transfer;
         const long status = transfer.status();
+        if (status == 401 && exchange.spare) {
+            Outgoing again = *std::exchange(exchange.spare, std::nullopt);
+            start(key, "POST", std::move(again.headers), std::move(again.body));
+            return;
+        }
         // Any other refusal may pass, so the stream is asked for again.
         if (key == server_stream && status == 405) offers_stream_ = false;
         // Servers should answer 404 to a session that they have forgotten; many answer 400.
@@ -147,7 +168,7 @@ private:
         const std::string& last_event = exchange.last_event;
         const bool resumable = key > 0 && !exchange.answered && !version_.empty() &&
                                transfer.is_event_stream() && !last_event.empty() && is_visible(last_event);
-        if (!resumable) return finish(key, Fault::error, transfer.trouble());
+        if (!resumable) return finish(key, Fault::error, explain_failure(endpoint_, transfer, heard_));
         // The server closed the stream early, and will hand over the rest. Nothing is sent twice.
         exchange.timer.emplace([this, key] { resume(key); }).start(exchange.retry);
     }
@@ -186,11 +207,13 @@ private:
     }
 
     gatewayd::Http& http_;
+    const Endpoint& endpoint_;
     const gatewayd::Route& route_;
     std::size_t limit_;
     Receiver& receiver_;
     std::string version_, session_, offered_session_;
     bool offers_stream_ = true;
+    bool heard_ = false;  // It has sent JSON-RPC, so its URL is right.
     std::int64_t last_notice_ = 0;
     std::map<std::int64_t, Exchange> exchanges_;
 };

@@ -3,6 +3,7 @@
 #include "common/protocol/courier.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/launch.hpp"
+#include "inspector/keeper/command.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -15,7 +16,7 @@ Address first_hop(const Endpoint& endpoint) {
     return url->address;
 }
 
-void add_courier(const Endpoint& endpoint, int number, Slots& user, Dialer& dialer,
+void add_courier(const Endpoint& endpoint, int number, Fd keeper, Slots& user, Dialer& dialer,
                  const StartHelper& start_helper) {
     std::vector<std::string> variables;
     variables.reserve(endpoint.headers.size());
@@ -28,6 +29,7 @@ void add_courier(const Endpoint& endpoint, int number, Slots& user, Dialer& dial
     own.telemetry = endpoint;
     command.slots.give(courier_slot::plan, make_memory_file(pack(own)));
     command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint)));
+    if (keeper) command.slots.give(courier_slot::keeper, std::move(keeper));
     Pipe link = make_payload_link();
     command.slots.give(courier_slot::guard, std::move(link.read));
     user.give(gatewayd_slot::first_courier + number, std::move(link.write));
@@ -50,12 +52,18 @@ void Dialer::start(const StartHelper& start_helper) {
     start_helper(Role{.name = "the dialer", .command = std::move(command), .holds_payload = false});
 }
 
-void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper) {
+void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper,
+                  Keepers* keepers) {
     const std::vector<const Endpoint*> endpoints = plan.endpoints();
     if (endpoints.size() > max_couriers)
         reject("at most {} servers, models and HTTP sinks can have a URL; remove some", max_couriers);
     int number = 0;
-    for (const Endpoint* endpoint : endpoints) add_courier(*endpoint, number++, user, dialer, start_helper);
+    for (const Endpoint* endpoint : endpoints) {
+        Endpoint own = keepers != nullptr ? *endpoint : with_secrets(*endpoint);
+        Fd keeper = keepers != nullptr ? keepers->take_over(own) : Fd();
+        add_courier(own, number++, std::move(keeper), user, dialer, start_helper);
+    }
+    if (keepers != nullptr) keepers->start();
 }
 
 Plan without_keys(Plan plan) {

@@ -4,6 +4,7 @@
 
 #include "common/text/url.hpp"
 #include "inspector/admit/helper.hpp"
+#include "inspector/keeper/start.hpp"
 #include "inspector/process.hpp"
 
 namespace cordon {
@@ -27,8 +28,9 @@ private:
     Slots slots_;
 };
 
-// `user` is the slots of the process that will speak to them.
-void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper);
+// `user` is the slots of the process that will speak to them. Without `keepers`, each secret is read once.
+void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelper& start_helper,
+                  Keepers* keepers = nullptr);
 
 // The guard's copy of the plan, without the values of headers: one that is written out may be a key too.
 [[nodiscard]] Plan without_keys(Plan plan);

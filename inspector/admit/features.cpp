@@ -15,7 +15,8 @@ void Launch::add_features() {
     add_collector(*this);
     Dialer dialer;
     const StartHelper start = [this](Role role) -> Helper& { return start_helper(std::move(role)); };
-    add_couriers(config.plan, plumbing.guard, dialer, start);
+    Keepers keepers(*this);
+    add_couriers(config.plan, plumbing.guard, dialer, start, &keepers);
     add_relays(*this, dialer);
     dialer.start(start);
     add_screen(*this);

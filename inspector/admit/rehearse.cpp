@@ -61,6 +61,7 @@ std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t s
     const Server& planned = plan.servers.at(server);
     const std::string_view trouble = found.servers.at(server)["trouble"].string();
     if (trouble.empty()) return "";
+    if (planned.endpoint && trouble.contains("; ")) return std::string(trouble);  // It names the fix itself.
     std::string message =
         fmt::format("{}; check its {}", trouble,
                     planned.endpoint ? "url and headers" : "command and its read, write and network keys");

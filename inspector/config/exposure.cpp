@@ -3,6 +3,7 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/config/credentials.hpp"
 #include "inspector/runtime/bubblewrap/system.hpp"
 
 namespace cordon::inspector {
@@ -47,6 +48,7 @@ void check_exposure(const Config& config, const fs::path& state, const Streams& 
     for (const Endpoint* endpoint : config.plan.endpoints()) {
         rules.push_back(endpoint->ca_file);
         for (const SecretHeader& header : endpoint->headers) key_files.emplace_back(header.value.file);
+        if (endpoint->oauth) key_files.emplace_back(endpoint->oauth->client_secret.file);
     }
     for (const StdioServer& server : config.stdio_servers) {
         for (const auto& [name, value] : server.program.env) key_files.emplace_back(value.secret.file);
@@ -81,6 +83,7 @@ void check_exposure(const Config& config, const fs::path& state, const Streams& 
             }
         }
     }
+    check_credentials(config, state);
 }
 
 }  // namespace cordon::inspector

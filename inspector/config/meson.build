@@ -1,5 +1,6 @@
 parts += {'inspector_config': files(
   'config.cpp',
+  'credentials.cpp',
   'evidence.cpp',
   'exposure.cpp',
   'http.cpp',

@@ -19,7 +19,7 @@ void read_model_endpoint(const Table& table, Model& model) {
     while (url.ends_with('/')) url.pop_back();
     const ApiInfo& api = info(model.api);
     if (!url.ends_with("/v1") && !url.ends_with("/v1beta") && !url.ends_with("/v1alpha")) url += api.version;
-    const Secret key = read_secret_source(table, "key_file", "key_env");
+    const Secret key = read_secret_source(table, "key_");
     if (key.given())
         model.endpoint.headers.push_back({std::string(api.key_header), std::string(api.key_prefix), key});
 }
@@ -61,8 +61,8 @@ std::string read_fixed_fields(const Table& table) {
 }
 
 Model read_model(const Table& models, const std::string& alias, const Plan& plan) {
-    const Words keys{"api",    "url",   "key_file", "key_env", "allow", "features",
-                     "fields", "fixed", "headers",  "ca_file", "proxy"};
+    const Words keys{"api",      "url",    "key_file", "key_env", "key_command", "key_refresh", "allow",
+                     "features", "fields", "fixed",    "headers", "ca_file",     "proxy"};
     Model model{.sink = read_callable(models, alias, keys, plan, Answers::from_the_request)};
     const Table table = models.table(alias);
     table.require("api", "\"openai-chat\"");

@@ -26,10 +26,10 @@ enum class Answers : std::uint8_t { from_own_data, from_the_request };
 [[nodiscard]] Grant read_grant(const Table& table, std::string_view key, const std::string& path);
 [[nodiscard]] Endpoint read_endpoint(const Table& table, std::string_view url_key);
 [[nodiscard]] std::optional<Endpoint> read_telemetry(const Table& root);
-// "text", or { file = PATH } or { env = NAME } with an optional prefix.
+// "text", or { file = PATH }, { env = NAME } or { command = [WORDS] } with an optional prefix.
 [[nodiscard]] Variable read_variable(const Table& table, const std::string& key);
-[[nodiscard]] Secret read_secret_source(const Table& table, std::string_view file_key,
-                                        std::string_view env_key);
+// From the keys file, env, command and refresh, each with `lead` before its name.
+[[nodiscard]] Secret read_secret_source(const Table& table, const std::string& lead);
 // 64 lower-case hex digits, or nothing if the key is absent.
 [[nodiscard]] std::string read_digest(const Table& table, std::string_view key);
 void check_name(const Table& table, const std::string& name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "inspector/config/credentials.hpp"
 #include "inspector/config/network.hpp"
 #include "inspector/config/sections.hpp"
 
@@ -81,7 +82,7 @@ StdioServer read_stdio_server(const Table& table, std::size_t index) {
 void read_servers(const Table& root, Config& config, Pins pins) {
     const Words local{"command", "measure", "sha256", "unmeasured", "read",  "write",
                       "network", "user",    "env",    "workdir",    "stderr"};
-    const Words remote{"url", "headers", "ca_file", "proxy"};
+    const Words remote{"url", "headers", "ca_file", "proxy", "oauth"};
     Words known{"mcp", "instructions"};
     known.insert(known.end(), local.begin(), local.end());
     known.insert(known.end(), remote.begin(), remote.end());
@@ -100,6 +101,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
         }
         if (table.has("url")) {
             server.endpoint = read_endpoint(table, "url");
+            read_oauth(table, name, config, *server.endpoint);
         } else {
             const StdioServer& stdio =
                 config.stdio_servers.emplace_back(read_stdio_server(table, config.plan.servers.size()));

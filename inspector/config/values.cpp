@@ -4,6 +4,7 @@
 
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/config/credentials.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -44,7 +45,15 @@ std::string read_digest(const Table& table, std::string_view key) {
     return digest;
 }
 
-Secret read_secret_source(const Table& table, std::string_view file_key, std::string_view env_key) {
+Secret read_secret_source(const Table& table, const std::string& lead) {
+    const std::string file_key = lead + "file", env_key = lead + "env", command_key = lead + "command";
+    for (const std::string& other : {file_key, env_key}) {
+        if (table.has(command_key) && table.has(other))
+            table.fail(command_key, fmt::format("give this or {}, not both", other));
+    }
+    if (table.has(command_key)) return read_secret_command(table, command_key, lead + "refresh");
+    if (table.has(lead + "refresh"))
+        table.fail(lead + "refresh", fmt::format("needs {}; a file is read again by itself", command_key));
     if (table.has(file_key) && table.has(env_key))
         table.fail(env_key, fmt::format("give this or {}, not both", file_key));
     if (table.has(file_key))
@@ -61,9 +70,9 @@ Secret read_secret_source(const Table& table, std::string_view file_key, std::st
 Variable read_variable(const Table& table, const std::string& key) {
     if (!table.is_table(key)) return {.text = table.text(key)};
     const Table source = table.table(key);
-    source.only({"file", "env", "prefix", "default"});
-    if (!source.has("env")) source.require("file", "\"./secret.txt\"");
-    const Secret secret = read_secret_source(source, "file", "env");
+    source.only({"file", "env", "command", "refresh", "prefix", "default"});
+    if (!source.has("env") && !source.has("command")) source.require("file", "\"./secret.txt\"");
+    const Secret secret = read_secret_source(source, "");
     if (source.has("default")) {
         if (!source.has("env"))
             source.fail("default", "needs env; a file that is missing is always an error");
@@ -82,6 +91,8 @@ Program read_program(const Table& table) {
     for (const std::string& name : env.keys()) {
         if (name.empty() || name.contains('=')) env.fail(name, "is not a valid variable name");
         program.env[name] = read_variable(env, name);
+        if (env.is_table(name) && env.table(name).has("refresh"))
+            env.fail(name, "a program's variables are set once, at its start; remove refresh");
     }
     program.env.try_emplace("PATH", Variable{default_path});
     program.env.try_emplace("HOME", Variable{sandbox_home});

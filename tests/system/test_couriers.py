@@ -67,7 +67,7 @@ def test_a_run_with_no_url_has_no_courier_and_no_dialer(site):
     assert len(helpers(run, "serve")) == 1 and helpers(run, "courier") == helpers(run, "dialer") == []
 
 
-def test_each_key_is_in_its_own_courier_and_nowhere_else(any_site, serve):
+def test_each_key_is_in_its_own_courier_and_keeper_and_nowhere_else(any_site, serve):
     site = any_site
     authority = Authority(site.folder, "ca")
     keys = [kind + os.urandom(12).hex() for kind in ("variable-", "file-", "written-")]
@@ -85,8 +85,9 @@ def test_each_key_is_in_its_own_courier_and_nowhere_else(any_site, serve):
 
     couriers = helpers(run, "courier")
     everyone = [run.inspector, *run.inspector.descendants()]
-    for key, courier in zip(keys[:2], couriers):
-        assert [each.pid for each in everyone if holds(each, key)] == [courier.pid]
+    [keeper] = helpers(run, "keeper")
+    for key, holders in zip(keys, [[couriers[0]], [couriers[1], keeper]]):
+        assert [each.pid for each in everyone if holds(each, key)] == [each.pid for each in holders]
     # The inspector reads a value that is written into the configuration, and so do its unexecuted children.
     roles = [*couriers, *helpers(run, "serve"), *helpers(run, "dialer")]
     assert [each.pid for each in roles if holds(each, keys[2])] == [couriers[2].pid]

@@ -39,7 +39,9 @@ public:
         Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
         if (catalog_.closed_for_good(index_)) return shut;
         if (!ready()) return std::nullopt;
-        if (!client_.greeted()) return Refusal{Reason::upstream_error, client_.trouble()};
+        // A listing that failed, as when a key is refused, says nothing about a definition.
+        if (!client_.greeted() || shut.note == "unlisted")
+            return Refusal{Reason::upstream_error, client_.trouble()};
         if (!shut.note.empty()) return shut;
         return std::nullopt;
     }
@@ -69,6 +71,10 @@ public:
     }
 
     [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
+        // The agent may be all that the operator is watching.
+        const std::string& cause = trouble_.empty() ? why.note : trouble_;
+        if (cause.contains("cordon login"))
+            return {.body = refusal_reply(shape_, {why.reason, "Tell the user: " + cause + '.'})};
         return {.body = refusal_reply(shape_, why)};
     }
 

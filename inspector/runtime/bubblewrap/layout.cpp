@@ -6,8 +6,9 @@
 
 #include "common/sys/landlock.hpp"
 #include "common/sys/mutation.hpp"
-#include "common/text/secret.hpp"
+#include "common/text/failure.hpp"
 #include "inspector/embedded.hpp"
+#include "inspector/keeper/command.hpp"
 #include "inspector/runtime/bubblewrap/built.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
 #include "inspector/runtime/bubblewrap/system.hpp"
@@ -219,7 +220,7 @@ void Layout::add_program(const Blueprint& blueprint) {
         order(gate::argument, word);
     for (const auto& [name, value] : program.env) {
         order(gate::variable,
-              name + '=' + value.text + (value.secret.given() ? read_secret(value.secret) : ""));
+              name + '=' + value.text + (value.secret.given() ? obtain_secret(value.secret) : ""));
     }
 }
 

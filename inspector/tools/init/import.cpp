@@ -1,11 +1,16 @@
 #include "inspector/tools/init/import.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "inspector/admit/host.hpp"
+#include "inspector/state/folder.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/launchers.hpp"
 #include "inspector/tools/init/needs.hpp"
 #include "inspector/tools/init/secrets.hpp"
 #include "inspector/tools/json_file.hpp"
+#include "inspector/tools/login/need.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -118,12 +123,14 @@ private:
             return leave_out(
                 "its url holds a variable or may hold a secret; add it, with any key in `headers`");
         std::string headers;
+        bool has_key = false;
         for (const auto& [key, item] : members("headers")) {
             const std::string value = scalar(item, "headers"), folded = json::fold_case(key);
             if (proc::lists("host,accept,connection,content-length,content-type,transfer-encoding", folded) ||
                 folded.starts_with("mcp-")) {
                 continue;  // Cordon sets these itself.
             }
+            has_key = has_key || folded == "authorization";
             const std::string scheme = value.substr(0, value.find(' ') + 1);
             const std::string prefix =
                 proc::lists("bearer,basic,token", json::fold_case(scheme.substr(0, scheme.size() - 1)))
@@ -135,7 +142,51 @@ private:
                                    variable_for(value.substr(prefix.size()), key, where),
                                    prefix.empty() ? "" : ", prefix = " + toml_string(prefix));
         }
-        emit("url = " + toml_string(url) + '\n', "headers", headers);
+        const std::string oauth = has_key ? "" : oauth_key(url, !headers.empty());
+        emit("url = " + toml_string(url) + '\n' + oauth, "headers", headers);
+    }
+
+    // The client that was registered beforehand, under the names that Claude Code, Gemini CLI and Cursor use.
+    std::string oauth_client(const json::Value& given) {
+        const auto text = [&](const char* name, const char* other) {
+            const json::Value& value = given[name].is_null() ? given[other] : given[name];
+            return value.is_null() ? "" : scalar(value, "oauth");
+        };
+        Strings keys, scopes;
+        const std::string id = text("clientId", "CLIENT_ID"), secret = text("clientSecret", "CLIENT_SECRET");
+        if (id.contains('$')) note("its OAuth client's id is a variable; write its value as oauth.client_id");
+        if (!id.empty()) keys.push_back("client_id = " + toml_string(id));
+        if (!id.empty() && !secret.empty()) {
+            keys.push_back(fmt::format("client_secret = {{ env = \"{}\" }}",
+                                       variable_for(secret, "CLIENT_SECRET", "the OAuth client's secret")));
+        }
+        for (const json::Value& scope : given["scopes"].array()) scopes.push_back(scalar(scope, "scopes"));
+        for (const std::string_view scope : proc::split(given["scopes"].string(), " "))
+            scopes.emplace_back(scope);
+        if (!scopes.empty()) keys.push_back("scopes = " + toml_list(scopes));
+        std::string redirect(given["redirectUri"].string());
+        if (const auto port = given["callbackPort"].integer())
+            redirect = fmt::format("http://localhost:{}/callback", *port);
+        if (!redirect.empty()) keys.push_back("redirect_uri = " + toml_string(redirect));
+        return fmt::format("{}", fmt::join(keys, ", "));
+    }
+
+    // Most entries say nothing of OAuth, since their clients find out by asking.
+    std::string oauth_key(const std::string& url, bool has_headers) {
+        const json::Value& given = entry_["oauth"].is_null() ? entry_["auth"] : entry_["oauth"];
+        if (json::dump(given) == "false" || json::dump(given["enabled"]) == "false") return "";
+        LoginNeed need = LoginNeed::missing;
+        if (!given.is_object() && !given.is_true())
+            need = has_headers ? LoginNeed::none : login_need(state_folder(""), name_, {.url = url});
+        if (need == LoginNeed::unknown)
+            note("it could not be asked whether it wants a login; if so, add oauth = true");
+        if (need == LoginNeed::unknown || need == LoginNeed::none) return "";
+        const std::string client = oauth_client(given);
+        if (need == LoginNeed::missing) {
+            job_.out.commands.push_back(
+                fmt::format("cordon login {} {}", shell_word((job_.folder / "cordon.toml").string()), name_));
+        }
+        return client.empty() ? "oauth = true\n" : fmt::format("oauth = {{ {} }}\n", client);
     }
 
     // The folders that clients expand, and that are no secret.

@@ -1,4 +1,5 @@
 // Turns an MCP client's list of servers into [servers.*] tables. Runs nothing, and copies no secret.
+// A server with a URL and no headers is asked whether it wants a login.
 #pragma once
 
 #include "inspector/config/table.hpp"

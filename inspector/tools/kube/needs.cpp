@@ -60,6 +60,9 @@ void add_peer(const Table& peer, Needs& needs) {
             peer.fail("write", "a pod can be given only folders to write to; name the file's folder");
         needs.writable.insert(in_pod(peer, folder));
     }
+    if (peer.is_table("oauth") || peer.flag("oauth"))
+        peer.fail("oauth",
+                  "nobody can log in from a pod; give a token in `headers`, from a file or a command");
     if (peer.has("user")) peer.fail("user", "a pod has one user; remove this key");
 }
 

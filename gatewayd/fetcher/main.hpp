@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cordon::fetcher {
+
+int fetcher_main(const std::vector<std::string>& args);
+
+}  // namespace cordon::fetcher

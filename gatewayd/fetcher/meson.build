@@ -1,0 +1,1 @@
+parts += {'gatewayd_fetcher': files('main.cpp', 'summary.cpp')}

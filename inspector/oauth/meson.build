@@ -1,0 +1,1 @@
+parts += {'inspector_oauth': files('fetch.cpp', 'grant.cpp', 'store.cpp')}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "inspector/commands/commands.hpp"
+
+namespace cordon::inspector {
+
+int login_command(const Options& options, const std::string& server);
+int logout_command(const Options& options, const std::string& server);
+
+}  // namespace cordon::inspector
