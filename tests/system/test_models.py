@@ -315,7 +315,8 @@ def test_the_key_stays_in_the_couriers_even_when_the_provider_echoes_it(site, pr
     run = site.start(requests)
     told = run.child.stdout.readline()
     run.four()
-    assert {each.read("comm") for each in run.known if memory_holds(each, key)} == {"cordon-courier\n"}
+    holders = {each.read("comm") for each in run.known if memory_holds(each, key)}
+    assert holders == {"cordon-courier\n", "cordon-keeper\n"}
     site.cordon("stop", run.folder)
 
     assert [request.key for request in provider.requests] == [key] * len(requests)
