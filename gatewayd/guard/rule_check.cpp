@@ -104,6 +104,7 @@ public:
                              path.back()));
         }
         std::vector<Mistake> mistakes;
+        mistakes.reserve(found_.size());
         for (const auto& [text, refuses] : found_)
             mistakes.push_back({fmt::format("rule {} {}", rules_.name(rule_), text), refuses});
         return mistakes;

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "inspector/config/credentials.hpp"
+#include "inspector/config/interpreter.hpp"
 #include "inspector/config/network.hpp"
 #include "inspector/config/sections.hpp"
+#include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -42,6 +45,20 @@ fs::path read_workdir(const Table& table) {
     return fs::canonical(named);
 }
 
+// The digest of an interpreter says nothing of the code that it is given. Empty for any other command.
+fs::path script_of(const Program& program) {
+    if (!is_interpreter(program.command[0])) return {};
+    const auto arguments = std::span(program.command).subspan(1);
+    const auto first =
+        std::ranges::find_if(arguments, [](const std::string& word) { return !word.starts_with('-'); });
+    if (first == arguments.end() || (first != arguments.begin() && *std::prev(first) == "-m")) return {};
+    std::error_code absent;
+    fs::path script = (program.workdir / *first).lexically_normal();
+    const bool is_code =
+        proc::lists(".py,.js,.mjs,.cjs,.ts,.rb,.pl,.php,.lua,.sh,.jar,.dll", script.extension().string());
+    return is_code && fs::is_regular_file(script, absent) ? script : fs::path();
+}
+
 // A measured folder is shown to its server, as a measured file is.
 void grant_measured_folder(const Table& table, StdioServer& server) {
     std::error_code absent;
@@ -65,6 +82,7 @@ StdioServer read_stdio_server(const Table& table, std::size_t index) {
                        .network = read_host_network(table)};
     server.program.workdir = read_workdir(table);
     if (table.has("measure")) server.measure = table.resolve("measure", table.text("measure"));
+    if (!table.has("measure")) server.measure = script_of(server.program);
     for (const std::string_view key : {"read", "write"}) {
         for (const std::string& path : table.texts(key)) {
             Grant grant = read_grant(table, key, path);
@@ -83,7 +101,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
     const Words local{"command", "measure", "sha256", "unmeasured", "read",  "write",
                       "network", "user",    "env",    "workdir",    "stderr"};
     const Words remote{"url", "headers", "ca_file", "proxy", "oauth"};
-    Words known{"mcp", "instructions"};
+    Words known{"mcp", "instructions", "include_tools", "exclude_tools"};
     known.insert(known.end(), local.begin(), local.end());
     known.insert(known.end(), remote.begin(), remote.end());
 
@@ -113,6 +131,8 @@ void read_servers(const Table& root, Config& config, Pins pins) {
             }
             if (pins == Pins::required) server.sha256 = read_digest(table, "sha256");
         }
+        // Only `pin` uses these two, and a mistake in them should not wait until then.
+        for (const char* key : {"include_tools", "exclude_tools"}) std::ignore = table.texts(key);
         server.show_stderr = table.choice("stderr", {"drop", "show"}) == 1;
         if (server.show_stderr && !root.has("stderr"))
             table.fail("stderr", "needs a [stderr] table, with the ceiling of what may be shown");

@@ -1,22 +1,11 @@
 // The pins, and what a rehearsal found.
 #include <algorithm>
 
+#include "inspector/config/interpreter.hpp"
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/tools/check/checks.hpp"
-#include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
-namespace {
-
-bool is_system_interpreter(const fs::path& program) {
-    const std::string name = program.filename();
-    const std::string without_version = name.substr(0, name.find_first_of("0123456789"));
-    return is_within(program, "/usr") &&
-           proc::lists("python,pypy,node,nodejs,deno,bun,ruby,perl,php,lua,java,dotnet,sh,bash,dash,zsh,env",
-                       without_version);
-}
-
-}  // namespace
 
 // Each on a line of its own, where a launch would stop at the first.
 void check_digests(const Config& config, Checklist& list) {
@@ -34,7 +23,7 @@ void check_digests(const Config& config, Checklist& list) {
                        measured.path.string(), measured.sha256, planned.sha256);
             }
             std::string detail = measured.path.string() + " is as pinned";
-            if (is_system_interpreter(measured.path))
+            if (is_within(measured.path, "/usr") && is_interpreter(measured.path))
                 detail += ", but that is only the interpreter; set `measure` to pin the code that it runs";
             return detail;
         });

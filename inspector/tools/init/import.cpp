@@ -38,6 +38,24 @@ std::string referenced(std::string_view text) {
     return json::fold_case(variable_name(text)) == json::fold_case(text) ? std::string(text) : "";
 }
 
+// `, default = "..."` for ${X:-default}, where the default is plainly no secret; or nothing.
+std::string default_key(std::string_view name, std::string_view text) {
+    if (referenced(text).empty() || !text.contains(":-")) return "";
+    const std::string_view fallback = text.substr(text.find(":-") + 2, text.size() - text.find(":-") - 3);
+    return is_plain_setting(name, fallback) ? ", default = " + toml_string(fallback) : "";
+}
+
+// Whether the file's own lists, rather than the server's entry, switch it off.
+bool is_listed_as_off(const json::Value& file, std::string_view server) {
+    const auto lists = [server](const json::Value& names) {
+        return std::ranges::count(names.array(), server, &json::Value::string) != 0;
+    };
+    const auto omits = [&](const json::Value& names) { return names.is_array() && !lists(names); };
+    return lists(file["mcp"]["excluded"]) || lists(file["excludeMCPServers"]) ||
+           lists(file["disabledMcpServers"]) || lists(file["disabledMcpjsonServers"]) ||
+           omits(file["mcp"]["allowed"]) || omits(file["allowMCPServers"]);
+}
+
 std::string from_environment(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
@@ -57,9 +75,9 @@ public:
     ServerImport(ImportJob& job, std::string name, const json::Value& entry)
         : job_(job), name_(std::move(name)), entry_(entry), start_(job.project), needs_(start_) {}
 
-    void write() {
+    void write(bool listed_as_off) {
         if (!entry_.is_object()) malformed("its entry must be an object");
-        if (entry_["disabled"].is_true() || json::dump(entry_["enabled"]) == "false")
+        if (listed_as_off || entry_["disabled"].is_true() || json::dump(entry_["enabled"]) == "false")
             return leave_out("it is disabled");
         for (const char* key : {"httpUrl", "serverUrl", "url"}) {
             if (!entry_[key].is_null()) return write_remote(scalar(entry_[key], key));
@@ -93,8 +111,24 @@ private:
         job_.out.toml += fmt::format("\n# Server {} was left out: {}.\n", name_, why);
     }
 
+    // The tools that its client had switched off stay off. Each client has its own names for the two lists.
+    [[nodiscard]] std::string tool_list(std::string_view key, const Words& spellings) const {
+        std::optional<Strings> tools;
+        for (const std::string_view spelling : spellings) {
+            const json::Value& given = entry_[spelling];
+            if (given.is_null() || (key == "include_tools" && given.string() == "*")) continue;
+            if (!given.is_array()) malformed(fmt::format("{} must be a list of tools' names", spelling));
+            if (!tools) tools.emplace();
+            for (const json::Value& tool : given.array()) tools->push_back(scalar(tool, spelling));
+        }
+        return tools ? fmt::format("{} = {}\n", key, toml_list(*tools)) : "";
+    }
+
     void emit(std::string_view keys, std::string_view subtable, const std::string& values) {
         job_.out.toml += fmt::format("\n[servers.{}]\n{}", name_, keys);
+        job_.out.toml += tool_list(
+            "include_tools", {"includeTools", "enabledTools", "enabled_tools", "allowedTools", "tools"});
+        job_.out.toml += tool_list("exclude_tools", {"disabledTools", "disabled_tools", "excludeTools"});
         if (!values.empty()) job_.out.toml += fmt::format("\n[servers.{}.{}]\n{}", name_, subtable, values);
     }
 
@@ -104,7 +138,9 @@ private:
         std::string variable = referenced(value);
         if (!variable.empty()) {
             note(fmt::format("{} is read from ${}{}", where, variable,
-                             value.contains(":-") ? "; its default was not copied" : ""));
+                             value.contains(":-") && default_key(name, value).empty()
+                                 ? "; its default was not copied"
+                                 : ""));
             return variable;
         }
         const std::string own = variable_name(name), lead = variable_name(name_) + '_';
@@ -138,9 +174,10 @@ private:
                     : "";
             const std::string where =
                 "header " + toml_key(key) + (prefix.empty() ? "" : " after " + toml_string(prefix));
-            headers += fmt::format("{} = {{ env = \"{}\"{} }}\n", toml_key(key),
+            headers += fmt::format("{} = {{ env = \"{}\"{}{} }}\n", toml_key(key),
                                    variable_for(value.substr(prefix.size()), key, where),
-                                   prefix.empty() ? "" : ", prefix = " + toml_string(prefix));
+                                   prefix.empty() ? "" : ", prefix = " + toml_string(prefix),
+                                   default_key(key, value.substr(prefix.size())));
         }
         const std::string oauth = has_key ? "" : oauth_key(url, !headers.empty());
         emit("url = " + toml_string(url) + '\n' + oauth, "headers", headers);
@@ -386,13 +423,15 @@ private:
         const fs::path path = existing(word);
         const std::size_t cut = word.starts_with("--") && word.contains('=') ? word.find('=') + 1 : 0;
         const std::string flag = word.substr(0, cut), value = word.substr(cut);
-        if (path.empty() &&
-            ((introduces_secret(words[at - 1]) && !word.starts_with("--")) ||
-             (cut > 0 && introduces_secret(word.substr(0, cut - 1))) || may_hold_secret(value))) {
+        const std::string option = cut > 0 ? word.substr(0, cut - 1) : words[at - 1];
+        const bool is_value =
+            cut > 0 || (!word.starts_with("--") && (!is_script_name(word) || names_a_secret(option)));
+        if (path.empty() && ((is_value && introduces_secret(option, value)) || may_hold_secret(value) ||
+                             embeds_secret(word))) {
             const std::string variable =
                 variable_for(value, fmt::format("ARG{}", at), fmt::format("argument {}", at));
             if (!env_.starts_with(variable + " =") && !env_.contains('\n' + variable + " ="))
-                env_ += fmt::format("{0} = {{ env = \"{0}\" }}\n", variable);
+                env_ += fmt::format("{0} = {{ env = \"{0}\"{1} }}\n", variable, default_key("", value));
             hidden_[command_.size()] =
                 fmt::format("{}\"${}\"", flag.empty() ? "" : shell_word(flag), variable);
         }
@@ -446,7 +485,8 @@ private:
                 env_ += fmt::format("{} = {}\n", toml_key(key), toml_string(value));
             } else {
                 const std::string variable = variable_for(value, key, "env " + toml_key(key));
-                env_ += fmt::format("{} = {{ env = \"{}\" }}\n", toml_key(key), variable);
+                env_ += fmt::format("{} = {{ env = \"{}\"{} }}\n", toml_key(key), variable,
+                                    default_key(key, value));
             }
         }
         if (!installation_.empty() && own_path().empty())
@@ -566,7 +606,7 @@ Imported import_mcp(const std::string& path, const fs::path& folder, std::vector
     if (servers.object().size() + taken.size() > max_servers)
         reject("{}: a configuration has at most {} servers; remove some", path, max_servers);
     for (const auto& [name, entry] : servers.object())
-        ServerImport(job, fresh_name(name, taken), entry).write();
+        ServerImport(job, fresh_name(name, taken), entry).write(is_listed_as_off(file, name));
     job.out.toml =
         "\n# Imported servers. None can be called until `cordon pin --add-tools` lists its tools.\n" +
         job.out.toml;

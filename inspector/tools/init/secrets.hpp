@@ -8,11 +8,19 @@
 
 namespace cordon::inspector {
 
+// In lower case, cut at its punctuation.
+inline bool has_word_of(std::string_view name, std::string_view words) {
+    const std::string folded = json::fold_case(name);
+    return std::ranges::any_of(proc::split(folded, "-_. "),
+                               [words](std::string_view word) { return proc::lists(words, word); });
+}
+
 inline bool names_a_secret(std::string_view name) {
     const std::string folded = json::fold_case(name);
-    return std::ranges::any_of(
-        proc::split("key token secret pass pwd auth credential bearer cookie header dsn", " "),
-        [&folded](std::string_view word) { return folded.contains(word); });
+    return has_word_of(name, "pw,pat,pin,otp,sk,sig") ||
+           std::ranges::any_of(
+               proc::split("key token secret pass pwd auth cred bearer cookie header dsn jwt", " "),
+               [&folded](std::string_view word) { return folded.contains(word); });
 }
 
 // A long run of letters and digits that is no word.
@@ -33,11 +41,38 @@ inline bool may_hold_secret(std::string_view text) {
             (text.find('@', colon) != text.npos || names_a_secret(text.substr(0, colon))));
 }
 
-// Whether the argument after this one may be a secret.
-inline bool introduces_secret(std::string_view argument) {
-    return argument.starts_with('-') && !argument.contains('=') &&
-           (names_a_secret(argument) || argument == "--pat" ||
-            (argument.size() == 2 && std::string_view("pPkKtTHa").contains(argument[1])));
+// No list of options that take a secret is ever complete, so this lists those that plainly take none.
+inline bool takes_a_setting(std::string_view option) {
+    return !names_a_secret(option) &&
+           (proc::lists("-m,-c,-lc,-ec,--", option) ||
+            has_word_of(option,
+                        "port,host,hostname,transport,mode,level,timezone,tz,locale,lang,region,format,"
+                        "timeout,dir,directory,path,root,file,config,browser,tools,toolsets,url"));
+}
+
+// Whether `value`, which follows this argument or its "=", may be a secret.
+inline bool introduces_secret(std::string_view argument, std::string_view value) {
+    if (!argument.starts_with('-') || argument.contains('=') || takes_a_setting(argument)) return false;
+    const bool named = names_a_secret(argument) ||
+                       (argument.size() == 2 && std::string_view("pPkKtTHa").contains(argument[1]));
+    return named ||
+           !(value.starts_with('-') || value.starts_with("http://") || value.starts_with("https://") ||
+             proc::lists("true,false,0,1,stdio", json::fold_case(value)));
+}
+
+// As in `-pVALUE`, or in the text of `sh -c`, where one argument holds an option and its value.
+inline bool embeds_secret(std::string_view argument) {
+    const auto words = proc::split(argument, " \t\n");
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const std::string_view word = words[i];
+        const bool is_long_option = takes_a_setting(word) || has_word_of(word, "pw,pwd,password,key,token");
+        if (word.size() > 2 && word[0] == '-' && std::string_view("pPkKtT").contains(word[1]) &&
+            !is_long_option)
+            return true;
+        if (i > 0 && introduces_secret(words[i - 1], word) && word.find_first_of("/.") == word.npos)
+            return true;
+    }
+    return false;
 }
 
 // The few values of variables that are plainly settings.

@@ -2,6 +2,7 @@
 import json
 import os
 import pty
+import tomllib
 
 import pytest
 
@@ -105,3 +106,58 @@ def test_a_grant_shows_it_and_so_does_a_mutant(site):
     paths = ["/app/.env", "/usr/src/app/.env"]
     assert site.run(paths).result["read"] == paths[:1]
     assert site.run(paths, mutate=["system_secrets"]).result["read"] == paths
+
+
+def test_the_pin_of_an_interpreters_command_covers_its_script(talker):
+    del talker.config["servers"]["main"]["measure"]
+    talker.config["servers"]["main"]["read"].append("./talker.py")
+    assert talker.cordon("pin", talker.save()).returncode == 0
+    talker.write("talker.py", TALKER + "# Changed.\n")
+    run = talker.run(config="cordon.toml")
+    assert run.code == 3 and "talker.py has sha256" in run.stderr
+
+
+def imported(site, servers, **settings):
+    site.write("mcp.json", json.dumps({"mcpServers": servers, **settings}))
+    done = site.cordon("init", "--from-mcp", "mcp.json", "new")
+    assert done.returncode == 0, done.stderr
+    return done.stdout + (site.folder / "new/cordon.toml").read_text()
+
+
+def pinned_tools(site):
+    done = site.cordon("pin", "new/cordon.toml", "--add-tools")
+    assert done.returncode == 0, done.stderr
+    tools = tomllib.loads((site.folder / "new/cordon.toml").read_text())["tools"]
+    return {(tool["server"], tool.get("name", alias)) for alias, tool in tools.items() if tool["server"] != "example"}
+
+
+def lister(site, **keys):
+    """A server that lists `note`, `drop` and whatever $TOKEN and its arguments hold."""
+    names = '["note", "drop", *filter(None, [os.environ.get("TOKEN"), *sys.argv[1:]])]'
+    site.write("lister.py", TALKER.replace('said = open("said").read()', "said = ''").replace(
+        "for line in", f"tools = [{{'name': name}} for name in {names}]\nfor line in"))
+    return {"command": "python3", **keys, "args": ["-S", "lister.py", *keys.get("args", [])]}
+
+
+def test_what_a_client_had_switched_off_stays_off(site):
+    imported(site, {"a": lister(site, disabledTools=["drop"]), "b": lister(site, includeTools=["note"]),
+                    "c": lister(site, tools=["*"], excludeTools=["dr*"]), "d": lister(site, tools=[]),
+                    "e": lister(site)}, mcp={"excluded": ["e"]})
+    assert pinned_tools(site) == pinned_tools(site) == {("a", "note"), ("b", "note"), ("c", "note")}
+
+
+def test_a_variable_with_an_empty_default_need_not_be_set(site):
+    imported(site, {"a": lister(site, env={"TOKEN": "${TOKEN:-}"}, args=["${MORE:-}"])})
+    assert pinned_tools(site) == {("a", "note"), ("a", "drop")}
+    site.env.update(TOKEN="given", MORE="too")
+    assert {("a", "given"), ("a", "too")} < pinned_tools(site)
+
+
+def test_the_value_of_an_unknown_option_is_not_copied(site):
+    shapes = [["--pw", "hunter"], ["--pw=hunter"], ["-pw", "hunter"], ["-phunter"], ["--login", "hunter"],
+              ["-w", "hunter"], ["--db-pw", "-hunter"], ["--pw", "hunter.py"], ["--pin", "1"], ["--x=hunter"]]
+    servers = {f"s{i}": {"command": "true", "args": args} for i, args in enumerate(shapes)}
+    text = imported(site, {**servers, "shell": {"command": "sh", "args": ["-c", "true --pw hunter"]},
+                           "plain": {"command": "true", "args": ["--transport", "http", "--verbose", "--port=80"]}})
+    assert "hunter" not in text and text.count("export S") == len(shapes) + 1
+    assert '"--transport", "http", "--verbose", "--port=80"]' in text
