@@ -6,13 +6,12 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "bridge/applier/main.hpp"
-#include "bridge/collector/main.hpp"
 #include "bridge/heartbeat.hpp"
 #include "bridge/loopback/authority.hpp"
 #include "bridge/loopback/listener.hpp"
 #include "bridge/stdio/agent.hpp"
 #include "bridge/terminal/terminal.hpp"
+#include "bridge/workspace/role.hpp"
 #include "common/protocol/addresses.hpp"
 
 namespace {
@@ -49,9 +48,8 @@ constexpr std::array policy_for_doors{
 int main(int argc, char** argv) {
     using namespace cordon::bridge;
     const std::string_view role = argc > 1 ? argv[1] : "";
-    if (role == "collect") return collector::collect(std::vector<std::string>(argv + 2, argv + argc));
-    if (role == "apply") return applier::apply(std::vector<std::string>(argv + 2, argv + argc));
     if (role == "authority") return make_authority();
+    if (role != "pipes" && role != "attach") return workspace::run_role({argv + 1, argv + argc});
 
     const std::optional<DoorPlan> doors = DoorPlan::read();
     Filter filter(SCMP_ACT_KILL_PROCESS);

@@ -3,7 +3,7 @@ switched = []
 needs = [trees, json, loop, boost]
 parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
 switched += 'bridge'
-foreach folder : ['stdio', 'loopback', 'terminal', 'git', 'collector', 'applier']
+foreach folder : ['stdio', 'loopback', 'terminal', 'workspace']
   subdir(folder)
 endforeach
 

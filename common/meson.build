@@ -22,6 +22,6 @@ suggest = declare_dependency(link_with: static_library('suggest', 'text/suggest.
 wipe = declare_dependency(link_whole: static_library('wipe', 'sys/wipe.cpp', cpp_args: '-fno-builtin'))
 
 trees = declare_dependency(
-  link_with: static_library('trees', 'files/archive.cpp', 'files/patch.cpp', 'files/patterns.cpp', 'files/tree.cpp',
+  link_with: static_library('trees', 'files/patterns.cpp', 'files/records.cpp', 'files/tree.cpp',
                             dependencies: base),
   dependencies: base)

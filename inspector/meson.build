@@ -4,7 +4,7 @@ needs = [trees, base, json, suggest, boost, fmt, sodium,
          dependency('CLI11', include_type: 'system'),
          dependency('tomlplusplus', include_type: 'system')]
 parts += {'inspector': files('process.cpp')}
-foreach folder : ['baseline', 'commands', 'config', 'state', 'host', 'admit', 'verify', 'supervise',
+foreach folder : ['baseline', 'commands', 'config', 'state', 'host', 'admit', 'workspace', 'verify', 'supervise',
                   'runtime', 'runtime/bubblewrap', 'runtime/docker', 'tools', 'tools/approve', 'tools/check',
                   'tools/init', 'tools/kube', 'tools/pin', 'tools/runs', 'tools/scope', 'tools/selftest', 'tools/start',
                   'tools/apply', 'tools/login', 'keeper', 'oauth']

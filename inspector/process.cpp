@@ -164,6 +164,7 @@ Waiter::Waiter(Millis duration) : deadline_(since_boot() + duration) {
     sigset_t stops{};
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGQUIT);
     // Under nohup a hang-up stays ignored.
     struct sigaction hangup{};
     if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&stops, SIGHUP);

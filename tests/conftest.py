@@ -1,6 +1,7 @@
 """Fixtures for the cross-process tests. They run as root, and drop to `nobody` for the rootless cases."""
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def make_site(programs):
     yield make
     for site in sites:
         site.close()
-        shutil.rmtree(site.folder)
+        subprocess.run(["rm", "-rf", "--", site.folder], check=True)  # An agent may have nested folders very deeply.
 
 
 @pytest.fixture

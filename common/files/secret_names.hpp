@@ -12,14 +12,14 @@ namespace cordon {
         {".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", "id_rsa", "id_ecdsa",
          "id_ed25519", "credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.yml",
          "secrets.yaml"});
-    static constexpr auto endings =
+    static constexpr auto suffixes =
         std::to_array<std::string_view>({".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore",
                                          ".tfstate", ".tfstate.backup", ".tfvars"});
     static constexpr auto templates =
         std::to_array<std::string_view>({".example", ".sample", ".template", ".dist"});
     const auto ends_it = [name](std::string_view ending) { return name.ends_with(ending); };
     if (name.starts_with(".env.")) return std::ranges::none_of(templates, ends_it);
-    return std::ranges::count(whole_names, name) != 0 || std::ranges::any_of(endings, ends_it) ||
+    return std::ranges::count(whole_names, name) != 0 || std::ranges::any_of(suffixes, ends_it) ||
            (name.starts_with("service-account") && name.ends_with(".json"));
 }
 

@@ -152,6 +152,10 @@ void Run::take_input(std::string_view bytes, int error) {
         return give_up(Ending::refused,
                        "cannot write audit.db; free some space, or choose another --state-dir");
     }
+    if (plan_.workspace || plan_.home) {
+        collection_.emplace(guard_, [this](Ending outcome) { hear_collection(outcome); });
+        if (!collection_->begin()) return end(Ending::audit_failed);
+    }
     session_.admit(bytes);
     server_stderr_.start();
     send_byte(admission_.gate.get(), signal_byte::admit);
@@ -204,20 +208,20 @@ void Run::save(const Order& order) {
     // Early enough that the last row is written before the supervisors' deadline.
     const Millis term = closing_term(plan_.workspace || plan_.home) - closing_grace;
     overdue_.start(std::max(stopped_at_ + term - now(), Millis(0)));
-    collecting_ = plan_.workspace || plan_.home;
-    if (collecting_) {
-        collection_.emplace(guard_, [this](Ending outcome) {
-            ending_ = prevailing(ending_, outcome);
-            collecting_ = false;
-            leave_when_saved();
-        });
-    }
+    if (collection_) collection_->finish();
     end_sessions();
     leave_when_saved();
 }
 
+void Run::hear_collection(Ending outcome) {
+    if (phase_ != Phase::saving) return end(outcome);
+    ending_ = prevailing(ending_, outcome);
+    defer([this] { leave_when_saved(); });
+}
+
 void Run::leave_when_saved() {
-    if (phase_ == Phase::saving && servers_running_ == 0 && !collecting_ && server_stderr_.drained()) leave();
+    const bool collected = !collection_ || collection_->finished();
+    if (phase_ == Phase::saving && servers_running_ == 0 && collected && server_stderr_.drained()) leave();
 }
 
 void Run::end_sessions() {
@@ -231,7 +235,8 @@ void Run::leave() {
     if (log_.tally().audit_failed != 0) ending_ = prevailing(ending_, Ending::audit_failed);
     if (session_.lost_a_result() && ending_ == Ending::completed) ending_ = Ending::result_denied;
     // Either may have run out of time.
-    if (collecting_ && ending_ == Ending::completed) ending_ = Ending::changes_lost;
+    if (collection_ && collection_->holds_unsaved_work() && ending_ == Ending::completed)
+        ending_ = Ending::changes_lost;
     if (servers_running_ > 0 && ending_ == Ending::completed) ending_ = Ending::server_killed;
     guard_.close(ending_);
     exit_by_ = now() + farewell_timeout;

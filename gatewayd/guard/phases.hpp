@@ -40,6 +40,7 @@ private:
     void end(Ending cause);
     void hear_verdict(const Order& order);
     void save(const Order& order);
+    void hear_collection(Ending outcome);
     void leave_when_saved();
     void end_sessions();
     void leave();
@@ -63,7 +64,7 @@ private:
     Millis stopped_at_{}, exit_by_{};
     std::ptrdiff_t servers_running_;
     std::optional<Collection> collection_;
-    bool collecting_ = false, sessions_ended_ = false;
+    bool sessions_ended_ = false;
 };
 
 }  // namespace cordon::gatewayd

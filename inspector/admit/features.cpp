@@ -1,18 +1,18 @@
 // What a run may have beyond the four processes and its sandboxes. Each feature has a file in this folder,
 // and does nothing in a run that does not need it.
 #include "inspector/admit/addresses.hpp"
-#include "inspector/admit/collector.hpp"
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/evidence.hpp"
 #include "inspector/admit/launch.hpp"
 #include "inspector/admit/relays.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/approvers.hpp"
+#include "inspector/workspace/attach.hpp"
 
 namespace cordon::inspector {
 
 void Launch::add_features() {
-    add_collector(*this);
+    add_workspace(*this);
     Dialer dialer;
     const StartHelper start = [this](Role role) -> Helper& { return start_helper(std::move(role)); };
     Keepers keepers(*this);

@@ -1,6 +1,5 @@
 parts += {'inspector_admit': files(
   'addresses.cpp',
-  'collector.cpp',
   'couriers.cpp',
   'evidence.cpp',
   'facts.cpp',
@@ -11,9 +10,7 @@ parts += {'inspector_admit': files(
   'launch.cpp',
   'rehearse.cpp',
   'relays.cpp',
-  'resume.cpp',
   'runtimes.cpp',
   'screen.cpp',
-  'stored.cpp',
 )}
 switched += 'inspector_admit'

@@ -65,6 +65,7 @@ private:
     void add_settings(CLI::App* command);
     void add_tags(CLI::App* command, const char* help);
     void add_interactive();
+    void add_workspace_commands();
 
     CLI::App app_{"Runs an AI agent in a sandbox whose only exit is a gateway that decides each release.",
                   "cordon"};
@@ -82,7 +83,9 @@ CLI::App* CommandLine::add(CLI::App& parent, const char* name, unsigned takes, c
     if ((takes & config) != 0)
         command->add_option("CONFIG", options_.config, "The configuration file")->type_name("")->required();
     if ((takes & run_name) != 0) {
-        command->add_option("RUN", options_.run, "A run's id, a unique prefix of it, its folder, or \"last\"")
+        command
+            ->add_option("RUN", options_.run,
+                         "A run's id, a unique prefix of it, its name, its folder, or \"last\"")
             ->type_name("")
             ->required();
     }
@@ -226,6 +229,42 @@ void CommandLine::add_interactive() {
     add_settings(shell);
 }
 
+void CommandLine::add_workspace_commands() {
+    CLI::App* diff = add(app_, "diff", run_name | state, "Print a run's changes as a git patch",
+                         "cordon diff last --stat -- src", diff_command);
+    diff->add_flag("--stat", options_.stat, "Only name the files, with the size of each change");
+    diff->add_flag("--commits", options_.commits, "Print the agent's commits instead");
+
+    CLI::App* apply =
+        add(app_, "apply", run_name | state, "Merge a run's work into its project, all or nothing",
+            "cordon apply last --allow package.json", apply_command);
+    apply
+        ->add_option("--allow", options_.allowed_paths,
+                     "Files that run later and may change, as in .gitignore; may be repeated")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+    CLI::Option* commits =
+        apply->add_flag("--commits", options_.commits, "Also put the agent's commits on the current branch");
+    CLI::Option* branch = apply
+                              ->add_option("--branch", options_.branch,
+                                           "Put everything on a new branch, and leave the working tree alone")
+                              ->type_name("NAME");
+    branch->excludes(commits);
+    apply->add_flag("--yes", options_.yes, "Give the approval that the policy asks for");
+    for (CLI::App* command : {diff, apply})
+        command->add_option("PATH", options_.paths, "Only these files or folders; they may follow --")
+            ->type_name("");
+
+    CLI::App* undo =
+        add(app_, "undo", run_name | state, "Take back a run's latest apply, and keep later edits",
+            "cordon undo last", undo_command);
+    for (CLI::App* command : {apply, undo})
+        command->add_flag("--markers", options_.markers,
+                          "Go on past a conflict, and write both versions with markers");
+    add(app_, "discard", run_name | state, "Delete a run's stored changes", "cordon discard last",
+        discard_command);
+}
+
 CommandLine::CommandLine() {
     app_.set_version_flag("--version", "cordon " CORDON_VERSION);
     app_.require_subcommand(1);
@@ -267,17 +306,17 @@ CommandLine::CommandLine() {
         ->type_name("DIR");
     run->add_option("--resume", options_.resume, "Start from that run's HOME and unapplied changes")
         ->type_name("RUN");
-    add(app_, "diff", run_name | state, "Print a run's changes as a git patch", "cordon diff last",
-        diff_command);
-    add(app_, "apply", run_name | state, "Apply a run's changes to its project, all or nothing",
-        "cordon apply last --allow package.json", apply_command)
-        ->add_option("--allow", options_.allowed_paths,
-                     "Files that run later and may change, as in .gitignore; may be repeated")
-        ->type_name("PATTERN")
-        ->allow_extra_args(false);
-    add(app_, "discard", run_name | state, "Delete a run's stored changes", "cordon discard last",
-        discard_command);
+    add_workspace_commands();
     add_interactive();
+    for (CLI::App* command : {run, app_.get_subcommand("start")}) {
+        command->add_option("--name", options_.name, "A name for the run, which works wherever RUN does")
+            ->type_name("NAME");
+        command
+            ->add_option("--include", options_.include,
+                         "Show these files although they look like secrets; may be repeated")
+            ->type_name("PATTERN")
+            ->allow_extra_args(false);
+    }
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command)
         ->add_flag("--strict", options_.warnings_fail, "Exit 1 if there is a warning");
@@ -343,6 +382,13 @@ int CommandLine::run(int argc, char** argv) {
         start_.arguments.assign(dashes + 1, argv + argc);
         argc = static_cast<int>(dashes - argv);
     }
+    std::vector<std::string> after_dashes;
+    // It would also end a subcommand there, and lose the paths.
+    if ((argv[1] == std::string_view("diff") || argv[1] == std::string_view("apply")) &&
+        dashes != argv + argc) {
+        after_dashes.assign(dashes + 1, argv + argc);
+        argc = static_cast<int>(dashes - argv);
+    }
     try {
         app_.parse(argc, argv);
     } catch (const CLI::Success& help) {
@@ -356,6 +402,7 @@ int CommandLine::run(int argc, char** argv) {
                argv[1][0] != '-' ? argv[1] + std::string(" ") : "");
     }
     hide_settings({argv, argv + argc});
+    options_.paths.insert(options_.paths.end(), after_dashes.begin(), after_dashes.end());
     return chosen_(options_);
 }
 

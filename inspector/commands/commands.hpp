@@ -1,6 +1,7 @@
 // One function for each command. Each returns its exit code, or throws a Failure.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct Options {
     bool dry_run = false, unapplied = false;  // prune
     std::string folder, preset, from_mcp;     // init
     bool add_tools = false;                   // pin
-    bool yes = false;                         // pin
+    bool yes = false;                         // pin, apply
     std::vector<std::string> ceilings;        // pin
     bool warnings_fail = false;               // check
     std::vector<std::string> settings;        // run, try
@@ -31,7 +32,13 @@ struct Options {
     std::string scope;  // scope
     std::vector<std::string> evidence;
     std::string workspace, resume;           // run
+    std::string name;                        // run, start
+    std::vector<std::string> include;        // run, start
+    std::vector<std::string> paths;          // diff, apply
+    bool stat = false;                       // diff
+    bool commits = false, markers = false;   // diff, apply, undo
     std::vector<std::string> allowed_paths;  // apply
+    std::string branch;                      // apply
 };
 
 int run_command(const Options& options);
@@ -53,11 +60,15 @@ int prune_command(const Options& options);
 int keygen_command(const Options& options);
 int diff_command(const Options& options);
 int apply_command(const Options& options);
+int undo_command(const Options& options);
 int discard_command(const Options& options);
 int init_command(const Options& options);
 int pin_command(const Options& options);
 int selftest_command(const Options& options);
 int scope_command(const Options& options);
+
+// Takes back an apply of that run that was cut short, if there is one. False if it cannot.
+[[nodiscard]] bool recover_apply(const std::filesystem::path& run);
 
 // Parses the arguments and runs the command that they name.
 int dispatch(int argc, char** argv);

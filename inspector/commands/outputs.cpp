@@ -8,6 +8,7 @@
 
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/config/named_files.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -18,33 +19,11 @@ bool is_same_file(int fd, const fs::path& path) {
            open.st_dev == named.st_dev && open.st_ino == named.st_ino;
 }
 
-// The files that the configuration names and a run reads, each with what it is. Some paths are empty.
-std::vector<std::pair<fs::path, std::string_view>> files_relied_on(const Config& config) {
-    std::vector<std::pair<fs::path, std::string_view>> files{{config.file, "the configuration"},
-                                                             {config.sign_key, "the signing key"},
-                                                             {config.recipient_file, "the auditor's key"}};
-    if (!config.sign_key.empty()) files.emplace_back(config.sign_key.string() + ".pub", "the public key");
-    for (const std::string& file : config.plan.policy_files.value_or(std::vector<std::string>()))
-        files.emplace_back(file, "a policy");
-    for (const Endpoint* endpoint : config.plan.endpoints()) {
-        files.emplace_back(endpoint->ca_file, "a CA file");
-        for (const SecretHeader& header : endpoint->headers)
-            files.emplace_back(header.value.file, "a secret");
-    }
-    for (const StdioServer& server : config.stdio_servers) {
-        for (const auto& [name, value] : server.program.env)
-            files.emplace_back(value.secret.file, "a secret");
-    }
-    return files;
-}
-
-std::unique_ptr<OutputFile> open_output(const std::string& path, std::string_view flag,
-                                        const Options& options, const Config& config, const Fd& input) {
+std::unique_ptr<OutputFile> open_output(const std::string& path, std::string_view flag, const Config& config,
+                                        const Fd& input) {
     if (is_same_file(input.get(), path))
         reject("{}: {} would overwrite the input; name another file", path, flag);
-    auto relied_on = files_relied_on(config);
-    relied_on.emplace_back(options.settings_file, "the parameters");
-    for (const auto& [kept, what] : relied_on) {
+    for (const auto& [kept, kind, what] : named_files(config)) {
         std::error_code missing;
         if (fs::is_regular_file(path, missing) && fs::equivalent(path, kept, missing))
             reject("{}: {} would overwrite {}; name another file", path, flag, what);
@@ -65,14 +44,14 @@ bool holds_a_report(const std::string& path) {
 Outputs open_outputs(const Options& options, const Config& config, const Fd& input) {
     Outputs outputs;
     if (!options.output.empty() && options.output != "-")
-        outputs.result = open_output(options.output, "--output", options, config, input);
+        outputs.result = open_output(options.output, "--output", config, input);
     if (options.report.empty()) return outputs;
     const bool shared =
         outputs.result && !outputs.result->draft().empty()
             ? final_path(options.output) == final_path(options.report)
             : is_same_file(outputs.result ? outputs.result->file.get() : STDOUT_FILENO, options.report);
     if (shared) reject("{}: --report would overwrite the result; name another file", options.report);
-    outputs.report = open_output(options.report, "--report", options, config, input);
+    outputs.report = open_output(options.report, "--report", config, input);
     return outputs;
 }
 

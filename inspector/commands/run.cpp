@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "common/text/failure.hpp"
-#include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/obey.hpp"
 #include "inspector/commands/outputs.hpp"
@@ -16,6 +15,8 @@
 #include "inspector/config/tags.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
+#include "inspector/workspace/resume.hpp"
+#include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -67,8 +68,12 @@ int run_command(const Options& options) {
 
 int run_configuration(Config config, const Options& options) {
     set_parameters(config.plan, options.settings, options.settings_file);
+    if (!options.settings_file.empty()) config.parameters_file = fs::absolute(options.settings_file);
     const fs::path state = state_folder(options.state);
     if (!options.workspace.empty()) use_workspace(config, options.workspace);
+    config.workspace.include.insert(config.workspace.include.end(), options.include.begin(),
+                                    options.include.end());
+    config.run_name = checked_run_name(options.name);
     if (!options.resume.empty()) resume_from(config, state, options.resume);
     config.tags = read_tags(options.tags);
     obey_baseline(config);
@@ -103,8 +108,7 @@ int run_configuration(Config config, const Options& options) {
     if (terminal && run.admitted) terminal->restore();
 
     if (why == Ending::bad_configuration && !proof) {
-        std::error_code kept;
-        fs::remove_all(run.folder.path, kept);  // Nothing started, so there is no run to remember.
+        remove_stored({run.folder.path});  // Nothing started, so there is no run to remember.
     } else {
         write_all(STDERR_FILENO, summary(run, why, colour));
     }

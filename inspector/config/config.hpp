@@ -52,6 +52,7 @@ struct Config {
     std::string sha256;                 // Of its text.
     fs::path sign_key, recipient_file;  // Empty without receipts, and without a transcript.
     std::string sign_key_origin;
+    fs::path parameters_file;  // From the command line, if it has one.
     Program agent;
     uid_t agent_uid = uids::agent;  // And gid, if root starts the run. The launch gives each run its own.
     bool docker = false;
@@ -62,6 +63,7 @@ struct Config {
     std::vector<StdioServer> stdio_servers;
     Workspace workspace;
     Resumed resumed;
+    std::string agent_name, run_name;          // For `ps`, and for finding the run.
     std::vector<Parameter> tags;               // From --tag.
     std::optional<Table> document;             // What all this was read from.
     std::shared_ptr<const Baseline> baseline;  // The organisation's, once it has been applied.

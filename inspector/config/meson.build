@@ -5,6 +5,7 @@ parts += {'inspector_config': files(
   'exposure.cpp',
   'http.cpp',
   'models.cpp',
+  'named_files.cpp',
   'network.cpp',
   'parameters.cpp',
   'servers.cpp',
@@ -15,6 +16,5 @@ parts += {'inspector_config': files(
   'terminal.cpp',
   'values.cpp',
   'workspace.cpp',
-  'workspace_secrets.cpp',
 )}
 needs += http_rules

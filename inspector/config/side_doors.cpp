@@ -27,7 +27,7 @@ fs::path overlap(const fs::path& first, const fs::path& second) {
 }
 
 fs::path shared_data(const Config& config, const StdioServer& server) {
-    std::vector<fs::path> views{config.workspace.path, config.workspace.repository};
+    std::vector<fs::path> views{config.workspace.path};
     for (const Grant& view : config.agent.grants) views.push_back(view.source);
     for (const Grant& grant : server.program.grants) {
         for (const fs::path& view : views) {

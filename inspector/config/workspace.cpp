@@ -1,11 +1,8 @@
 #include "inspector/config/workspace.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <bit>
 
-#include "common/files/patch.hpp"
 #include "common/files/patterns.hpp"
 #include "common/files/tree.hpp"
 #include "common/text/failure.hpp"
@@ -14,42 +11,6 @@
 
 namespace cordon::inspector {
 namespace {
-
-// The gate must run none of the agent's code, so what the loader reads stays the host's.
-bool would_hide_the_sandbox(const fs::path& path) {
-    const Words system{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys", "/dev", "/.cordon"};
-    const auto holds_it = [&path](std::string_view folder) { return is_within(path, folder); };
-    if (is_within(path, "/usr/src") || is_within(path, "/usr/local/src")) return false;
-    return std::ranges::any_of(system, holds_it) || path == "/etc" || path == "/tmp" || path == "/var/tmp" ||
-           path.string().starts_with("/etc/ld.so") || is_within(sandbox_home, path);
-}
-
-// git's way to point elsewhere: the rest of a file's line that starts with `key`, from the file's folder.
-fs::path follow_pointer(const fs::path& file, std::string_view key) {
-    std::error_code broken;
-    if (!fs::is_regular_file(file, broken)) return {};
-    const std::string text = read_file(AT_FDCWD, file, 1 << 20).value_or("");
-    for (std::string_view line : split_at(text, '\n')) {
-        if (line.ends_with('\r')) line.remove_suffix(1);
-        if (line.starts_with(key)) return fs::canonical(file.parent_path() / line.substr(key.size()), broken);
-    }
-    return {};
-}
-
-void find_repository(Workspace& workspace) {
-    workspace.repository.clear();
-    workspace.worktree.clear();
-    const fs::path own = follow_pointer(workspace.path / ".git", "gitdir: ");
-    if (own.empty() || is_within(own, workspace.path)) return;
-    // A project from a stranger could name any repository on this host, so that one must point back.
-    const bool linked = follow_pointer(own / "gitdir", "") == workspace.path / ".git";
-    const bool submodule = follow_pointer(own / "config", "\tworktree = ") == workspace.path;
-    if (!linked && !submodule) return;
-    const fs::path common = linked ? follow_pointer(own / "commondir", "") : own;
-    if (!is_within(own, common) || would_hide_the_sandbox(common)) return;
-    workspace.repository = common;
-    workspace.worktree = own;
-}
 
 // A mount inside the workspace would leave its mount point among the changes, and could show what
 // `exclude` hides. A view of the project's own files at their own path is there already.
@@ -77,10 +38,9 @@ void place_workspace(Config& config, const fs::path& folder) {
     if (!fs::is_directory(workspace.path, error)) fail("is not a folder; name the project's folder");
     if (would_hide_the_sandbox(path))
         fail("would hide a part of the sandbox itself; name a project's folder");
-    if (std::ranges::any_of(split_at(path, '/'), patch::is_reserved))
+    if (std::ranges::count(split_at(path, '/'), ".git") != 0)
         fail("is inside git's own folder; name the project's folder");
     if (printable(path) != path) fail("has a name that is not plain UTF-8; rename it");
-    find_repository(workspace);
     drop_views_inside(config);
     if (workspace.agent_starts_here) config.agent.workdir = workspace.path;
 }
@@ -92,7 +52,7 @@ void check_alias_is_free(const Plan& plan, std::string_view alias, std::string_v
     }
 }
 
-// The patterns become the collector's arguments and a part of the report, and both have a limit.
+// The patterns become the surveyor's arguments and a part of the report, and both have a limit.
 constexpr std::string_view exclude_limit = "at most 1000 patterns, of 64 KiB together, are allowed";
 
 bool exceed_the_limit(const std::vector<std::string>& patterns) {
@@ -118,7 +78,16 @@ std::vector<std::string> read_exclude(const Table& table) {
     return patterns;
 }
 
+bool would_hide_the_sandbox(const fs::path& path) {
+    const Words system{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys", "/dev", "/.cordon"};
+    const auto holds_it = [&path](std::string_view folder) { return is_within(path, folder); };
+    if (is_within(path, "/usr/src") || is_within(path, "/usr/local/src")) return false;
+    return std::ranges::any_of(system, holds_it) || path == "/etc" || path == "/tmp" || path == "/var/tmp" ||
+           path.string().starts_with("/etc/ld.so") || is_within(sandbox_home, path);
+}
+
 void read_workspace(const Table& root, Config& config) {
+    config.agent_name = fs::path(config.agent.command.front()).filename();
     config.workspace.agent_starts_here = !root.table("agent").has("workdir");
     for (const char* section : {"workspace", "home"}) {
         if (config.docker && root.has(section))
@@ -131,12 +100,14 @@ void read_workspace(const Table& root, Config& config) {
     }
     if (!root.has("workspace")) return;
     const Table table = root.table("workspace");
-    table.only({"path", "exclude", "ceiling", "trusted", "size", "method"});
+    table.only({"path", "exclude", "include", "ceiling", "trusted", "size", "method"});
     check_alias_is_free(config.plan, "workspace", root.origin("workspace"));
     config.plan.workspace = read_sink(table, "workspace", config.plan);
     Workspace& workspace = config.workspace;
     workspace.exclude = read_exclude(table);
-    workspace.size = table.bytes("size", workspace.size, 1 << 20, std::uint64_t{1} << 40);
+    workspace.include = table.texts("include");
+    if (exceed_the_limit(workspace.include)) table.fail("include", std::string(exclude_limit));
+    if (table.has("size")) workspace.size = table.bytes("size", 0, 1 << 20, std::uint64_t{1} << 40);
     workspace.method = static_cast<Workspace::Method>(table.choice("method", {"auto", "overlay", "copy"}));
     workspace.origin = table.origin("path");
     if (!table.flag("trusted")) config.plan.untrusted_sources.emplace_back("workspace");
@@ -168,17 +139,11 @@ void keep_excluding(Workspace& workspace, std::vector<std::string> earlier) {
 }
 
 bool shows(const Workspace& workspace, const fs::path& path) {
-    fs::path inside;
-    if (is_within(path, workspace.path)) {
-        if (path == workspace.path) return true;
-        inside = path.lexically_relative(workspace.path);
-    } else if (is_within(path, workspace.repository)) {
-        inside = ".git" / path.lexically_relative(workspace.repository);
-    } else {
-        return false;
-    }
+    if (!is_within(path, workspace.path)) return false;
     std::error_code absent;
-    return !Patterns(workspace.exclude).covers(inside.string(), fs::is_directory(path, absent));
+    return path == workspace.path ||
+           !Patterns(workspace.exclude)
+                .covers(path.lexically_relative(workspace.path).string(), fs::is_directory(path, absent));
 }
 
 void check_not_shown(const Workspace& workspace, const fs::path& kept, std::string_view what) {

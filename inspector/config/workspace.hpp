@@ -10,11 +10,10 @@ struct Config;
 struct Workspace {
     enum class Method : std::uint8_t { automatic, overlay, copy };
 
-    fs::path path;  // Canonical. Empty if the run has no workspace.
-    // For a linked worktree or a submodule: the git folder outside `path`, and the part that is its own.
-    fs::path repository, worktree;
-    std::vector<std::string> exclude;
-    std::uint64_t size = std::uint64_t{2} << 30;
+    fs::path path;        // Canonical. Empty if the run has no workspace.
+    fs::path repository;  // git's folder, if it lies outside `path`. The surveyor finds it.
+    std::vector<std::string> exclude, include;
+    std::optional<std::uint64_t> size;
     Method method = Method::automatic;
     bool agent_starts_here = true;
     std::string origin = "--workspace";
@@ -24,6 +23,7 @@ struct Workspace {
 struct Resumed {
     fs::path run;
     bool changes = false, home = false;
+    bool asks = false;  // Its changes wait for a person's approval.
 };
 
 // Reads [workspace] and [home], after [labels] and [sandbox].
@@ -44,7 +44,7 @@ void check_not_shown(const Workspace& workspace, const fs::path& kept, std::stri
 // Puts a resumed run's patterns before the workspace's own, which can undo one with "!".
 void keep_excluding(Workspace& workspace, std::vector<std::string> earlier);
 
-// One line that names the files that look like secrets and are not excluded. Empty if there is none.
-[[nodiscard]] std::string warn_of_secrets(const Workspace& workspace);
+// The gate must run none of the agent's code, so what the loader reads stays the host's.
+[[nodiscard]] bool would_hide_the_sandbox(const fs::path& path);
 
 }  // namespace cordon::inspector

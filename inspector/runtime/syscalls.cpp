@@ -144,6 +144,8 @@ std::vector<Rule> narrowing_rules(const Narrowing& narrowing) {
         }
         rules.push_back(answer(SCMP_SYS(openat2), ENOSYS));  // A filter cannot read its mode.
     }
+    // It would take the whole disk between two measurements. The C library writes zeros instead.
+    if (narrowing.no_allocation) rules.push_back(answer(SCMP_SYS(fallocate), EOPNOTSUPP));
     if (narrowing.no_file_watches) {
         // A watch that insists on a folder cannot land on a device. ENOSPC is the usual "too many watches".
         rules.push_back(answer(SCMP_SYS(inotify_add_watch), ENOSPC).bits(2, IN_ONLYDIR, 0));

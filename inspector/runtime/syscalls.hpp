@@ -20,6 +20,7 @@ inline constexpr Rule signature = answer(SCMP_SYS(nfsservctl), signature_error);
 struct Narrowing {
     bool no_unix_sockets = false;  // It could see the host's.
     bool no_set_id = false;        // It makes files as another user.
+    bool no_allocation = false;    // It writes to the host's disk, and its size is measured, not held.
     bool no_file_watches = false;  // It shares device nodes, whose events would tell of others' use.
 };
 

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/protocol/receipt.hpp"
 #include "common/text/failure.hpp"
@@ -26,6 +27,14 @@ constexpr Millis longest_run = std::chrono::days(365);
 
 bool is_run_id(const std::string& name) {
     return name.size() == id_length && name.find_first_not_of("0123456789abcdef") == name.npos;
+}
+
+bool is_run_name(const std::string& name) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || std::strchr("-_.", letter) != nullptr;
+    };
+    return name != "last" && name.size() <= 64 && name.find_first_not_of("0123456789abcdef") != name.npos &&
+           std::isalnum(static_cast<unsigned char>(name[0])) != 0 && std::ranges::all_of(name, is_plain);
 }
 
 Fd open_folder(const fs::path& path) {
@@ -139,11 +148,33 @@ Fd connect_to_guard(const fs::path& run) {
     return socket;
 }
 
+std::string checked_run_name(const std::string& name) {
+    if (!name.empty() && !is_run_name(name)) {
+        reject(
+            "--name {}: use up to 64 letters, digits, \"-\", \"_\" and \".\", and neither \"last\" nor only "
+            "0-9 and a-f, "
+            "which would read as a run's id",
+            name);
+    }
+    return name;
+}
+
 fs::path find_run(const fs::path& state, const std::string& name) {
     if (name == "last") {
         const std::vector<StoredRun> runs = list_runs_by_start(state);
         if (runs.empty()) reject("there is no run in {}; start one, or pass --state-dir", state.string());
-        return runs.back().folder;
+        // Of equals it gives the first, so the newest go first.
+        const auto newest_first = std::views::reverse(runs);
+        return std::ranges::max_element(
+                   newest_first, {},
+                   [](const StoredRun& run) { return run.live ? Moment::max() : run.ended; })
+            ->folder;
+    }
+    if (is_run_name(name)) {
+        const std::vector<StoredRun> runs = list_runs_by_start(state);
+        for (const StoredRun& run : std::views::reverse(runs)) {
+            if (read_report(run.folder)["name"].string() == name) return run.folder;
+        }
     }
     std::error_code unreadable;
     const fs::path folder = name;
@@ -182,7 +213,10 @@ std::vector<StoredRun> list_runs_by_start(const fs::path& state) {
         const Moment started = parse_utc(report["started"].string()).value_or(changed_at(folder));
         const Millis duration(
             std::clamp<std::int64_t>(report["duration_ms"].integer().value_or(0), 0, longest_run.count()));
-        runs.push_back({folder, started, started + duration});
+        const bool finished = report["duration_ms"].is_number();
+        const Moment ended = finished ? started + duration
+                                      : std::max(started, changed_at(folder / released_name / progress_name));
+        runs.push_back({folder, started, ended, !finished && is_live(folder)});
     }
     std::ranges::sort(runs, [](const StoredRun& a, const StoredRun& b) {
         return std::tie(a.started, a.folder) < std::tie(b.started, b.folder);

@@ -12,6 +12,8 @@ namespace cordon::inspector {
 
 inline constexpr const char* control_name = "control.sock";
 inline constexpr const char* released_name = "released";
+// In that, for a run that keeps work. The guard rewrites it every second.
+inline constexpr const char* progress_name = "progress";
 
 // --state-dir if given; else CORDON_STATE_DIR; else /var/lib/cordon for root, and XDG's for others.
 [[nodiscard]] fs::path state_folder(const std::string& given);
@@ -36,13 +38,18 @@ struct RunFolder {
 // Empty if the run is not live, or is another user's.
 [[nodiscard]] Fd connect_to_guard(const fs::path& run);
 
-// From an id, a unique prefix, a run folder or "last".
+// For --name. Rejects one that could be taken for anything else that names a run.
+[[nodiscard]] std::string checked_run_name(const std::string& name);
+
+// From an id, a unique prefix, a run folder, a name or "last". Of several runs with a name it is the newest.
+// "last" is the newest live run, or else the one that ended last.
 [[nodiscard]] fs::path find_run(const fs::path& state, const std::string& name);
 [[nodiscard]] std::vector<fs::path> list_runs(const fs::path& state, std::size_t at_most = -1);
 
 struct StoredRun {
     fs::path folder;
-    Moment started, ended;  // Equal if its report gives no duration.
+    Moment started, ended;  // For a run that was killed, as far as its folder shows.
+    bool live = false;
 };
 // The oldest first.
 [[nodiscard]] std::vector<StoredRun> list_runs_by_start(const fs::path& state);

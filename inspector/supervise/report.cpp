@@ -1,8 +1,8 @@
 // What is said of a run that has ended: report.json, and one line.
 #include "common/text/printable.hpp"
-#include "inspector/admit/collector.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
+#include "inspector/workspace/summary.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -119,7 +119,7 @@ Ending complete_report(Launch& run, Ending why) {
     report.set("failed", tally.failed);
     report.set("labels", label_names(run.config.plan, tally.labels));
     report.set("untrusted", tally.untrusted != 0);
-    report_collection(run, tally);
+    report_work(run, tally);
     report.set("audit_head", to_hex({reinterpret_cast<const char*>(tally.head.data()), tally.head.size()}));
     json::Array cut_off;
     for (const RunningServer& server : run.running_servers) {
@@ -158,7 +158,7 @@ std::string summary(const Launch& run, Ending why, bool colour) {
     line += fmt::format(", {:.2f} s",
                         static_cast<double>(run.report["duration_ms"].integer().value_or(0)) / 1000);
     for (const std::string& note : notes_on(run, why)) line += "; " + note;
-    return line + '\n' + summarize_collection(run);
+    return line + '\n' + summarize_work(run);
 }
 
 }  // namespace cordon::inspector

@@ -2,11 +2,12 @@
 import functools
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import textwrap
 
-from harness.site import Run, wait_until
+from harness.site import NOBODY, Run, wait_until
 
 GIT_ENV = {"GIT_AUTHOR_NAME": "A", "GIT_AUTHOR_EMAIL": "a@example.invalid", "GIT_COMMITTER_NAME": "A",
            "GIT_COMMITTER_EMAIL": "a@example.invalid", "GIT_CONFIG_NOSYSTEM": "1"}
@@ -42,6 +43,29 @@ def snapshot(root):
                 with open(path, "rb") as file:
                     found[os.path.relpath(path, root)] = ("executable" if mode & 0o100 else "file", file.read())
     return found
+
+
+# How the agent's layer is kept, and who runs Cordon. A policy could deny a checkpoint, so it keeps the layer in memory.
+WAYS = {"root": (None, "disk"), "rootless": (NOBODY, "disk"), "root-memory": (None, "memory"),
+        "rootless-memory": (NOBODY, "memory"), "root-copy": (None, "copy"), "rootless-copy": (NOBODY, "copy")}
+
+
+def project_kept(make_site, way):
+    user, kind = WAYS[way]
+    project = Project(make_site(user), method="copy" if kind == "copy" else "auto")
+    if kind == "memory":
+        project.site.policy("permit (principal, action, resource);")
+    return project
+
+
+def kill_everything(run, number=signal.SIGKILL):
+    """As a logout or an out-of-memory killer does. They are stopped first, so that none can react to another."""
+    everyone = [run.inspector, *run.inspector.descendants()]
+    for each in ([signal.SIGSTOP] if number == signal.SIGKILL else []) + [number]:
+        for process in everyone:
+            process.send(each)
+    run.wait()
+    assert all(process.gone(10) for process in everyone)
 
 
 class OneOfSeveral(Run):
@@ -97,8 +121,22 @@ class Project:
         assert run.code == code, run.stderr
         return run
 
-    def diff(self, run):
-        shown = self.site.cordon("diff", run.folder, text=False, errors=None)
+    def beside(self, agent, operator, *arguments):
+        """A run in which the operator does that while the agent, having done its part, is still there."""
+        run = self.start(f"{agent}\n{PAUSE}", *arguments)
+        waiting = paused(run)
+        self.shell(operator)
+        waiting.send(signal.SIGUSR1)
+        assert run.wait().code == 0, run.stderr
+        return run
+
+    def await_checkpoint(self, run, words):
+        """Until `cordon diff` of the live run has those words."""
+        wait_until(lambda: words in "".join(getattr(self.site.cordon("diff", run.folder), each) for each in
+                                            ("stdout", "stderr")))
+
+    def diff(self, run, *arguments):
+        shown = self.site.cordon("diff", run.folder, *arguments, text=False, errors=None)
         assert shown.returncode == 0, shown.stderr
         return shown.stdout
 
@@ -107,12 +145,15 @@ class Project:
         return {line.split(" b/")[-1] for line in self.diff(run).decode(errors="replace").split("\n")
                 if line.startswith("diff --git ")}
 
-    def apply(self, run, *arguments, code=0, **options):
+    def undo(self, run, *arguments, **options):
+        return self.apply(run, *arguments, command="undo", **options)
+
+    def apply(self, run, *arguments, code=0, command="apply", **options):
         before = snapshot(self.path)
-        applied = self.site.cordon("apply", run.folder, *arguments, **options)
+        applied = self.site.cordon(command, run.folder, *arguments, **options)
         assert applied.returncode == code, applied.stderr
-        assert code == 0 or snapshot(self.path) == before
-        assert not (self.path / ".cordon-apply").exists()
+        assert code == 0 or "--markers" in arguments or snapshot(self.path) == before
+        assert not list(self.path.rglob(".cordon-apply*"))
         return applied
 
     def applied_by_git(self, run):
@@ -127,4 +168,4 @@ class Project:
 
     def stored(self):
         """Every byte in the state folder."""
-        return b"".join(file.read_bytes() for file in self.site.state.rglob("*") if file.is_file())
+        return b"".join(file.read_bytes() for file in self.site.state.rglob("*") if file.is_file() and file.stat().st_size < 1 << 30)

@@ -9,6 +9,7 @@ parts += {'gatewayd_guard_sinks': files(
   'outlets.cpp',
   'replies.cpp',
   'server_stderr.cpp',
+  'storage.cpp',
   'terminal.cpp',
   'tools.cpp',
 )}

@@ -13,6 +13,7 @@ namespace cordon::inspector {
 struct Prepared {
     int mount;  // Not yet attached.
     fs::path target;
+    bool on_disk = false, over_project = false;
 };
 
 struct Blueprint {

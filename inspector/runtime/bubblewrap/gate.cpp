@@ -14,6 +14,7 @@
 #include "common/protocol/control.hpp"
 #include "common/sys/landlock.hpp"
 #include "inspector/runtime/bubblewrap/fitness.hpp"
+#include "inspector/runtime/bubblewrap/mover.hpp"
 #include "inspector/runtime/syscalls.hpp"
 
 namespace cordon::gate {
@@ -74,6 +75,7 @@ struct Start {
     const char* terminal = nullptr;
     char **argv, **envp;
     Text unreadable{};
+    bool moves_folders = false;
 };
 
 Start obey(char* next, std::size_t size) {
@@ -89,6 +91,7 @@ Start obey(char* next, std::size_t size) {
         char* text = next + 1;
         if (*next == program) start.file = text;
         if (*next == terminal) start.terminal = text;
+        if (*next == mover) start.moves_folders = true;
         if (*next == argument) start.argv[arguments++] = text;
         if (*next == variable) start.envp[variables++] = text;
         if (*next == variable && std::strncmp(text, "PATH=", 5) == 0) search = text + 5;
@@ -140,6 +143,7 @@ int main() {
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)
         return 126;
+    if (start.moves_folders) stay_behind_as_mover();
     if (start.terminal != nullptr && !take_terminal(start.terminal)) return 126;
     ::execve(start.file, start.argv, start.envp);
     std::perror("cordon: the program is there, but it or its interpreter cannot start");

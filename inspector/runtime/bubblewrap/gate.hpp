@@ -24,7 +24,8 @@ enum Tag : char {
     process_limit = 'n',
     thorough = 'c',  // For a rehearsal, which has time to look at libraries and at each granted file.
     terminal =
-        't',  // The path of the terminal that replaces its streams. It exists by the time of admission.
+        't',      // The path of the terminal that replaces its streams. It exists by the time of admission.
+    mover = 'm',  // The project is under an overlay; see mover.hpp.
     // Only sockets that the sandbox made itself can be reached.
     own_named_sockets = 'u',
     own_abstract_sockets = 'b',

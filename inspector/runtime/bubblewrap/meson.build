@@ -1,5 +1,5 @@
 # The assertions would link libstdc++, which every sandbox would then wait to load.
-gate = executable('gate', 'gate.cpp', 'fitness.cpp', include_directories: root, link_args: '-s',
+gate = executable('gate', 'gate.cpp', 'fitness.cpp', 'mover.cpp', include_directories: root, link_args: '-s',
                   cpp_args: ['-fno-exceptions', '-U_GLIBCXX_ASSERTIONS'], override_options: 'b_sanitize=none')
 write_filter = executable('write-filter', 'write_filter.cpp', '../syscalls.cpp', '../../verify/proc.cpp',
                           dependencies: base)
@@ -16,7 +16,5 @@ parts += {'inspector_runtime_bubblewrap': [embedded, files(
   'stage.cpp',
   'system.cpp',
   'system_secrets.cpp',
-  'workspace.cpp',
-  'workspace_layers.cpp',
 )]}
 switched += 'inspector_runtime_bubblewrap'

@@ -1,1 +1,1 @@
-parts += {'inspector_tools_apply': files('apply.cpp', 'changes.cpp', 'diff.cpp')}
+parts += {'inspector_tools_apply': files('apply.cpp')}

@@ -6,8 +6,6 @@ void check_workspace(const Config& config, Checklist& list) {
     if (!config.plan.workspace) return;
     const Workspace& workspace = config.workspace;
     if (workspace.path.empty()) return list.pass("workspace", "has no path, so a run needs --workspace DIR");
-    const std::string secrets = warn_of_secrets(workspace);
-    if (!secrets.empty()) return list.warn("workspace", secrets);
     list.pass("workspace", "a private copy of " + workspace.path.string());
 }
 

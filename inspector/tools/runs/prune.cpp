@@ -1,8 +1,7 @@
 // cordon prune
-#include "inspector/admit/stored.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
-#include "inspector/state/folder.hpp"
+#include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -16,7 +15,7 @@ std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
     const bool being_born =
         fs::is_empty(run.folder, unreadable) && run.started > std::chrono::system_clock::now() - birth;
     if (being_born || is_live(run.folder)) return "it is live";
-    if (!options.unapplied && has_unapplied_changes(run.folder))
+    if (!options.unapplied && !unapplied_work(run.folder, read_report(run.folder)).empty())
         return "its changes were never applied; apply or discard them, or pass --unapplied";
     return {};
 }
@@ -25,9 +24,8 @@ std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
 std::string remove_run(const fs::path& folder) {
     // The report is the only record of where the run's cgroups and containers are.
     if (reap_run(folder) == Reaped::failed) return "a cgroup or container remains; see `cordon reap`";
-    std::error_code error;
-    fs::remove_all(folder, error);
-    return error ? error.message() + "; use the account that started it" : "";
+    if (!recover_apply(folder)) return "an apply of it was cut short, and cannot be taken back";
+    return remove_stored({folder}) ? "" : "some of its files remain; use the account that started it";
 }
 
 }  // namespace

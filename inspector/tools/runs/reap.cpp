@@ -10,6 +10,7 @@ int reap_command(const Options& options) {
     for (const fs::path& run : list_runs(state_folder(options.state))) {
         const std::string id = run.filename();
         const Reaped outcome = reap_run(run);
+        if (!recover_apply(run)) failed.emplace_back(id);
         const bool unfolded = !is_live(run) && has_unfolded_audit(run);
         if (outcome == Reaped::nothing_to_do && !unfolded) continue;
         std::optional<std::string> trouble = unfolded ? fold_audit(run) : std::nullopt;

@@ -9,8 +9,8 @@
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
-#include "inspector/state/folder.hpp"
 #include "inspector/verify/proc.hpp"
+#include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -25,6 +25,7 @@ json::Value describe_run(const fs::path& folder) {
     json::Value report = read_report(folder);
     report.set("run", folder.filename().string());
     report.set("live", live);
+    report.set("unapplied", unapplied_work(folder, report));
     const std::string_view ending = std::as_const(report)["ending"].string();
     if (ending.empty() || ending == info(Ending::running).word)
         report.set("ending", info(live ? Ending::running : Ending::inspector_lost).word);
@@ -54,10 +55,21 @@ int ps_command(const Options& options) {
         say("{}", json::dump(runs));
         return 0;
     }
-    say("{:<12}  {:<19}  {:<19}  {:>7}  {:>6}  CONFIG", "RUN", "STARTED (UTC)", "STATE", "ALLOWED", "DENIED");
+    const auto column = [&runs](std::string_view key, std::string_view title) {
+        std::size_t width = title.size();
+        for (const json::Value& run : runs) width = std::max(width, run[key].string().size());
+        return width;
+    };
+    const std::size_t name = column("name", "NAME"), agent = column("agent", "AGENT"),
+                      work = column("unapplied", "UNAPPLIED");
+    const auto or_dash = [](const json::Value& text) { return text.string().empty() ? "-" : text.string(); };
+    constexpr auto row = "{:<12}  {:<19.19}  {:<19}  {:>7}  {:>6}  {:<{}}  {:<{}}  {:<{}}  {}";
+    say(row, "RUN", "STARTED (UTC)", "STATE", "ALLOWED", "DENIED", "NAME", name, "AGENT", agent, "UNAPPLIED",
+        work, "CONFIG");
     for (const json::Value& run : runs) {
-        say("{:<12}  {:<19.19}  {:<19}  {:>7}  {:>6}  {}", run["run"].string(), run["started"].string(),
-            run["ending"].string(), run["allowed"].digits(), run["denied"].digits(), run["config"].string());
+        say(row, run["run"].string(), run["started"].string(), run["ending"].string(),
+            run["allowed"].digits(), run["denied"].digits(), or_dash(run["name"]), name,
+            or_dash(run["agent"]), agent, or_dash(run["unapplied"]), work, run["config"].string());
     }
     return 0;
 }

@@ -59,8 +59,8 @@ void choose_opencode_model(const Provider& provider, Variables& env) {
 }
 
 std::string environment_of(const Agent& agent, const Table& preset, const Installation& installation,
-                           const fs::path& project, const Provider& provider) {
-    Variables env = git_identity(project);
+                           const Provider& provider) {
+    Variables env = git_identity();
     const Table given = preset.table("agent").table("env");
     for (const std::string& name : given.keys()) env[name] = given.text(name);
     env["PATH"] = installation.search_path;
@@ -122,7 +122,7 @@ Composed compose(const Agent& agent, const fs::path& project, const StartOptions
     toml += "\n[agent]\nprotocol = \"terminal\"\n";
     toml +=
         assignment("command", toml_list(command_of(agent, preset, installation, project, options, resuming)));
-    toml += "\n[agent.env]\n" + environment_of(agent, preset, installation, project, provider);
+    toml += "\n[agent.env]\n" + environment_of(agent, preset, installation, provider);
     toml += "\n[sandbox]\n";
     for (const WeakerOption& option : weaker_options()) toml += option.toml();
     toml += "\n[sandbox.read_only]\n";
@@ -134,7 +134,8 @@ Composed compose(const Agent& agent, const fs::path& project, const StartOptions
     toml += "\n[labels]\n" + assignment("input", toml_string(label)) + definition;
     toml += "\n[models.main]\n" + model_of(model, provider) + ceiling;
     toml += "\n[workspace]\n" + assignment("path", toml_string(project.string()));
-    toml += assignment("exclude", toml_list(options.exclude)) + ceiling;
+    toml += assignment("exclude", toml_list(options.exclude));
+    toml += assignment("include", toml_list(options.include)) + ceiling;
     toml += "\n[home]\n" + ceiling;
     toml += "\n[terminal]\n" + ceiling;
     return {toml, std::string(provider.is_set() ? "" : provider.key)};

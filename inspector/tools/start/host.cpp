@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
-#include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/launch.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector::start {
 namespace {
-
-constexpr Millis git_timeout{5000};
 
 // With every link resolved. Empty if there is none.
 fs::path find_on_path(std::string_view name) {
@@ -59,17 +56,6 @@ void add_node(const fs::path& node, Installation& found) {
     found.search_path = node.parent_path().string() + ':' + found.search_path;
 }
 
-std::string git_setting(const fs::path& git, const fs::path& project, const char* key) {
-    const Fd answer = make_memory_file();
-    Command command{.argv = {git, "-C", project, "config", "--null", "--get", key},
-                    .env = child_environment({"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"})};
-    command.slots.lend(STDOUT_FILENO, answer.get());
-    const Process asking(command);
-    if (!wait_readable(asking.pidfd(), git_timeout)) return {};
-    const std::string value = content_of(answer);
-    return value.substr(0, value.find('\0'));
-}
-
 }  // namespace
 
 std::string variable(std::string_view name) {
@@ -105,20 +91,15 @@ Installation find_installation(const Agent& agent, const fs::path& project) {
     return found;
 }
 
-std::map<std::string, std::string> git_identity(const fs::path& project) {
-    const fs::path git = find_on_path("git");
+std::map<std::string, std::string> git_identity() {
     std::map<std::string, std::string> env;
-    int count = 0;
-    for (const auto& [key, name] :
-         {std::pair{"user.name", "GIT_AUTHOR_NAME"}, {"user.email", "GIT_AUTHOR_EMAIL"}}) {
-        std::string value = variable(name);
-        if (value.empty() && !git.empty()) value = git_setting(git, project, key);
-        if (value.empty()) continue;
-        env[fmt::format("GIT_CONFIG_KEY_{}", count)] = key;
-        env[fmt::format("GIT_CONFIG_VALUE_{}", count)] = value;
-        count += 1;
-        env["GIT_CONFIG_COUNT"] = std::to_string(count);
+    for (const char* name :
+         {"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL"}) {
+        if (!variable(name).empty()) env[name] = variable(name);
     }
+    // Whoever names only an author still expects to be able to commit.
+    if (env.contains("GIT_AUTHOR_NAME")) env.try_emplace("GIT_COMMITTER_NAME", env["GIT_AUTHOR_NAME"]);
+    if (env.contains("GIT_AUTHOR_EMAIL")) env.try_emplace("GIT_COMMITTER_EMAIL", env["GIT_AUTHOR_EMAIL"]);
     return env;
 }
 

@@ -19,7 +19,7 @@ struct Installation {
 
 [[nodiscard]] Installation find_installation(const Agent& agent, const fs::path& project);
 
-// Variables that give git the operator's name and e-mail, and nothing else of their configuration.
-[[nodiscard]] std::map<std::string, std::string> git_identity(const fs::path& project);
+// The operator's variables that tell git who they are. The workspace brings git's settings.
+[[nodiscard]] std::map<std::string, std::string> git_identity();
 
 }  // namespace cordon::inspector::start

@@ -1,7 +1,6 @@
 #include "inspector/tools/start/start.hpp"
 
 #include "common/text/failure.hpp"
-#include "inspector/admit/resume.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/commands/run.hpp"
 #include "inspector/config/terminal.hpp"
@@ -30,14 +29,12 @@ fs::path project_folder(const std::string& name) {
 }
 
 void say_what_holds(const Config& config) {
-    complain(fmt::format("data may go only to {}, this terminal, and a patch and HOME kept on this host",
+    complain(fmt::format("data may go only to {}, this terminal, and its work and HOME, kept on this host",
                          config.plan.models.front().endpoint.url));
     std::string taken;
     for (const WeakerOption& option : weaker_options())
         taken += fmt::format("{} = \"{}\". {} ", option.key, option.value, option.why);
     complain("weaker options taken for this host: " + (taken.empty() ? "none" : taken));
-    if (const std::string secrets = warn_of_secrets(config.workspace); !secrets.empty())
-        complain(secrets + ", as --exclude does");
 }
 
 }  // namespace
@@ -45,7 +42,9 @@ void say_what_holds(const Config& config) {
 int start_command(const Options& options, const StartOptions& asked) {
     const start::Agent& agent = start::agent_named(options.preset);
     const fs::path project = project_folder(options.folder.empty() ? "." : options.folder);
-    const start::Composed composed = start::compose(agent, project, asked, !options.resume.empty());
+    StartOptions wanted = asked;
+    wanted.include = options.include;
+    const start::Composed composed = start::compose(agent, project, wanted, !options.resume.empty());
     if (asked.print) {
         say("{}", composed.toml.substr(0, composed.toml.size() - 1));
         return 0;
@@ -60,12 +59,9 @@ int start_command(const Options& options, const StartOptions& asked) {
     require_terminal("`cordon start`");
     const std::string name = fmt::format("cordon start {}", agent.preset);
     Config config = read_config(Table::parse(composed.toml, name), name);
-    // Resuming can hide more files, so it comes before the warning of those that are shown.
-    Options remaining = options;
-    if (!options.resume.empty()) resume_from(config, state_folder(options.state), options.resume);
-    remaining.resume.clear();
+    config.agent_name = agent.preset;
     say_what_holds(config);
-    return run_configuration(std::move(config), remaining);
+    return run_configuration(std::move(config), options);
 }
 
 int shell_command(const Options& options) {

@@ -7,7 +7,7 @@ namespace cordon::inspector {
 
 struct StartOptions {
     bool print = false;
-    std::vector<std::string> exclude, arguments;
+    std::vector<std::string> exclude, include, arguments;
 };
 
 int start_command(const Options& options, const StartOptions& asked);

@@ -1,3 +1,3 @@
-test('common', executable('common_test', 'json_test.cpp', 'patch_test.cpp', 'plumbing_test.cpp', 'stream_test.cpp',
+test('common', executable('common_test', 'json_test.cpp', 'plumbing_test.cpp', 'stream_test.cpp',
                           dependencies: [doctest, base, json, loop, trees]),
      suite: 'unit')

@@ -1,0 +1,26 @@
+// The collector's side of its socket to the guard.
+#pragma once
+
+#include "bridge/workspace/files.hpp"
+
+namespace cordon::workspace {
+
+class GuardLink {
+public:
+    // Until the run is admitted. False if it never is.
+    [[nodiscard]] bool await_beginning();
+    // Returns early when the agent is dead.
+    void pause(Millis time);
+    [[nodiscard]] bool agent_is_dead() const { return finishing_; }
+
+    void send(Message message, std::string_view body = {}) const;
+    // Whether the guard accepted what was sent last.
+    [[nodiscard]] bool verdict();
+
+private:
+    [[nodiscard]] Word hear();
+
+    bool finishing_ = false;
+};
+
+}  // namespace cordon::workspace

@@ -1,0 +1,165 @@
+#include "bridge/workspace/commits.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace cordon::workspace {
+namespace {
+
+constexpr std::string_view stash_entry = "stash/";
+
+void copy_own_state(const Layer& layer, const std::string& from, int to, const std::string& folder) {
+    for (const auto& [name, entry] : list_beneath(layer.root.get(), from).value_or(Listing())) {
+        if (name == "HEAD" || name == "index" || name == "reftable" || name.starts_with("sharedindex."))
+            copy_tree(layer.root.get(), join_path(from, name), to, join_path(folder, name));
+    }
+}
+
+// The agent may have a branch of the same name.
+std::string unused_name(const std::vector<Tip>& tips, std::string name) {
+    while (std::ranges::any_of(tips, [&name](const Tip& tip) { return lies_in(tip.name, name); }))
+        name += '_';
+    return name;
+}
+
+}  // namespace
+
+std::optional<Git> open_agents_repository(const Places& places, const Baseline& baseline,
+                                          const Repository& repository, const Layer& layer) {
+    if (repository.git_dir.empty()) return std::nullopt;
+    const std::string own = baseline.in_layer(repository.git_dir);
+    const std::string common = baseline.in_layer(repository.common_dir);
+    const Item* objects = layer.find(common + "/objects");
+    if (layer.find(own + "/HEAD") == nullptr || objects == nullptr || !objects->is_folder())
+        return std::nullopt;
+
+    const std::string folder = places.fresh("agents");
+    Words borrowed = places.stores_of(baseline, repository);
+    borrowed.push_back(join_path(layer.path, common + "/objects"));
+    const Git git = Git::create(places.git, folder, repository.formats, borrowed);
+    const Fd made = open_folder(folder);
+    for (const char* name : {"refs", "packed-refs", "reftable", "logs/refs/stash", "shallow"})
+        copy_tree(layer.root.get(), join_path(common, name), made.get(), name);
+    if (own == common) {
+        copy_own_state(layer, own, made.get(), "");
+        return git;
+    }
+    copy_own_state(layer, own, made.get(), "worktrees/own");
+    write_file(made.get(), "worktrees/own/commondir", "../..\n");
+    return git.with("GIT_DIR=" + folder + "/worktrees/own");
+}
+
+std::map<std::string, std::string> read_refs(const Git& git) {
+    std::map<std::string, std::string> refs;
+    const std::string listing = git.run({"for-each-ref", "--format=%(refname) %(objectname)"});
+    for (const std::string_view line : split_at(listing, '\n'))
+        refs.emplace(line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1));
+    if (!refs.contains("refs/stash")) return refs;
+    const std::string stashed = git.attempt({"rev-list", "--walk-reflogs", "refs/stash"}).output;
+    for (const std::string_view id : split_at(stashed, '\n'))
+        refs.emplace(std::string(stash_entry).append(id), id);
+    return refs;
+}
+
+Commits::Commits(const Places& places, const Baseline& baseline, std::size_t number, const Layer& layer)
+    : repository(number) {
+    const Repository& before = baseline.repositories.at(number);
+    head = before.head;
+    for (const auto& [name, id] : before.refs) known_ += '^' + id + '\n';
+    if (!before.head.empty()) known_ += '^' + before.head + '\n';
+    try {
+        const std::optional<Git> agents = open_agents_repository(places, baseline, before, layer);
+        if (!agents) return;
+        find_tips(*agents, before);
+        if (tips.empty()) return;
+        check_objects(*agents, places, baseline);
+        find_paths(baseline);
+    } catch (const Trouble& trouble) {
+        if (trouble.outcome == Outcome::no_room) throw;
+        fault = trouble.message;
+        tips.clear();
+        head = before.head;
+    }
+}
+
+void Commits::find_tips(const Git& agents, const Repository& before) {
+    Job asking = agents.start({"rev-parse", "--quiet", "--verify", "HEAD^{commit}"});
+    const std::map<std::string, std::string> refs = read_refs(agents);
+    head = first_line(asking.wait().output);
+    for (const auto& [ref, id] : refs) {
+        const auto earlier = before.refs.find(ref);
+        if (earlier != before.refs.end() && earlier->second == id) continue;
+        for (const std::string kind : {"heads", "tags", "notes"}) {
+            if (lies_in(ref, "refs/" + kind)) tips.push_back({kind, path_below(ref, "refs/" + kind), id});
+        }
+        if (ref.starts_with(stash_entry))
+            tips.push_back({"heads", unused_name(tips, "stash-" + id.substr(0, 8)), id});
+    }
+    const auto is_head = [this](const auto& ref) { return ref.second == head; };
+    if (!head.empty() && head != before.head && std::ranges::none_of(refs, is_head))
+        tips.push_back({"heads", unused_name(tips, "detached"), head});
+    for (const auto& [ref, id] : before.refs) {
+        if (lies_in(ref, "refs/heads") && !refs.contains(ref))
+            dropped.push_back(path_below(ref, "refs/heads"));
+    }
+}
+
+std::string Commits::range(const Words& ids) const {
+    std::string lines;
+    for (const std::string& id : ids) lines += id + '\n';
+    return lines + known_;
+}
+
+std::string Commits::range() const {
+    Words ids;
+    for (const Tip& tip : tips) ids.push_back(tip.id);
+    if (!head.empty()) ids.push_back(head);
+    return range(ids);
+}
+
+// A loose object can lie about its name. One that has gone through a pack cannot.
+void Commits::check_objects(const Git& agents, const Places& places, const Baseline& baseline) {
+    const Repository& before = baseline.repositories[repository];
+    const std::string folder = places.fresh("checked");
+    checked_ = Git::create(places.git, folder, before.formats + "[core]\nfsync = none\n",
+                           places.stores_of(baseline, before));
+    objects_ = folder + "/objects";
+    const Fd made = open_folder(folder);
+    std::ignore =
+        copy_file(open_folder(places.index_folder(repository)).get(), "shallow", made.get(), "shallow");
+
+    // The operator may have pruned some of the old tips since.
+    std::erase(known_, '^');
+    const std::string there = checked_->run({"cat-file", "--batch-check=^%(objectname)"}, known_);
+    known_.clear();
+    for (const std::string_view line : split_at(there, '\n')) {
+        if (line.starts_with('^')) known_.append(line).append("\n");
+    }
+    const Fd pack = create_file(made.get(), "incoming");
+    agents
+        .start({"pack-objects", "--revs", "--stdout", "--quiet", "--window=0"}, memory_file(range()).get(),
+               pack.get())
+        .finish();
+    check(::lseek(pack.get(), 0, SEEK_SET) == 0, "the agent's commits");
+    checked_->start({"index-pack", "--stdin", "--strict"}, pack.get()).finish();
+}
+
+void Commits::find_paths(const Baseline& baseline) {
+    // With the objects, so that git fails unless all that the tips lead to has come through.
+    checked_->run({"rev-list", "--objects", "--quiet", "--stdin"}, range());
+    const std::string commits = checked_->run({"rev-list", "--stdin"}, range());
+    count = std::ranges::count(commits, '\n');
+    // A merge is compared with each parent, or it could bring back an old version unseen.
+    const std::string listing = checked_->run({"diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id",
+                                               "--no-renames", "--name-status", "-z"},
+                                              commits);
+    const std::vector<std::string_view> fields = split_at(listing, '\0');
+    for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
+        const std::string path = baseline.to_project(baseline.repositories[repository], fields[i + 1]);
+        changed.insert(path);
+        if (fields[i] == "D") deleted.insert(path);
+    }
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,55 @@
+// What the agent committed in one repository.
+//
+// Its own git folder is never used as one, since that has its settings and hooks. Its refs are copied into a
+// repository of ours, and its objects are believed only after git has checked them on their way into another.
+#pragma once
+
+#include <optional>
+
+#include "bridge/workspace/blobs.hpp"
+#include "bridge/workspace/layer.hpp"
+
+namespace cordon::workspace {
+
+// A ref that the agent made or moved.
+struct Tip {
+    std::string kind;  // "heads", "tags" or "notes".
+    std::string name, id;
+};
+
+// Nothing if the layer has no such repository.
+[[nodiscard]] std::optional<Git> open_agents_repository(const Places& places, const Baseline& baseline,
+                                                        const Repository& repository, const Layer& layer);
+
+class Commits {
+public:
+    Commits(const Places& places, const Baseline& baseline, std::size_t number, const Layer& layer);
+
+    std::size_t repository;
+    std::string head;  // Empty if it has none.
+    std::vector<Tip> tips;
+    Words dropped;  // The branches that it deleted.
+    std::size_t count = 0;
+    Paths changed, deleted;  // By any of them, as the project names them.
+    std::string fault;       // Why they cannot be read, in which case there are no tips.
+
+    // The repository that has the checked objects. Only if there are tips.
+    [[nodiscard]] const Git& git() const { return checked_.value(); }
+    [[nodiscard]] const std::string& objects() const { return objects_; }
+    // For `--stdin`: the commits that lead to `ids`, and that the project did not have.
+    [[nodiscard]] std::string range(const Words& ids) const;
+    [[nodiscard]] std::string range() const;
+
+private:
+    void find_tips(const Git& agents, const Repository& before);
+    void check_objects(const Git& agents, const Places& places, const Baseline& baseline);
+    void find_paths(const Baseline& baseline);
+
+    std::string known_, objects_;
+    std::optional<Git> checked_;
+};
+
+// By name, as a Repository has them.
+[[nodiscard]] std::map<std::string, std::string> read_refs(const Git& git);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,45 @@
+// git's settings as the operator has them, less every credential.
+#pragma once
+
+#include "bridge/workspace/git.hpp"
+
+namespace cordon::workspace {
+
+class Settings {
+public:
+    // Those that hold where `git` works. A file outside `common_dir` is not the repository's own.
+    Settings(const Git& git, const std::string& common_dir);
+
+    // The last value. Empty if there is none.
+    [[nodiscard]] std::string operator[](std::string_view key) const;
+
+    // Text for a config file. The agent's is one file, in the order in which git read them.
+    [[nodiscard]] std::string for_agents_repository() const;
+    [[nodiscard]] std::string for_agent_elsewhere() const;
+    // What a repository of ours needs to read this one's data, and to compare its files as git does.
+    [[nodiscard]] std::string formats() const;
+    [[nodiscard]] std::string for_comparing() const;
+
+    // The text of the operator's file for "ignore" or "attributes".
+    [[nodiscard]] std::string operators_file(const std::string& name) const;
+
+    Words files;                  // Every file that git read them from.
+    bool had_credential = false;  // In the repository's own.
+
+private:
+    struct Entry {
+        std::string key, value;
+        bool local = false;  // The repository has it, or includes it.
+        bool own = false;    // It stands in one of the repository's own files.
+    };
+
+    [[nodiscard]] std::string text_of(bool (*wanted)(const Entry&)) const;
+    void add(Entry entry);
+
+    std::vector<Entry> entries_;
+};
+
+// The text with no user, password or query in its URLs.
+[[nodiscard]] std::string without_logins(std::string text);
+
+}  // namespace cordon::workspace

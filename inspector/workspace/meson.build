@@ -1,0 +1,10 @@
+parts += {'inspector_workspace': files(
+  'attach.cpp',
+  'layers.cpp',
+  'resume.cpp',
+  'roles.cpp',
+  'store.cpp',
+  'summary.cpp',
+  'survey.cpp',
+)}
+switched += 'inspector_workspace'
