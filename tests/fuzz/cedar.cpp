@@ -4,7 +4,12 @@
 
 #include <algorithm>
 
+#include "gatewayd/guard/addresses.hpp"
+#include "gatewayd/mcp/closed_schema.hpp"
 #include "tests/fuzz/target.hpp"
+
+#include <algorithm>
+#include <utility>
 
 namespace cordon::fuzz {
 namespace {
@@ -50,6 +55,49 @@ Seeds cedar_seeds() {
 }
 
 const Target cedar_target("cedar", check_cedar, cedar_seeds);
+
+// What the guard reads in a call's arguments before Cedar does.
+
+// A server that cuts the text at any punctuation finds no recipient that the guard has not.
+void check_addresses(std::string_view input) {
+    const auto found = gatewayd::parse_addresses(input);
+    if (!found) return;
+    const std::string folded = json::fold_case(input);
+    for (std::string_view rest = folded; !rest.empty();) {
+        const std::string_view word = rest.substr(0, rest.find_first_of(",; <>()\"\r\n"));
+        HOLDS(!word.contains('@') || found->contains(std::string(word)));
+        rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+    }
+}
+
+Seeds addresses_seeds() {
+    return {"a@b.example, \"Doe, Jo\" <jo+x@c.example>; Al <AL@d.example>", "(e@f.example)a@b.example"};
+}
+
+// Whatever else a schema says, a member that its top level rules out never passes.
+void check_closed_schema(std::string_view input) {
+    Choices choices{input};
+    auto schema = json::parse(choices.part());
+    const auto arguments = json::parse(choices.rest);
+    if (!schema || !arguments || !arguments->is_object()) return;
+    const std::string text = json::dump(*arguments);
+    std::ignore = mcp::keeps_within(*schema, text);
+    schema->set("additionalProperties", false);
+    schema->take("patternProperties");
+    if (!mcp::keeps_within(*schema, text)) return;
+    for (const json::Member& member : arguments->object())
+        HOLDS(std::as_const(*schema)["properties"].find(member.key) != nullptr);
+}
+
+Seeds closed_schema_seeds() {
+    return {as_part(R"({"properties":{"a":{"items":{"$ref":"#"}}},"patternProperties":{"^x+$":false}})") +
+                R"({"a":[{"a":[]}],"xx":1})",
+            as_part(R"({"anyOf":[{"type":"null"},{"properties":{"b":{}}}],"unevaluatedProperties":false})") +
+                R"({"b":{"c":1}})"};
+}
+
+const Target addresses_target("addresses", check_addresses, addresses_seeds);
+const Target closed_schema_target("closed_schema", check_closed_schema, closed_schema_seeds);
 
 }  // namespace
 }  // namespace cordon::fuzz
