@@ -16,10 +16,14 @@ def measure(empty_site, in_turns, row):
     for number in range(10_000):
         write_run(site.state / f"{number:012x}", calls(10, lambda call: call == 10))
     long = write_run(site.folder / "long", calls(50_000))
-    times = in_turns(3, search=lambda: seconds("audit", "search", "--reason", "sink_ceiling"),
+    search = ["audit", "search", "--reason", "sink_ceiling"]
+    time.sleep(3)  # Younger files are not indexed.
+    [first] = seconds(*search)
+    times = in_turns(3, search=lambda: seconds(*search),
                      last=lambda: seconds("audit", "verify", "last"), page=lambda: seconds("audit", "html", long),
                      verify=lambda: seconds("audit", "verify", long))
     row("Searching 10,000 runs", times["search"][0], "verifying the last", times["last"][0], "s")
+    row("The same", times["search"][0], "the first search, which makes the index", first, "s")
     row("A page of 100,000 rows", times["page"][0], "verifying them", times["verify"][0], "s")
 
     run = ["run", site.save(), "--input", site.write("input", "{}")]

@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench import download, history, sinks, terminal, workspace
+from bench import baseline, download, history, sinks, terminal, workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -304,6 +304,10 @@ def measure_download():
 
 def measure_sinks():
     sinks.measure(empty_site, in_turns, row)
+
+
+def measure_baseline():
+    baseline.measure(empty_site, in_turns, row)
 
 
 def measure_history():
