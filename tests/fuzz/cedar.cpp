@@ -3,13 +3,11 @@
 #include "gatewayd/guard/cedar/cedar.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gatewayd/guard/addresses.hpp"
 #include "gatewayd/mcp/closed_schema.hpp"
 #include "tests/fuzz/target.hpp"
-
-#include <algorithm>
-#include <utility>
 
 namespace cordon::fuzz {
 namespace {
