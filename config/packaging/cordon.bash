@@ -5,14 +5,15 @@ _cordon() {
     ((COMP_CWORD < 2)) || command=${COMP_WORDS[1]}
     [[ ! $command =~ ^(audit)$ ]] || ((COMP_CWORD < 3)) || command+=" ${COMP_WORDS[2]}"
     case $command in
-    '') options='--help --version' words='init pin run diff apply discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope kube' ;;
+    '') options='--help --version' words='init pin run diff apply undo discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope login logout kube' ;;
     'init') options='--help --preset --from-mcp' ;;
     'pin') options='--help --state-dir --json --add-tools --ceiling --yes' ;;
-    'run') options='--help --state-dir --input --request --output --report --workspace --resume --set --set-file --tag' ;;
-    'diff') options='--help --state-dir' ;;
-    'apply') options='--help --state-dir --allow' ;;
+    'run') options='--help --state-dir --input --request --output --report --workspace --resume --name --include --set --set-file --tag' ;;
+    'diff') options='--help --state-dir --stat --commits' ;;
+    'apply') options='--help --state-dir --allow --commits --branch --yes --markers' ;;
+    'undo') options='--help --state-dir --markers' ;;
     'discard') options='--help --state-dir' ;;
-    'start') options='--help --state-dir --print --resume --exclude --tag' ;;
+    'start') options='--help --state-dir --print --resume --exclude --name --include --tag' ;;
     'shell') options='--help --state-dir --workspace --resume --set --set-file --tag' ;;
     'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;
@@ -33,6 +34,8 @@ _cordon() {
     'prune') options='--help --state-dir --json --older-than --dry-run --unapplied' ;;
     'keygen') options='--help' ;;
     'scope') options='--help --json --evidence --key' ;;
+    'login') options='--help --state-dir' ;;
+    'logout') options='--help --state-dir' ;;
     'kube') options='--help --json --image --claim --count --parallel --name --seccomp' ;;
     esac
     [[ $previous == "${command##* }" || -z $command ]] || words=''

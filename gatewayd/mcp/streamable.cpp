@@ -139,6 +139,7 @@ private:
                 "its answer is not JSON-RPC" + (heard_ ? "" : ": " + advise_on_path(endpoint_.url)));
         }
         heard_ = true;
+        denial_.clear();
         if (exchanges_.at(key).transfer->secret_removed())
             return finish(key, Fault::error, "its answer holds one of the secret headers");
         if (message->find("method") == nullptr && std::as_const(*message)["id"].integer() == key) {
@@ -168,9 +169,17 @@ private:
         const std::string& last_event = exchange.last_event;
         const bool resumable = key > 0 && !exchange.answered && !version_.empty() &&
                                transfer.is_event_stream() && !last_event.empty() && is_visible(last_event);
-        if (!resumable) return finish(key, Fault::error, explain_failure(endpoint_, transfer, heard_));
+        if (!resumable) return finish(key, Fault::error, cause_of_failure(transfer));
         // The server closed the stream early, and will hand over the rest. Nothing is sent twice.
         exchange.timer.emplace([this, key] { resume(key); }).start(exchange.retry);
+    }
+
+    // When server/discover is denied, initialize is tried. A stateless server answers that with 400, which
+    // must not hide the denial.
+    std::string cause_of_failure(const Transfer& transfer) {
+        std::string cause = explain_failure(endpoint_, transfer, heard_);
+        if (transfer.status() == 401 || transfer.status() == 403) denial_ = cause;
+        return transfer.status() == 400 && version_.empty() && !denial_.empty() ? denial_ : cause;
     }
 
     void resume(std::int64_t key) {
@@ -213,6 +222,7 @@ private:
     Receiver& receiver_;
     std::string version_, session_, offered_session_;
     bool offers_stream_ = true;
+    std::string denial_;  // Why it last denied a request, if it has answered none since.
     bool heard_ = false;  // It has sent JSON-RPC, so its URL is right.
     std::int64_t last_notice_ = 0;
     std::map<std::int64_t, Exchange> exchanges_;

@@ -69,7 +69,9 @@ void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelp
 Plan without_keys(Plan plan) {
     for (const Endpoint* endpoint : plan.endpoints()) {
         // They point into this copy.
-        for (SecretHeader& header : const_cast<Endpoint*>(endpoint)->headers) header = {.name = header.name};
+        Endpoint& copy = *const_cast<Endpoint*>(endpoint);
+        for (SecretHeader& header : copy.headers) header = {.name = header.name};
+        if (copy.oauth) copy.oauth = OAuth{.server = copy.oauth->server};
     }
     return plan;
 }

@@ -10,6 +10,7 @@
 #include "inspector/config/table.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/kube/kube.hpp"
+#include "inspector/tools/login/login.hpp"
 #include "inspector/tools/start/start.hpp"
 
 namespace cordon::inspector {
@@ -61,6 +62,7 @@ private:
                   const char* example, std::function<int(const Options&)> action);
     void add_record_commands();
     void add_kube();
+    void add_logins();
     void add_approval_commands();
     void add_settings(CLI::App* command);
     void add_tags(CLI::App* command, const char* help);
@@ -72,6 +74,7 @@ private:
     Options options_;
     StartOptions start_;
     KubeOptions kube_;
+    std::string server_;
     std::function<int(const Options&)> chosen_;
 };
 
@@ -184,6 +187,17 @@ void CommandLine::add_record_commands() {
     CLI::App* keygen = add(app_, "keygen", 0, "Make a key pair, for receipts or for transcripts",
                            "cordon keygen audit.key", keygen_command);
     value(keygen, "FILE", "", options_.key, "The private key; the public one is FILE.pub")->required();
+}
+
+void CommandLine::add_logins() {
+    CLI::App* login = add(app_, "login", config | state, "Log in to an MCP server with OAuth",
+                          "cordon login cordon.toml crm",
+                          [this](const Options& options) { return login_command(options, server_); });
+    CLI::App* logout = add(app_, "logout", config | state, "Delete and revoke a server's tokens",
+                           "cordon logout cordon.toml crm",
+                           [this](const Options& options) { return logout_command(options, server_); });
+    for (CLI::App* command : {login, logout})
+        command->add_option("SERVER", server_, "Its name under [servers]")->type_name("")->required();
 }
 
 void CommandLine::add_kube() {
@@ -353,6 +367,7 @@ CommandLine::CommandLine() {
     scope->add_option("--key", options_.key, "The public key that must have signed the receipts")
         ->type_name("PUB");
 
+    add_logins();
     add_kube();
     reject_empty_values(app_);
     app_.footer(overview);  // Last, or the commands would inherit it.

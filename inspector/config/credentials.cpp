@@ -8,6 +8,7 @@
 #include "inspector/config/sections.hpp"
 #include "inspector/keeper/command.hpp"
 #include "inspector/oauth/store.hpp"
+#include "inspector/state/folder.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -71,9 +72,25 @@ void check_source(const Config& config, const Secret& secret) {
     }
 }
 
-void check_logins_hidden(const std::vector<Grant>& grants, const fs::path& state) {
-    std::error_code unreadable;
-    const fs::path logins = fs::weakly_canonical(state / oauth::logins_name, unreadable);
+// A run with another --state-dir must not show the usual folder's logins either.
+std::vector<fs::path> folders_of_logins(const fs::path& state) {
+    std::error_code absent;
+    std::vector<fs::path> folders{fs::weakly_canonical(state / oauth::logins_name, absent)};
+    try {
+        if (fs::path usual = fs::canonical(state_folder("") / oauth::logins_name, absent); !absent)
+            folders.push_back(std::move(usual));
+    } catch (const Failure&) {
+        return folders;  // Without HOME there is no usual folder.
+    }
+    return folders;
+}
+
+void check_logins_hidden(const Config& config, const fs::path& logins) {
+    std::vector<Grant> grants = config.agent.grants;
+    for (const StdioServer& server : config.stdio_servers)
+        grants.insert(grants.end(), server.program.grants.begin(), server.program.grants.end());
+    // A workspace around them may exclude them.
+    check_not_shown(config.workspace, logins, "the stored logins");
     for (const Grant& grant : grants) {
         if (is_within(grant.source, logins) || is_within(logins, grant.source))
             reject("{}: {} would show the stored logins; remove it", grant.origin, grant.source.string());
@@ -108,10 +125,8 @@ void check_credentials(const Config& config, const fs::path& state) {
         for (const SecretHeader& header : endpoint->headers) check_source(config, header.value);
         if (endpoint->oauth) check_source(config, endpoint->oauth->client_secret);
     }
-    check_logins_hidden(config.agent.grants, state);
-    check_logins_hidden({{.source = config.workspace.path, .origin = "the workspace"}}, state);
+    for (const fs::path& logins : folders_of_logins(state)) check_logins_hidden(config, logins);
     for (const StdioServer& server : config.stdio_servers) {
-        check_logins_hidden(server.program.grants, state);
         for (const auto& [name, value] : server.program.env) check_source(config, value.secret);
     }
 }

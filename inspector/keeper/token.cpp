@@ -31,26 +31,26 @@ std::optional<KeptToken::Answer> KeptToken::answer(bool refused) {
             if (!status) return std::nullopt;
             refresher_.reset();
             if (status != 0) refuse("{}", content_of(complaint_));
-            return give(store_.read(), false);
+            return give(store_.read());
         }
         const auto login = store_.read();
-        if (!login || login->refresh_token.empty()) return give(login, false);
+        if (!login || login->refresh_token.empty()) return give(login);
         const bool useless = login->has_expired() || (refused && login->access_token == given_);
         if (!useless && (!login->is_due() || now() < std::max(next_refresh_, next_early_refresh_)))
-            return give(login, false);
+            return give(login);
         if (now() >= next_refresh_) start_refresh(*login);
         return std::nullopt;
     } catch (const Failure& failure) {
         warn_once(fmt::format("the login to server {} could not be refreshed: {}", endpoint_.oauth->server,
                               failure.message));
         next_early_refresh_ = now() + early_refresh_gap;
-        return give(store_.read_if_sound(), true);
+        return give(store_.read_if_sound());
     }
 }
 
-KeptToken::Answer KeptToken::give(const std::optional<oauth::Login>& login, bool refresh_failed) {
+KeptToken::Answer KeptToken::give(const std::optional<oauth::Login>& login) {
     if (login && !login->has_expired()) return given_ = login->access_token;
-    if (login && refresh_failed) return std::unexpected(keeper::Supply::refresh_failed);
+    if (login && login->is_alive()) return std::unexpected(keeper::Supply::refresh_failed);
     warn_once(fmt::format("the login to server {} has ended, so its calls fail; run {}",
                           endpoint_.oauth->server, oauth::login_command(endpoint_)));
     return std::unexpected(keeper::Supply::login_needed);

@@ -28,7 +28,7 @@ public:
 
 private:
     void start_refresh(const oauth::Login& login);
-    Answer give(const std::optional<oauth::Login>& login, bool refresh_failed);
+    Answer give(const std::optional<oauth::Login>& login);
     void warn_once(const std::string& message);
 
     fs::path state_;

@@ -17,6 +17,8 @@ ROLES = {
     "guard": ("gatewayd/guard gatewayd/mcp gatewayd/model gatewayd/http", "gatewayd/guard/privileges.cpp"),
     "courier": ("gatewayd/courier", "gatewayd/courier/main.cpp"),
     "dialer": ("gatewayd/dialer", "gatewayd/dialer/main.cpp"),
+    "keeper": ("inspector/keeper inspector/oauth", "inspector/keeper/privileges.cpp"),
+    "fetcher": ("gatewayd/fetcher", "gatewayd/fetcher/main.cpp"),
     "relay": ("gatewayd/relay", "gatewayd/relay/main.cpp"),
     "screen": ("gatewayd/screen", "gatewayd/screen/main.cpp"),
     "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),

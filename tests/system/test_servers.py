@@ -125,7 +125,7 @@ def test_pins_at_start_up(site, attach, transport, era):
 @pytest.mark.parametrize("transport,era", KINDS)
 def test_a_failed_first_listing_closes_every_tool(site, attach, transport, era):
     server = attach(transport, era, broken=["tools/list"])
-    assert site.replies(("echo", {})) == [denied("tool_closed")]
+    assert site.replies(("echo", {})) == [denied("upstream_error")]
     assert set(closings(site.runs[0]).values()) == {"unlisted"} and not server.received()
 
 
@@ -160,7 +160,7 @@ def test_pins_after_list_changed(site, attach, transport, era):
 def test_a_failed_listing_after_list_changed_closes_every_tool(site, attach, transport, era):
     attach(transport, era)
     run = until_closed(site, {"broken": ["tools/list"]}, [("echo",), ("big", {"size": 1})])
-    assert run.result["replies"] == [denied("tool_closed")] * 2
+    assert run.result["replies"] == [denied("upstream_error")] * 2
     assert closings(run) == dict.fromkeys(Peer().tools, "unlisted")
 
 
@@ -276,7 +276,7 @@ def test_a_server_that_hangs_while_greeting_again_fails_that_call_only(site, att
 
     remote.intercept = restart_and_hang
     assert outcomes(site.replies(("echo", {"restart": 1}), ("echo", {"held": 1}), ("echo", {}))) == [
-        "upstream_error", "upstream_error" if method in ("server/discover", "initialize") else "tool_closed", "allowed"]
+        "upstream_error", "upstream_error", "allowed"]
     assert [each["params"]["arguments"] for each in remote.received()] == [{"restart": 1}, {}]
 
 

@@ -16,6 +16,8 @@ TYPES: dict[str, Schema] = {
     "table": {"type": "object"},
     "flag": {"type": "boolean"},
     "flag or texts": {"type": ["boolean", "array"], "items": TEXT},
+    "flag or oauth": {"$ref": "#/definitions/oauth"},
+    "variable": {"$ref": "#/definitions/variable"},
     "ceiling": {"type": ["string", "array"], "items": TEXT},
     "duration": {"type": "string", "pattern": "^[0-9.]+ ?([mM][sS]|[smhdSMHD])$"},
     "size": {"type": ["string", "integer"], "pattern": "^[0-9.]+ ?([kmgtKMGT][iI]?)?[bB]$"},
@@ -89,7 +91,8 @@ def schema() -> str:
     whole = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": NOTICE, "title": "cordon.toml",
              "type": "object", "additionalProperties": False,
              "required": [each.name for each in TABLES.values() if each.required], "properties": properties,
-             "definitions": {"variable": table_schema(TABLES["Secrets"]) | {"type": ["string", "object"]}}}
+             "definitions": {"variable": table_schema(TABLES["Secrets"]) | {"type": ["string", "object"]},
+                             "oauth": table_schema(TABLES["OAuth keys"]) | {"type": ["boolean", "object"]}}}
     return json.dumps(whole, indent=1) + "\n"
 
 
