@@ -7,10 +7,12 @@
 #include "common/text/printable.hpp"
 #include "gatewayd/courier/main.hpp"
 #include "gatewayd/dialer/main.hpp"
+#include "gatewayd/exporter/main.hpp"
 #include "gatewayd/fetcher/main.hpp"
 #include "gatewayd/guard/main.hpp"
 #include "gatewayd/reader/main.hpp"
 #include "gatewayd/relay/main.hpp"
+#include "gatewayd/replay/main.hpp"
 #include "gatewayd/screen/main.hpp"
 #include "gatewayd/trial/trial.hpp"
 
@@ -44,6 +46,8 @@ constexpr std::array roles{
     Role{"dialer", dialer::dialer_main, report_failure},
 
     Role{"trial", trial_main, tell_operator},
+    Role{"replay", replay_main, tell_operator},
+    Role{"exporter", exporter_main, report_failure},
     Role{"reader", reader_main, tell_operator},
     Role{"screen", screen::screen_main, report_failure},
 };

@@ -5,7 +5,7 @@ _cordon() {
     ((COMP_CWORD < 2)) || command=${COMP_WORDS[1]}
     [[ ! $command =~ ^(audit)$ ]] || ((COMP_CWORD < 3)) || command+=" ${COMP_WORDS[2]}"
     case $command in
-    '') options='--help --version' words='init pin run diff apply undo discard start shell check selftest ps stop reap policy pending approve deny watch try audit prune keygen scope login logout kube' ;;
+    '') options='--help --version' words='init pin run diff apply undo discard start shell check selftest ps stop reap policy pending approve deny watch try suggest audit prune keygen scope login logout kube' ;;
     'init') options='--help --preset --from-mcp' ;;
     'pin') options='--help --state-dir --json --add-tools --ceiling --yes' ;;
     'run') options='--help --state-dir --input --request --output --report --workspace --resume --name --include --set --set-file --tag' ;;
@@ -25,12 +25,14 @@ _cordon() {
     'approve') options='--help --state-dir' ;;
     'deny') options='--help --state-dir' ;;
     'watch') options='--help --state-dir' ;;
-    'try') options='--help --json --set --set-file' ;;
-    'audit') options='--help' words='show verify html search' ;;
+    'try') options='--help --state-dir --json --from --key --set --set-file' ;;
+    'suggest') options='--help --state-dir --json --key' ;;
+    'audit') options='--help' words='show verify html search export' ;;
     'audit show') options='--help --state-dir --json --key' ;;
     'audit verify') options='--help --state-dir --json --head --key --strict' ;;
     'audit html') options='--help --state-dir --key' ;;
     'audit search') options='--help --state-dir --json --since --sink --reason --tag --no-index' ;;
+    'audit export') options='--help --state-dir --json --since --config' ;;
     'prune') options='--help --state-dir --json --older-than --dry-run --unapplied' ;;
     'keygen') options='--help' ;;
     'scope') options='--help --json --evidence --key' ;;

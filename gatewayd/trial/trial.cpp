@@ -13,52 +13,12 @@
 #include "gatewayd/guard/guard.hpp"
 #include "gatewayd/guard/mistakes.hpp"
 #include "gatewayd/guard/sinks/http.hpp"
+#include "gatewayd/trial/example_call.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
 namespace fs = std::filesystem;
-
-class ExampleCall final : public Sink {
-public:
-    ExampleCall(const Plan& run_plan, const SinkPlan& sink)
-        : sink_(sink), identity_(sink.alias == "result" ? "stdout" : sink.alias) {
-        for (const Tool& tool : run_plan.tools) {
-            const Server& server = run_plan.servers.at(tool.server);
-            if (&tool.sink == &sink) identity_ = server.endpoint ? server.endpoint->url : server.name;
-        }
-        for (const Model& model : run_plan.models) {
-            if (&model.sink == &sink) identity_ = model.endpoint.url;
-        }
-        for (const HttpSink& http : run_plan.http) {
-            if (&http.sink == &sink) identity_ = http.endpoint.url;
-        }
-    }
-
-    [[nodiscard]] const SinkPlan& plan() const override { return sink_; }
-    [[nodiscard]] std::string_view identity() const override { return identity_; }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
-        return real ? real->arguments(request) : Sink::arguments(request);
-    }
-    [[nodiscard]] std::optional<Refusal> closed() const override {
-        return real ? real->closed() : std::nullopt;
-    }
-    void dispatch(Ticket ticket) override {
-        dispatched = true;
-        ticket.answer({});
-    }
-    Outcome stop(std::optional<Reason> /*why*/) override { return {}; }
-    [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
-        return {.body = why.note};
-    }
-
-    std::unique_ptr<Sink> real;  // An HTTP sink's own rules and view of the request. It is never dispatched.
-    bool dispatched = false;
-
-private:
-    const SinkPlan& sink_;
-    std::string identity_;
-};
 
 struct Example {
     std::size_t line;

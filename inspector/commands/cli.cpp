@@ -134,10 +134,28 @@ void CommandLine::add_approval_commands() {
     add(app_, "watch", state, "Ask about each waiting call in turn, on this terminal", "cordon watch",
         watch_command);
     CLI::App* trial =
-        add(app_, "try", config | json, "Try ceilings and policy on example calls, with no agent",
-            "cordon try cordon.toml calls.jsonl --set customer=c-17", try_command);
-    trial->add_option("CALLS", options_.input, "One JSON object a line")->type_name("")->required();
+        add(app_, "try", config | state | json, "Try ceilings and policy on example calls, or on stored runs",
+            "cordon try cordon.toml calls.jsonl --set customer=c-17", [](const Options& options) {
+                if (options.input.empty() == options.stored_runs.empty())
+                    reject("name either a file of CALLS or runs with --from; see `cordon try --help`");
+                return options.input.empty() ? replay_command(options) : try_command(options);
+            });
+    trial->add_option("CALLS", options_.input, "One JSON object a line")->type_name("");
+    CLI::Option* from = trial
+                            ->add_option("--from", options_.stored_runs,
+                                         "Print the calls of these runs that would be decided otherwise")
+                            ->type_name("RUN");
+    trial->add_option("--key", options_.key, "The auditor's private key, to judge their arguments too")
+        ->type_name("FILE")
+        ->needs(from);
     add_settings(trial);
+    CLI::App* advice =
+        add(app_, "suggest", config | state | json, "Print what runs never used, and narrower rules",
+            "cordon suggest cordon.toml 3f2a 91c0", suggest_command);
+    advice->add_option("RUN", options_.stored_runs, "One or more stored runs")->type_name("")->required();
+    advice
+        ->add_option("--key", options_.key, "The auditor's private key, to narrow HTTP rules by their paths")
+        ->type_name("FILE");
 }
 
 void CommandLine::add_record_commands() {
@@ -150,8 +168,8 @@ void CommandLine::add_record_commands() {
     };
     constexpr const char* signer = "The public key that must have signed the run's receipt";
 
-    CLI::App& audit =
-        *app_.add_subcommand("audit", "Read, verify or search the audits of runs")->require_subcommand(1);
+    CLI::App& audit = *app_.add_subcommand("audit", "Read, verify, search or export the audits of runs")
+                           ->require_subcommand(1);
     audit.footer("Examples:\n  cordon audit show last\n  cordon audit verify 3f2a");
     CLI::App* show = add(audit, "show", run_name | state | json, "Print the rows",
                          "cordon audit show 3f2a --json", reader("show"));
@@ -175,6 +193,12 @@ void CommandLine::add_record_commands() {
     value(search, "--reason", "WORD", options_.reason, "Only rows with this reason or ending");
     add_tags(search, "Only the runs with this tag; may be repeated");
     search->add_flag("--no-index", options_.no_index, "Read and verify every run again");
+
+    CLI::App* catch_up = add(audit, "export", state | json, "Send the rows that the collector missed",
+                             "cordon audit export --since 7d", export_command);
+    value(catch_up, "--since", "TIME", options_.since, "A duration before now, such as 7d, or a UTC date");
+    value(catch_up, "--config", "FILE", options_.config,
+          "The file with [telemetry], unless the baseline has that (default: each run's own)");
 
     CLI::App* prune = add(app_, "prune", state | json, "Remove old runs, with their audits",
                           "cordon prune --older-than 90d --dry-run", prune_command);
@@ -387,8 +411,8 @@ int CommandLine::run(int argc, char** argv) {
         argv[argc - 1] = help_flag.data();
     }
     if (argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
-        commands.insert(commands.end(),
-                        {"audit show", "audit verify", "audit search", "audit html", "--version"});
+        commands.insert(commands.end(), {"audit show", "audit verify", "audit search", "audit html",
+                                         "audit export", "--version"});
         reject("unknown command \"{}\"; {}", argv[1], suggest(argv[1], commands));
     }
     // The parser would take the first of the agent's arguments for DIR.

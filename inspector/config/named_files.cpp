@@ -1,5 +1,7 @@
 #include "inspector/config/named_files.hpp"
 
+#include "inspector/baseline/baseline.hpp"
+
 namespace cordon::inspector {
 namespace {
 
@@ -26,6 +28,9 @@ std::vector<NamedFile> named_files(const Config& config) {
         files.push_back({config.sign_key.string() + ".pub", Kind::rule, "the public key"});
     for (const std::string& file : config.plan.policy_files.value_or(std::vector<std::string>()))
         files.push_back({file, Kind::rule, "a policy"});
+    if (config.baseline) files.push_back({baseline_path, Kind::rule, "the organisation's baseline"});
+    for (const BaselinePlan::PolicyFile& file : config.plan.baseline.policy)
+        files.push_back({file.path, Kind::rule, "the organisation's policy"});
     for (const Endpoint* endpoint : config.plan.endpoints()) {
         files.push_back({endpoint->ca_file, Kind::rule, "a CA file"});
         for (const SecretHeader& header : endpoint->headers) add_secret(files, header.value);

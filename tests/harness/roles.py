@@ -5,7 +5,8 @@ from harness.site import ROOT
 
 # For each role: the folders or files of its own code, and the file with its filter.
 ROLES = {
-    "inspector": ("inspector/*.?pp inspector/commands inspector/config inspector/state inspector/host inspector/admit "
+    "inspector": ("inspector/*.?pp inspector/baseline "
+                  "inspector/commands inspector/config inspector/state inspector/host inspector/admit "
                   "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
                   "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
                   "inspector/supervise/privileges.cpp"),

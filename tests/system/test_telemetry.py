@@ -2,12 +2,12 @@
 import base64
 import json
 import socket
-import subprocess
 
 import pytest
 
 from harness.remote import Authority, Listener, helpers
-from harness.site import CACHE, FIXTURES, wait_until
+from harness.site import wait_until
+from harness.spans import attributes, decode, spans_of
 
 ECHOED = {"allowed": True, "response": "{}"}
 
@@ -19,22 +19,6 @@ def collector(site):
     site.tool("echo")
     yield listener
     listener.close()
-
-
-def attributes(item):
-    return {each["key"]: int(each["value"]["intValue"]) if "intValue" in each["value"] else each["value"]["stringValue"]
-            for each in item["attributes"]}
-
-
-def decode(requests):
-    bodies = json.dumps([base64.b64encode(each.body).decode() for each in requests])
-    decoded = subprocess.check_output(["node", FIXTURES / "otlp.cjs", CACHE / "peers/node_modules"], input=bodies,
-                                      text=True)
-    return [batch for request in json.loads(decoded) for batch in request["resourceSpans"]]
-
-
-def spans_of(batches):
-    return [span for batch in batches for scope in batch["scopeSpans"] for span in scope["spans"]]
 
 
 def test_spans_mirror_the_rows(site, collector):

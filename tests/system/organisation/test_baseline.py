@@ -3,6 +3,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import pytest
 
 from harness.approvals import sent
 from harness.organisation import ALICE, BASELINE, WEAKER
+from harness.site import ROOT, Run
 from harness.stored import sign
-from harness.site import Run
 
 PERMIT = "permit(principal, action, resource);\n"
 
@@ -52,6 +53,12 @@ def test_a_run_obeys_it_and_carries_its_digest(etc, any_site):
     receipt = json.loads(base64.b64decode(json.loads((run.folder / "receipt.json").read_text())["payload"]))
     for record in (run.report, receipt["predicate"], json.loads(run.audit("config")[0]["detail"])):
         assert {name: record[name] for name in expected} == expected
+
+
+def test_a_run_cannot_overwrite_it(etc, site):
+    text = etc.baseline().read_text()
+    assert "would overwrite the organisation's baseline" in refusal(site, "--output", etc.cordon / "baseline.toml")
+    assert (etc.cordon / "baseline.toml").read_text() == text
 
 
 def test_without_one_nothing_changes(etc, site):
@@ -154,6 +161,12 @@ def test_each_side_door_is_shut_until_the_baseline_opens_it(etc, site, door):
     assert accepted(site)
 
 
+def test_every_side_door_is_tested_and_in_the_manual():
+    source = (ROOT / "inspector/baseline/doors.cpp").read_text()
+    assert set(re.findall(r'(?:Doorway\{|custom_labels = )"(.*?)"', source)) == set(DOORS)
+    assert all(f"`{door}`" in (ROOT / "docs/organisation.md").read_text() for door in DOORS)
+
+
 def test_a_key_at_its_default_opens_no_door(etc, site):
     etc.baseline(allow="")
     site.config["sandbox"].update(cgroup="required", piped_core_handler="refuse")
@@ -239,7 +252,8 @@ def test_what_it_excludes_stays_hidden_whatever_the_configuration_says(etc, site
     site.agent("result(seen=os.listdir('deep'))")
     for section in ({}, {"workspace": {"ceiling": "confidential", "exclude": ["*.tfstate", "!prod.tfstate"]}}):
         site.config.update(section)
-        run = Run(site, ["run", site.save(), "--input", site.write("input", "{}"), "--workspace", "project"])
+        run = Run(site, ["run", site.save(), "--input", site.write("input", "{}"), "--workspace", "project",
+                         "--include", "*.tfstate"])
         assert run.wait().result == {"seen": ["main.tf"]}
 
 

@@ -1,0 +1,13 @@
+// The exporter: for `cordon audit export`, speaks to the collector's courier in the guard's place.
+// Holds:          batches of spans, which have no payload, and the socket to that courier.
+// If compromised: can say that the collector accepted what it did not.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cordon::gatewayd {
+
+int exporter_main(const std::vector<std::string>& args);
+
+}  // namespace cordon::gatewayd

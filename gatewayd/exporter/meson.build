@@ -1,0 +1,1 @@
+parts += {'gatewayd_exporter': files('main.cpp')}
