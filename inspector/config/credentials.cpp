@@ -51,7 +51,8 @@ bool leads_through(const fs::path& path, const fs::path& folder, int& links) {
         const fs::path next = (reached / part).lexically_normal();
         if (is_within(next, folder)) return true;
         const fs::path target = fs::read_symlink(next, unreadable);
-        if (!target.empty() && ++links <= max_links && leads_through(reached / target, folder, links))
+        if (!target.empty()) ++links;
+        if (!target.empty() && links <= max_links && leads_through(reached / target, folder, links))
             return true;
         reached = fs::weakly_canonical(next, unreadable);
     }

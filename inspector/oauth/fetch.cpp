@@ -202,7 +202,7 @@ Reply Web::get(std::string url) const {
         Reply reply = fetch({.url = url, .headers = {"Accept: application/json"}});
         const std::string next = reply.text(fetcher::location);
         if (reply.status() / 100 != 3 || next.empty() || redirects == max_redirects) return reply;
-        url = next.starts_with('/') ? advertised_url(url).origin() + next : next;
+        url = next.starts_with('/') ? advertised_url(url).origin().append(next) : next;
     }
 }
 

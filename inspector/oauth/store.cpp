@@ -129,7 +129,7 @@ void Store::write(const Lock& /*held*/, const Login& login) const {
     ::unlink(draft.c_str());  // What a crash has left.
     const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     const Fd folder(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!file || !write_all(file.get(), json::dump(stored) + '\n') || ::fsync(file.get()) != 0 ||
+    if (!file || !folder || !write_all(file.get(), json::dump(stored) + '\n') || ::fsync(file.get()) != 0 ||
         ::rename(draft.c_str(), (stem_ + ".json").c_str()) != 0 || ::fsync(folder.get()) != 0)
         reject_folder(folder_);
 }

@@ -146,7 +146,7 @@ def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
 def test_the_configurations_man_page_and_the_manual_have_each_key():
     pages = {"man": set(re.findall(r"^\.B (\w+)", manual("cordon.toml.5"), re.M)),
              "manual": set(re.findall(r"^\| `(?:\w+\.)?(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.M))}
-    tables = [SCHEMA["definitions"]["variable"], *(table for _, table in schema_tables())]
+    tables = [*SCHEMA["definitions"].values(), *(table for _, table in schema_tables())]
     assert pages == dict.fromkeys(pages, {key for table in tables for key in table["properties"]})
 
 
