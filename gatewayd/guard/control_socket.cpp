@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <climits>
 #include <vector>
 
 #include "common/sys/mutation.hpp"
@@ -16,11 +17,10 @@ constexpr std::size_t max_update = 1 << 20;
 
 // By the groups that the kernel recorded as the peer connected.
 bool is_member(int socket, const ucred& peer, gid_t group) {
-    socklen_t size = 0;
-    ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr,
-                 &size);  // It fails, and says how much room it needs.
-    std::vector<gid_t> groups(size / sizeof(gid_t));
-    if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+    std::vector<gid_t> groups(NGROUPS_MAX);
+    auto size = static_cast<socklen_t>(groups.size() * sizeof(gid_t));
+    if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) size = 0;
+    groups.resize(size / sizeof(gid_t));
     return peer.gid == group || std::ranges::count(groups, group) != 0;
 }
 

@@ -47,6 +47,7 @@ Fd open_own_index(const std::string& state) {
 
 std::optional<std::string> stamp_of(const std::string& folder) {
     const Fd run(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (run.get() < 0) return std::nullopt;
     const std::time_t settled = std::time(nullptr) - coarsest_clock;
     std::string stamp;
     for (const char* name :

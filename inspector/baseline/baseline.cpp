@@ -78,6 +78,9 @@ void Baseline::forbid(std::string_view key, std::string_view problem) const {
 Baseline read_baseline(const Table& root) {
     root.only(
         {"min_label", "exclude", "policy", "approvers", "allow", "labels", "destinations", "telemetry"});
+    // A copy that failed leaves such a file, and it would let almost anything run.
+    if (root.keys().empty())
+        root.fail("min_label", "the baseline is empty; write it again, or remove the file");
     root.table("labels").only({"custom"});
     Baseline baseline{.document = root, .sha256 = Sha256().add(root.source()).hex()};
     baseline.labels = define_labels(root.table("labels").table("custom"));

@@ -98,8 +98,9 @@ void Spans::learn(const Cells& cells, std::string_view hash) {
     const std::string_view kind = cell_of(cells, "kind").string();
     if (kind == "start") {
         trace_id_.assign(trace_id_size, '\0');
-        sodium_hex2bin(reinterpret_cast<unsigned char*>(trace_id_.data()), trace_id_size, hash.data(),
-                       2 * trace_id_size, nullptr, nullptr, nullptr);
+        const std::string digits(hash.substr(0, 2 * trace_id_size));
+        sodium_hex2bin(reinterpret_cast<unsigned char*>(trace_id_.data()), trace_id_size, digits.c_str(),
+                       digits.size(), nullptr, nullptr, nullptr);
         resource_ = json::Object{{"service.name", "cordon"}, {"cordon.run", cell_of(cells, "detail")}};
     }
     if (kind != "config") return;

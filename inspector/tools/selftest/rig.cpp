@@ -1,15 +1,20 @@
 #include "inspector/tools/selftest/rig.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/sha256.hpp"
 #include "inspector/admit/host.hpp"
+#include "inspector/baseline/obey.hpp"
+#include "inspector/commands/commands.hpp"
+#include "inspector/console.hpp"
 #include "inspector/embedded.hpp"
 #include "inspector/runtime/cgroup.hpp"
 #include "inspector/runtime/docker/container.hpp"
@@ -56,6 +61,22 @@ std::string profile_of(const Config& config, const std::string& image, const fs:
     const Limits& limits = config.plan.limits;
     return toml + fmt::format("[limits]\nduration = \"5m\"\nmemory = {}\ntmp = {}\nprocesses = {}\n",
                               limits.memory, limits.tmp, limits.processes);
+}
+
+// `cordon run`, in a child that executes nothing, so that it can be exempt from the baseline.
+[[noreturn]] void become_run(const Options& options, const Slots& streams) {
+    try {
+        streams.install();
+        must(::close_range(3, ~0U, 0), "close descriptors");
+        const sigset_t none{};
+        ::sigprocmask(SIG_SETMASK, &none, nullptr);
+        ::prctl(PR_SET_NAME, "cordon-inspector");  // The probes of supervision find it by this name.
+        exempt_selftest_process();
+        ::_exit(run_command(options));
+    } catch (const Failure& failure) {
+        complain(failure.message);
+        ::_exit(info(failure.ending).exit_code);
+    }
 }
 
 }  // namespace
@@ -170,10 +191,8 @@ scoped = { server = "scoped", name = "permitted", ceiling = "confidential" }
     }
     const fs::path file = folder.path / "selftest.toml";
     write_file(file, toml, 0600);
-    Command command{.argv = {sibling("cordon-inspector"), "run", file, "--state-dir", state},
-                    .slots = streams};
-    for (char** entry = environ; *entry != nullptr; ++entry) command.env.emplace_back(*entry);
-    return command;
+    const Options options{.config = file, .state = state};
+    return {.slots = streams, .prepare = [options, streams] { become_run(options, streams); }};
 }
 
 Command Rig::control(std::vector<std::string> arguments, const std::vector<int>& streams) const {

@@ -61,6 +61,13 @@ def test_a_run_cannot_overwrite_it(etc, site):
     assert (etc.cordon / "baseline.toml").read_text() == text
 
 
+def test_the_selftest_still_tests_the_host(etc, site, listener):
+    etc.write("org.cedar", "forbid(principal, action, resource);")
+    etc.baseline(f'min_label = "mnpi"\npolicy = ["org.cedar"]\n[telemetry]\notlp = "{listener.url}"')
+    done = site.cordon("selftest", site.save())
+    assert done.returncode == 0 and not listener.requests, done.stdout + done.stderr
+
+
 def test_without_one_nothing_changes(etc, site):
     site.config["labels"].update(input="public", input_trusted=True)
     run = site.run()
@@ -69,6 +76,7 @@ def test_without_one_nothing_changes(etc, site):
 
 BROKEN = {
     "syntax": lambda etc: etc.baseline("min_label = "),
+    "empty": lambda etc: etc.write("baseline.toml", ""),
     "unknown key": lambda etc: etc.baseline('min_lable = "pii"'),
     "unknown label": lambda etc: etc.baseline('min_label = "secret"'),
     "unknown group": lambda etc: etc.baseline('approvers = "secop"'),
@@ -168,7 +176,7 @@ def test_every_side_door_is_tested_and_in_the_manual():
 
 
 def test_a_key_at_its_default_opens_no_door(etc, site):
-    etc.baseline(allow="")
+    etc.baseline(allow="allow = []")
     site.config["sandbox"].update(cgroup="required", piped_core_handler="refuse")
     site.config["labels"]["input_trusted"] = False
     model(site, ceiling="public", features=[], fields=[], fixed={})
