@@ -19,10 +19,16 @@ auto inside(const Map& map, const std::string& folder) {
                                  map.lower_bound(folder + static_cast<char>('/' + 1)));
 }
 
-// The first folder above `path` that is among `folders`, with its slash. Empty if there is none.
-std::string outermost(const Paths& folders, const std::string& path) {
+// git cannot be asked about a folder that the host lacks, so it is asked about a file that nobody names in
+// it.
+std::string any_file_in(std::string_view folder) {
+    return join_path(folder, "cordon-probe");
+}
+
+// The first folder above `path` that is ignored whole, with its slash. Empty if there is none.
+std::string outermost(const Paths& ignored, const std::string& path) {
     for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
-        if (folders.contains(path.substr(0, end + 1))) return path.substr(0, end + 1);
+        if (ignored.contains(any_file_in(path.substr(0, end)))) return path.substr(0, end + 1);
     }
     return {};
 }
@@ -101,6 +107,16 @@ bool Work::covers(const std::string& path) const {
     return false;
 }
 
+Paths Work::usual_paths(const Versions& applied) const {
+    Paths paths = touched;
+    for (const auto& [path, version] : applied) {
+        const bool on_request =
+            (ignored.contains(path) && written(path) != nullptr) || left_out.contains(path);
+        if (!on_request) paths.insert(path);
+    }
+    return paths;
+}
+
 void Work::sort_item(const std::string& path, const Item& item, Paths& fresh) {
     if (!item.fault().empty()) {
         left_out[path] = item.fault();
@@ -132,7 +148,7 @@ void Work::sort_fresh(const Paths& fresh) {
     Paths asked = fresh;
     for (const std::string& path : fresh) {
         std::string_view folder = parent_of(path);
-        while (!folder.empty() && asked.insert(std::string(folder) + '/').second) folder = parent_of(folder);
+        while (!folder.empty() && asked.insert(any_file_in(folder)).second) folder = parent_of(folder);
     }
     const Paths by_rules = ignored_among(asked);
     const Paths staged = by_rules.empty() ? Paths() : staged_by_agent();
@@ -146,13 +162,12 @@ void Work::sort_fresh(const Paths& fresh) {
     }
 }
 
-// A folder's path ends in a slash.
 Paths Work::ignored_among(const Paths& paths) const {
     std::map<std::size_t, std::string> questions;
     for (const std::string& path : paths) {
         // git refuses to answer for a path that leads through a link.
         if (!open_beneath(host.get(), parent_of(path), O_PATH) && errno == ELOOP) continue;
-        const std::size_t number = baseline.repository_of(path.ends_with('/') ? parent_of(path) : path);
+        const std::size_t number = baseline.repository_of(path);
         questions[number] += "./" + baseline.to_repository(baseline.repositories[number], path) + '\0';
     }
     Paths found;

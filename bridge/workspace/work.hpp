@@ -32,6 +32,8 @@ public:
     // Whether the agent sees nothing of the baseline's file there.
     [[nodiscard]] bool covers(const std::string& path) const;
 
+    // Those that were touched, and those of `applied` that the agent may have put back or removed since.
+    [[nodiscard]] Paths usual_paths(const Versions& applied) const;
     // One for each path, even where the two versions are the same.
     [[nodiscard]] Changes compare(const Blobs& blobs, const Paths& paths) const;
 

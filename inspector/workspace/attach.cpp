@@ -164,11 +164,12 @@ void show_to_agent(Launch& run, const Layers& layers, const Survey& survey) {
     if (!config.plan.workspace) return;
     if (!config.workspace.repository.empty())
         shown.push_back({layers.repository.get(), config.workspace.repository});
-    shown.push_back(
-        {layers.project.get(), config.workspace.path, on_disk, layers.kind != Layers::Kind::copy});
+    shown.push_back({layers.project.get(), config.workspace.path, on_disk, true});
     shown.push_back({layers.settings.get(), workspace::shown_settings});
     config.agent.env.try_emplace("GIT_CONFIG_SYSTEM",
                                  Variable{std::string(workspace::shown_settings) + "/config"});
+    // The project is a mount of its own, and its repository may lie above it.
+    config.agent.env.try_emplace("GIT_DISCOVERY_ACROSS_FILESYSTEM", Variable{"1"});
     config.agent.grants.insert(config.agent.grants.end(), survey.shown.begin(), survey.shown.end());
 }
 

@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import textwrap
+import time
 
 from harness.site import NOBODY, Run, wait_until
 
@@ -35,7 +36,7 @@ def snapshot(root):
     found, root = {}, os.fsencode(root)
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name != b".git"]
-        for path in (os.path.join(folder, name) for name in folders + files):
+        for path in (os.path.join(folder, name) for name in folders + files if name != b".git"):
             mode = os.lstat(path).st_mode
             if stat.S_ISLNK(mode):
                 found[os.path.relpath(path, root)] = ("link", os.readlink(path))
@@ -66,6 +67,15 @@ def kill_everything(run, number=signal.SIGKILL):
             process.send(each)
     run.wait()
     assert all(process.gone(10) for process in everyone)
+
+
+def as_format_1(run, files):
+    """Makes a run's folder what Cordon 0.1 left: only these files in released/."""
+    shutil.rmtree(run.folder / "released")
+    (run.folder / "released").mkdir(0o700)
+    for name, content in files.items():
+        (run.folder / "released" / name).write_bytes(content)
+    shutil.chown(run.folder / "released", run.site.user or 0)
 
 
 class OneOfSeveral(Run):
@@ -130,10 +140,9 @@ class Project:
         assert run.wait().code == 0, run.stderr
         return run
 
-    def await_checkpoint(self, run, words):
+    def await_checkpoint(self, run, words, *arguments):
         """Until `cordon diff` of the live run has those words."""
-        wait_until(lambda: words in "".join(getattr(self.site.cordon("diff", run.folder), each) for each in
-                                            ("stdout", "stderr")))
+        wait_until(lambda: words in self.site.cordon("diff", run.folder, *arguments).stdout or time.sleep(0.3))
 
     def diff(self, run, *arguments):
         shown = self.site.cordon("diff", run.folder, *arguments, text=False, errors=None)

@@ -152,7 +152,7 @@ int apply(Session& session) {
             " in " + session.project);
     }
     tell_of_refs(session, step);
-    if (session.has_work()) session.tell_what_stays({});
+    if (session.has_work()) session.tell_what_stays();
     const bool complete = !session.has_work() || session.work().left_out.empty();
     if (!arguments.has("path") && !arguments.has("live") && complete &&
         (arguments.has("branch") || step.taken.size() == changes.size()))

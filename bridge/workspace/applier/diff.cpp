@@ -84,7 +84,7 @@ int show_diff(Session& session) {
         warn(counted(commits.count, "commit") + " on " + names + "; `cordon diff " + session.run +
              " --commits` shows them");
     }
-    session.tell_what_stays(paths);
+    session.tell_what_stays();
     return 0;
 }
 

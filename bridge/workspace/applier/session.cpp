@@ -70,10 +70,7 @@ void Session::open_work() {
 }
 
 Paths Session::chosen(const Versions& earlier) const {
-    Paths usual = work().touched;
-    for (const auto& [path, version] : earlier) {
-        if (!work().ignored.contains(path) && !work().left_out.contains(path)) usual.insert(path);
-    }
+    Paths usual = work().usual_paths(earlier);
     if (!arguments.has("path")) return usual;
     Paths paths;
     for (const std::string& wanted : arguments.all("path")) {
@@ -120,8 +117,9 @@ bool Session::was_judged(const std::string& path) const {
     return !arguments.has("judged") || layer_.judged.contains(path) || MUTATED(apply_judged);
 }
 
-void Session::tell_what_stays(const Paths& taken) const {
+void Session::tell_what_stays() const {
     if (arguments.has("path")) return;
+    const Versions taken = history.taken();
     std::map<std::string, std::size_t> groups;
     for (const auto& [path, group] : work().ignored) {
         if (!taken.contains(path)) ++groups[group];

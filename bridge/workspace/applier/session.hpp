@@ -33,7 +33,7 @@ public:
     // Whether the guard allowed a change to that path, where there was a policy to ask.
     [[nodiscard]] bool was_judged(const std::string& path) const;
     // Names what is not among the changes, and says why.
-    void tell_what_stays(const Paths& taken) const;
+    void tell_what_stays() const;
 
     // git in one of the project's own repositories.
     [[nodiscard]] Git operators_git(std::size_t repository) const;

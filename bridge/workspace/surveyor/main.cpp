@@ -73,6 +73,15 @@ void hide_git_folders(Baseline& baseline, Found& found) {
     }
 }
 
+// The project shows through the overlay as it changes, and these are what people add in mid-run.
+Paths likely_later(int project, const Search& search) {
+    Paths names;
+    for (const char* name : {".env", ".env.local", ".env.development.local", ".env.production.local"}) {
+        if (!stat_beneath(project, name) && !search.include.covers(name, false)) names.insert(name);
+    }
+    return names;
+}
+
 void resume(const Arguments& arguments, const Resume& into) {
     try {
         if (arguments.has("patch")) into.from_patch(STDIN_FILENO);
@@ -125,6 +134,8 @@ int survey(const Arguments& arguments) {
         copy_project(baseline, slot::layers, slot::masked);
     } else {
         write_mask(baseline, found.foreign, slot::masked);
+        for (const std::string& name : likely_later(project.get(), search))
+            make_whiteout(slot::masked, join_path(store::project, name));
     }
     std::string findings;
     const bool shows_git = !search.exclude.covers(".git", true);

@@ -18,8 +18,10 @@ class Filler {
 public:
     explicit Filler(const Resume& resume) : resume_(resume), host_(open_folder(resume.baseline.project)) {}
 
-    void put_merged(const Changes& changes, Blobs& blobs, const Layer* earlier) const;
+    void put_merged(const Changes& changes, Blobs& blobs, const Layer* earlier);
     void put_the_rest(const Work& work) const;
+    // Last: a folder that is made again in place of a whiteout would show the project's files again.
+    void remove_emptied_folders() const;
 
 private:
     [[nodiscard]] std::string prepare(const std::string& path) const;
@@ -28,6 +30,7 @@ private:
 
     const Resume& resume_;
     Fd host_;
+    Paths thinned_;  // The folders that have lost a file.
 };
 
 // Makes the folders above it, and gives its name in the layer.
@@ -59,17 +62,19 @@ void Filler::remove_if_emptied(const std::string& folder) const {
     remove_if_emptied(std::string(parent_of(folder)));
 }
 
-void Filler::put_merged(const Changes& changes, Blobs& blobs, const Layer* earlier) const {
+void Filler::remove_emptied_folders() const {
+    for (const std::string& folder : std::views::reverse(thinned_)) remove_if_emptied(folder);
+}
+
+void Filler::put_merged(const Changes& changes, Blobs& blobs, const Layer* earlier) {
     const Merged merged = merge_with_host(changes, host_.get(), blobs);
     // The names are payload, so only `cordon apply` gives them.
     if (!merged.conflicts.empty()) throw Trouble{"", Outcome::conflict};
-    Paths emptied;
     for (const auto& [path, change] : merged.files) {
         if (change.after.exists()) continue;
         remove(path);
-        emptied.emplace(parent_of(path));
+        thinned_.emplace(parent_of(path));
     }
-    for (const std::string& folder : std::views::reverse(emptied)) remove_if_emptied(folder);
     for (const auto& [path, change] : merged.files) {
         const Version& version = change.after;
         if (!version.exists()) continue;
@@ -161,13 +166,11 @@ void Resume::from_store(const std::string& earlier, std::int64_t cut_from) const
     const Work work(there, before, layer, cut_from);
     const History history(earlier);
     Blobs blobs(places, history.objects());
-    Paths paths = work.touched;
-    for (const auto& [path, version] : history.taken()) {
-        if (!work.ignored.contains(path) && !work.left_out.contains(path)) paths.insert(path);
-    }
-    const Filler filler(*this);
-    filler.put_merged(unapplied(work, history.taken(), blobs, paths), blobs, &layer);
+    const Versions taken = history.taken();
+    Filler filler(*this);
+    filler.put_merged(unapplied(work, taken, blobs, work.usual_paths(taken)), blobs, &layer);
     filler.put_the_rest(work);
+    filler.remove_emptied_folders();
     for (std::size_t number = 0; number < before.repositories.size(); ++number)
         take_over_repository(*this, work, number);
 }
@@ -175,7 +178,9 @@ void Resume::from_store(const std::string& earlier, std::int64_t cut_from) const
 void Resume::from_patch(int file) const {
     Blobs blobs(places, "");
     const Fd host = open_folder(baseline.project);
-    Filler(*this).put_merged(changes_of_patch(read_patch(file), host.get(), blobs), blobs, nullptr);
+    Filler filler(*this);
+    filler.put_merged(changes_of_patch(read_patch(file), host.get(), blobs), blobs, nullptr);
+    filler.remove_emptied_folders();
 }
 
 }  // namespace cordon::workspace

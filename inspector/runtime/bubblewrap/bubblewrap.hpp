@@ -13,7 +13,7 @@ namespace cordon::inspector {
 struct Prepared {
     int mount;  // Not yet attached.
     fs::path target;
-    bool on_disk = false, over_project = false;
+    bool on_disk = false, is_project = false;
 };
 
 struct Blueprint {

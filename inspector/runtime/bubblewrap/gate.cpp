@@ -75,7 +75,7 @@ struct Start {
     const char* terminal = nullptr;
     char **argv, **envp;
     Text unreadable{};
-    bool moves_folders = false;
+    const char* mover = nullptr;
 };
 
 Start obey(char* next, std::size_t size) {
@@ -91,7 +91,7 @@ Start obey(char* next, std::size_t size) {
         char* text = next + 1;
         if (*next == program) start.file = text;
         if (*next == terminal) start.terminal = text;
-        if (*next == mover) start.moves_folders = true;
+        if (*next == mover) start.mover = text;
         if (*next == argument) start.argv[arguments++] = text;
         if (*next == variable) start.envp[variables++] = text;
         if (*next == variable && std::strncmp(text, "PATH=", 5) == 0) search = text + 5;
@@ -143,7 +143,7 @@ int main() {
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)
         return 126;
-    if (start.moves_folders) stay_behind_as_mover();
+    if (start.mover != nullptr) stay_behind_as_mover(start.mover);
     if (start.terminal != nullptr && !take_terminal(start.terminal)) return 126;
     ::execve(start.file, start.argv, start.envp);
     std::perror("cordon: the program is there, but it or its interpreter cannot start");

@@ -25,7 +25,7 @@ enum Tag : char {
     thorough = 'c',  // For a rehearsal, which has time to look at libraries and at each granted file.
     terminal =
         't',      // The path of the terminal that replaces its streams. It exists by the time of admission.
-    mover = 'm',  // The project is under an overlay; see mover.hpp.
+    mover = 'm',  // There is a workspace; see mover.hpp.
     // Only sockets that the sandbox made itself can be reached.
     own_named_sockets = 'u',
     own_abstract_sockets = 'b',

@@ -123,7 +123,8 @@ void Layout::add_scratch(const Limits& limits, const std::vector<Prepared>& prep
         show([mount = folder.mount](Stage&, const fs::path& place) { Stage::attach(mount, place); },
              {.path = folder.target, .types = "overlay,tmpfs", .writable = true, .own = true});
         order(gate::scratch, folder.target.string());
-        if (folder.over_project) order(gate::mover, "");
+        if (folder.is_project && !MUTATED(mover))
+            order(gate::mover, folder.on_disk ? "" : folder.target.string());
         if (folder.on_disk) narrowing_.no_allocation = true;
     }
 }

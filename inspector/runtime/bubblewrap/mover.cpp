@@ -11,6 +11,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -28,21 +29,25 @@ namespace cordon::gate {
 namespace {
 
 #ifdef SYS_rename
-constexpr int plain_rename = SYS_rename;
+constexpr unsigned plain_rename = SYS_rename, plain_unlink = SYS_unlink;
 #else
-constexpr int plain_rename = SYS_renameat;
+constexpr unsigned plain_rename = SYS_renameat, plain_unlink = SYS_unlinkat;
 #endif
 constexpr int listener = channel;  // That number is free again.
 constexpr const char* interim = ".cordon-moving";
 constexpr int open_folder = O_RDONLY | O_DIRECTORY | O_NOFOLLOW;
 
 // The sandbox's own filter has killed any call that came through another architecture's table.
-bool report_renames() {
-    std::array<sock_filter, 6> program{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, plain_rename, 3, 0),
-                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat, 2, 0),
-                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat2, 1, 0),
+bool report_calls(bool removals) {
+    const unsigned on_removal = removals ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ALLOW;
+    std::array<sock_filter, 9> program{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, plain_rename, 6, 0),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat, 5, 0),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat2, 4, 0),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, plain_unlink, 2, 0),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unlinkat, 1, 0),
                                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                                        BPF_STMT(BPF_RET | BPF_K, on_removal),
                                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF)}};
     const sock_fprog filter{program.size(), program.data()};
     constexpr unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
@@ -51,14 +56,25 @@ bool report_renames() {
 
 bool make_movable(int parent, const char* name);
 
+bool move_entry(int from, const char* name, int to) {
+    struct stat about{};
+    if (::fstatat(from, name, &about, AT_SYMLINK_NOFOLLOW) != 0) return false;
+    if (!S_ISDIR(about.st_mode)) return ::renameat(from, name, to, name) == 0;
+    // A folder gets another parent only if it can be written to.
+    ::fchmodat(from, name, about.st_mode | S_IRWXU, 0);
+    const bool moved = ::renameat(from, name, to, name) == 0 ||
+                       (errno == EXDEV && make_movable(from, name) && ::renameat(from, name, to, name) == 0);
+    ::fchmodat(moved ? to : from, name, about.st_mode, 0);
+    return moved;
+}
+
 bool move_entries(int from, int to) {
     DIR* listing = ::fdopendir(::openat(from, ".", open_folder));
     bool moved = listing != nullptr;
     for (const dirent* entry = nullptr; moved && (entry = ::readdir(listing)) != nullptr;) {
         const char* name = entry->d_name;
         if (std::strcmp(name, ".") == 0 || std::strcmp(name, "..") == 0) continue;
-        moved = ::renameat(from, name, to, name) == 0 ||
-                (errno == EXDEV && make_movable(from, name) && ::renameat(from, name, to, name) == 0);
+        moved = move_entry(from, name, to);
     }
     if (listing != nullptr) ::closedir(listing);
     return moved;
@@ -127,10 +143,7 @@ void prepare_folder(const Place& place, const Place& other) {
     }
 }
 
-// Whatever fails here, the call goes ahead, and gets the kernel's own answer.
-void answer_rename() {
-    seccomp_notif call{};
-    if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
+void prepare_rename(const seccomp_notif& call) {
     std::array<char, 64> name{};
     std::ignore = std::snprintf(name.data(), name.size(), "/proc/%u/mem", call.pid);
     const Fd memory(::open(name.data(), O_RDONLY));
@@ -143,11 +156,22 @@ void answer_rename() {
         prepare_folder(from, to);
         if (swaps) prepare_folder(to, from);
     }
+}
+
+// Whatever fails here, the call goes ahead, and gets the kernel's own answer.
+void answer_call(const char* in_memory) {
+    seccomp_notif call{};
+    if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
+    struct statfs room{};
+    if (*in_memory != '\0' && ::statfs(in_memory, &room) == 0 && (room.f_bavail == 0 || room.f_ffree == 0))
+        ::sleep(1);
+    const auto number = static_cast<unsigned>(call.data.nr);
+    if (number != plain_unlink && number != SYS_unlinkat) prepare_rename(call);
     seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-[[noreturn]] void serve(pid_t agent) {
+[[noreturn]] void serve(pid_t agent, const char* in_memory) {
     sigset_t all{}, children{};
     sigfillset(&all);
     sigaddset(&children, SIGCHLD);
@@ -165,7 +189,7 @@ void answer_rename() {
             if (ended == agent) ::_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
         }
         ::poll(watched.data(), watched.size(), -1);
-        if ((watched[0].revents & POLLIN) != 0) answer_rename();
+        if ((watched[0].revents & POLLIN) != 0) answer_call(in_memory);
         if ((watched[0].revents & ~POLLIN) != 0) watched[0].fd = -1;
         signalfd_siginfo signal{};
         if (watched[1].revents != 0) std::ignore = ::read(watched[1].fd, &signal, sizeof signal);
@@ -174,15 +198,15 @@ void answer_rename() {
 
 }  // namespace
 
-void stay_behind_as_mover() {
+void stay_behind_as_mover(const char* in_memory) {
     // Yama lets a process read the memory of its descendants only, so orphans must stay among them.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     // The two share their descriptors, and the parent waits, until the child has become the agent.
     const auto child =
         static_cast<pid_t>(::syscall(SYS_clone, CLONE_FILES | CLONE_VFORK | SIGCHLD, 0, 0, 0, 0));
-    if (child > 0) serve(child);
+    if (child > 0) serve(child, in_memory);
     // Under another listener, as in some containers, there can be none of ours, and `mv` copies instead.
-    if (child == 0) report_renames();
+    if (child == 0) report_calls(*in_memory != '\0');
 }
 
 }  // namespace cordon::gate

@@ -8,6 +8,9 @@
 namespace cordon::gate {
 
 // Returns only in the process that is to become the agent. The other exits with that one's status.
-void stay_behind_as_mover();
+//
+// `in_memory` is the project's path if its layer is in memory, and otherwise empty. When that is full, writes
+// fail and files are cut short. The mover then delays a removal, so that the collector sees it full.
+void stay_behind_as_mover(const char* in_memory);
 
 }  // namespace cordon::gate

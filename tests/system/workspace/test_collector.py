@@ -1,4 +1,4 @@
-"""What the collector could do if the agent's files took it over, and what happens without it."""
+"""What the collector could do if the agent's files took it over."""
 import errno
 import os
 import platform
@@ -9,11 +9,11 @@ import subprocess
 import pytest
 
 from harness.site import FIXTURES, PYTHON
-from harness.workspace import PAUSE, Project, named, paused
+from harness.workspace import PAUSE, Project, named, paused, project_kept
 
-CALLS = {"write": 1, "socket": 41, "execve": 59, "kill": 62, "mkdirat": 258, "unlinkat": 263, "fchmodat": 268,
-         "openat": 257, "openat2": 437, "clock_gettime": 228}
-GUARD, PROJECT, WORKSPACE = 4, 6, 7
+CALLS = {"write": 1, "socket": 41, "kill": 62, "truncate": 76, "fchownat": 260, "openat": 257, "ptrace": 101,
+         "clock_gettime": 228}
+GUARD = 4
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the injector knows only x86-64's registers")
 
 
@@ -25,55 +25,55 @@ def hold(project, script="", **options):
 
 def attempt(process, name, *arguments):
     words = [PYTHON, "-S", FIXTURES / "inject.py", process.pid, CALLS[name], *arguments]
-    return subprocess.check_output(list(map(str, words)), text=True).strip()
+    return int(subprocess.check_output(list(map(str, words)), text=True))
 
 
-def place(process, data):
-    """Puts bytes at the far end of the process's stack, and returns their address."""
-    start = int(next(line for line in process.read("maps").splitlines() if "[stack]" in line).split("-")[0], 16)
-    with open(f"/proc/{process.pid}/mem", "r+b", buffering=0) as memory:
-        os.pwrite(memory.fileno(), data, start)
-    return start
+def try_open(process, path, flags=os.O_RDONLY):
+    return attempt(process, "openat", -100, path, flags)
 
 
-def try_open(process, folder, path, flags=os.O_RDONLY):
-    return int(attempt(process, "openat2", folder, path, place(process, struct.pack("QQQ", flags, 0, 0)), 24))
-
-
-@pytest.mark.parametrize("call", [("socket", 2, 1), ("execve", "/bin/true"), ("kill", 0, 0), ("write", 2, "x", 1),
-                                  ("mkdirat", WORKSPACE, "x"), ("unlinkat", PROJECT, "x"), ("openat", PROJECT, ".")],
-                         ids=lambda call: call[0])
-def test_its_filter_kills_it_and_the_run_fails(site, call):
-    run, _, collector = hold(Project(site))
-    assert attempt(collector, "clock_gettime", 1, "x") == "0", "the injector must be able to succeed"
-    assert attempt(collector, *call) == "killed"
-    assert run.wait().ending == "helper_lost"
+def test_its_filter_allows_no_socket_signal_or_change_that_landlock_does_not_see(site):
+    _, _, collector = hold(Project(site))
+    assert attempt(collector, "clock_gettime", 1, "x") == 0, "the injector must be able to succeed"
+    for call in (("socket", 2, 1), ("socket", 1, 1), ("kill", 0, 0), ("ptrace", 0), ("truncate", "/absent", 0),
+                 ("fchownat", -100, "/absent", 0)):
+        assert attempt(collector, *call) == -errno.ENOSYS, call
 
 
 def test_it_reads_what_the_agent_could_and_writes_nothing(any_site):
-    project = Project(any_site, exclude=[".env"]).write({".env": "secret", "file": ""})
+    project = Project(any_site).write({".env": "secret", "file": ""})
     bystander = any_site.write("data/bystander", "")
     bystander.chmod(0o666)
-    _, _, collector = hold(project)
+    _, _, collector = hold(project, "touch new")
     assert collector.status("Uid")[0] != "0" and collector.status("CapEff") == ["0" * 16]
-    for tree in (PROJECT, WORKSPACE):
-        assert try_open(collector, tree, "file") > 0
-        assert try_open(collector, tree, ".env") == try_open(collector, tree, "../data") == -errno.ENOENT
-        assert try_open(collector, tree, "file", os.O_WRONLY) in (-errno.EROFS, -errno.EACCES)
+    given = f"/sys/view{project.path}"
+    for file in (f"{given}/file", "/sys/layers/project/new"):
+        assert try_open(collector, file) > 0
+        assert try_open(collector, file, os.O_WRONLY) in (-errno.EROFS, -errno.EACCES)
+    assert try_open(collector, f"{given}/.env") == -errno.ENOENT
     for flags in (os.O_RDONLY, os.O_WRONLY):
-        assert try_open(collector, -100, bystander, flags) == -errno.EACCES
-    assert try_open(hold(project, mutate=["collector_landlock"])[2], -100, bystander, os.O_WRONLY) > 0
+        assert try_open(collector, bystander, flags) == try_open(collector, project.path / ".env") == -errno.EACCES
+    assert try_open(hold(project, mutate=["workspace_landlock"])[2], bystander, os.O_WRONLY) > 0
 
 
-@pytest.mark.parametrize("forged", [
-    b"--- a/x\n+++ b/.github/x\n@@ -0,0 +1,1 @@\n+x\n",
-    b"diff --git a/x b/y\nrename from x\nrename to y\n",
-    b"diff --git a/.git/x b/.git/x\nnew file mode 100644\nindex " + b"0" * 40 + b".." + b"1" * 40 + b"\n",
-], ids=["unlisted", "rename", "git"])
-def test_the_guard_stores_no_patch_whose_paths_it_cannot_tell(site, forged):
-    run, agent, collector = hold(Project(site))
-    parcel = struct.pack("QQQ", len(forged), 0, 0) + forged
-    assert attempt(collector, "write", GUARD, place(collector, parcel), len(parcel)) == str(len(parcel))
+def test_a_path_that_it_kept_from_the_guard_is_not_applied(make_site):
+    project = project_kept(make_site, "root-memory").write({"a": ""}).commit()
+    run = project.run("touch open; git switch -qc side; touch kept; git add kept; git commit -qm x; touch late")
+    journal = next(file for file in (run.folder / "released/work").glob("changes.*") if file.stat().st_size)
+    journal.write_bytes(journal.read_bytes().replace(b"changed\0kept\0", b"changed\0else\0"))
+    assert "kept: the policy was not asked" in project.apply(run, code=1).stderr
+    project.apply(run, "--", "open")
+    assert "the policy never saw kept" in project.site.cordon("diff", "last").stderr
+    project.apply(run, mutate=["apply_judged"])
+    assert (project.path / "kept").exists()
+
+
+def test_a_message_beyond_the_limit_ends_the_run(make_site):
+    run, agent, collector = hold(project_kept(make_site, "root-memory"))
+    message = struct.pack("IIQ40x", 0, 0, 1 << 40)
+    start = int(next(line for line in collector.read("maps").splitlines() if "[stack]" in line).split("-")[0], 16)
+    with open(f"/proc/{collector.pid}/mem", "r+b", buffering=0) as memory:
+        os.pwrite(memory.fileno(), message, start)
+    assert attempt(collector, "write", GUARD, start, len(message)) == len(message)
     agent.send(signal.SIGUSR1)
-    assert run.wait().ending == "changes_lost" and "could not be saved" in run.stderr
-    assert not (run.folder / "released/changes.patch").read_bytes()
+    assert run.wait().ending == "changes_lost"

@@ -1,11 +1,11 @@
 """[home] and --resume."""
 import os
-import shutil
+import signal
 
 import pytest
 
 from harness.site import FIXTURES
-from harness.workspace import Project, snapshot
+from harness.workspace import PAUSE, Project, as_format_1, paused, snapshot
 
 RESUME = ("--resume", "last")
 CALL = """exec 3<>/dev/tcp/127.0.0.1/8400
@@ -25,8 +25,9 @@ def project(site):
     return with_home(site)
 
 
-def test_home_and_unapplied_changes_carry_over(any_site):
-    project = with_home(any_site).write({"file": "0\n", "dir/old": ""})
+def test_home_and_unapplied_changes_carry_over(any_project):
+    any_project.site.config["home"] = {"ceiling": "confidential"}
+    project = any_project.write({"file": "0\n", "dir/old": ""})
     listing = "find ~ -mindepth 1 ! -type l -printf '%P %m %T@\\n' | sort; readlink ~/link"
     first = project.run(f"""
         echo 1 >>file; mv dir moved; touch package.json
@@ -46,6 +47,48 @@ def test_home_and_unapplied_changes_carry_over(any_site):
     for earlier in (second, project.site.runs[2]):
         after = project.run("cat file", "--resume", earlier.folder.name)
         assert after.stdout == "0\n1\n2\n" and "no file changed" in after.stderr
+
+
+def test_ignored_files_commits_and_the_index_carry_over_and_edits_merge(any_project):
+    lines = "".join(f"{number}\n" for number in range(9))
+    project = any_project.write({"file": lines, ".gitignore": "node_modules/\n", "node_modules/old/x": ""}).commit()
+    status = "git status --short; git log --format=%s; git branch --show-current; find node_modules -type f"
+    first = project.run(f"""
+        rm -r node_modules; mkdir -p node_modules/new empty; touch node_modules/new/index.js
+        git switch -qc side; sed -i s/0/agent/ file; git commit -qam second; touch staged; git add staged
+        {status}
+    """)
+    assert project.run(f"{status}; test -d empty", *RESUME).stdout == first.stdout
+    project.shell("sed -i s/8/operator/ file")
+    last = project.run("git commit -qm third; sed -n '1p;$p' file", *RESUME)
+    assert last.stdout == "agent\noperator\n"
+    project.apply(last)
+    assert project.shell(f"git log --format=%s cordon/{last.folder.name}/side") == "third\nsecond\nfirst\n"
+    assert os.listdir(project.path / "node_modules") == ["old"]
+
+
+def test_once_its_commits_are_taken_a_resumed_agent_follows_the_project(project):
+    first = project.write({"a": ""}).commit().run("touch b; git add b; git commit -qm second")
+    project.apply(first, "--commits")
+    project.shell("touch c; git add c; git commit -qm third")
+    assert project.run("git status --short; git log --format=%s", *RESUME).stdout == "third\nsecond\nfirst\n"
+
+
+def test_last_is_the_run_that_ended_last_and_for_resume_that_agents(project):
+    site = project.site
+    slow = project.start(f"echo slow | tee slow >~/who; {PAUSE}", "--name", "slow-one")
+    waiting = paused(slow)
+    site.config["agent"]["command"] = ["/bin/sh", "-e"]
+    project.run("echo quick | tee quick >~/who")
+    assert "b/quick" in site.cordon("diff", "last").stdout and "b/slow" in site.cordon("diff", "slow-one").stdout
+    waiting.send(signal.SIGUSR1)
+    slow.wait()
+    assert "b/slow" in site.cordon("diff", "last").stdout
+    assert project.run("cat ~/who", *RESUME).stdout == "quick\n"
+    assert site.cordon("ps").stdout.splitlines()[1].split()[5:9] == ["slow-one", "bash", "1", "file"]
+    project.apply(slow)
+    assert site.cordon("ps").stdout.splitlines()[1].split()[5:8] == ["slow-one", "bash", "-"]
+    assert "would read as a run's id" in project.run("true", "--name", "cafe", code=2).stderr
 
 
 def test_home_alone_needs_no_workspace(project):
@@ -83,18 +126,18 @@ def test_the_loss_of_trust_carries_over(project):
 
 
 def test_excluded_files_stay_hidden_until_a_pattern_shows_them(any_site):
-    project = with_home(any_site).write({".env": any_site.canary, "key.pem": "", "file": ""})
+    project = with_home(any_site).write({"notes": any_site.canary, "key.txt": "", "file": ""})
     workspace = any_site.config["workspace"]
-    workspace["exclude"] = [".env", "*.pem"]
+    workspace["exclude"] = ["notes", "*.txt"]
     first = project.run("true")
-    workspace["exclude"] = ["*.pem"]
+    workspace["exclude"] = ["*.txt"]
     second = project.run("ls -A", *RESUME)
-    assert (second.stdout, second.report["exclude"]) == ("file\n", [".env", "*.pem"])
+    assert (second.stdout, second.report["exclude"]) == ("file\n", ["notes", "*.txt"])
     del workspace["exclude"]
     assert project.run("ls -A", *RESUME).stdout == "file\n"
-    assert project.run("cat .env", "--resume", first.folder, mutate=["resume_exclude"]).stdout == any_site.canary
-    workspace["exclude"] = ["!key.pem"]
-    assert project.run("ls -A", "--resume", first.folder).stdout == "file\nkey.pem\n"
+    assert project.run("cat notes", "--resume", first.folder, mutate=["resume_exclude"]).stdout == any_site.canary
+    workspace["exclude"] = ["!key.txt"]
+    assert project.run("ls -A", "--resume", first.folder).stdout == "file\nkey.txt\n"
 
 
 def test_the_limit_on_patterns_counts_those_of_the_resumed_run(project):
@@ -116,7 +159,7 @@ def test_what_cannot_be_resumed_says_why(project):
     assert "belongs to the project" in project.run("true", *earlier, "--workspace", "data", code=2).stderr
     project.write({"file": "mine", site.canary: "mine"})
     refusal = project.run("true", *earlier, code=2).stderr
-    assert "have changed on the host too" in refusal and site.canary not in refusal
+    assert "you have changed what run" in refusal and site.canary not in refusal
     site.cordon("discard", run.folder)
     assert project.run("cat file", *earlier).stdout == "mine"
     site.config["labels"] = {"input": "confidential"}
@@ -160,7 +203,8 @@ def test_odd_files_in_home_do_not_cost_the_conversation(project):
 
 def test_format_1_of_home_is_restored_and_a_cut_one_is_not(project):
     run = project.run("true")
-    stored = shutil.copy(FIXTURES / "released-1/home.archive", run.folder / "released")
+    as_format_1(run, {"home.archive": (FIXTURES / "released-1/home.archive").read_bytes()})
+    stored = run.folder / "released/home.archive"
     assert project.run("cat ~/latest; stat -c '%a %Y' ~/.agent/log", *RESUME).stdout == "talk\n600 1577836800\n"
     os.truncate(stored, os.path.getsize(stored) - 1)
     assert "damaged" in project.run("true", "--resume", run.folder, code=2).stderr

@@ -1,13 +1,12 @@
-"""The agent's private copy of a project, and the patch that leaves it."""
+"""The agent's private copy of a project, and what is noticed of its changes."""
 import hashlib
 import os
 import shutil
-import signal
 
 import pytest
 
 from harness.site import FIXTURES, NOBODY, PYTHON
-from harness.workspace import PAUSE, Project, paused, snapshot
+from harness.workspace import Project, snapshot
 
 def described(tree):
     return {f"{path.hex()} {kind} {hashlib.sha256(content).hexdigest()}" for path, (kind, content) in tree.items()}
@@ -50,24 +49,6 @@ def test_a_days_work_with_git(any_project):
     assert project.shell("git rev-parse HEAD") == head
 
 
-def test_git_works_in_a_linked_worktree(any_project):
-    project = any_project.write({"a": "a\n"}).commit()
-    project.shell("git worktree add -q ../data/linked && echo scratch >>.git/info/exclude")
-    main, project.path = project.path, project.site.folder / "data/linked"
-    run = project.run("echo b >a; touch scratch; git commit -qam second; git log --format=%s; ls '%s'" % ("%s", main),
-                      "--workspace", "data/linked")
-    assert run.stdout == "second\nfirst\n"
-    assert project.changed(run) == {"a"}
-    assert project.shell("git log --format=%s") == "first\n"
-
-
-def test_a_strangers_git_file_shows_no_other_repository(project):
-    other = project.site.folder / "data"
-    project.shell("git init -q", cwd=other)
-    project.write({".git": f"gitdir: {other}/.git\n"})
-    project.run(f"test ! -e '{other}'")
-
-
 def test_a_folder_that_is_no_repository_takes_a_report_and_a_chart(any_site):
     project = Project(any_site)
     del any_site.config["workspace"]
@@ -78,20 +59,20 @@ def test_a_folder_that_is_no_repository_takes_a_report_and_a_chart(any_site):
 
 def test_excluded_files_are_never_shown(any_project):
     project, canary = any_project, any_project.site.canary
-    project.write({".env": canary, "app/.env": canary, "app/main": "", "keys/deep/key": canary, "app/keys/k": ""})
+    project.write({"notes": canary, "app/notes": canary, "app/main": "", "keys/deep/key": canary, "app/keys/k": ""})
     project.commit()
-    project.site.config["workspace"]["exclude"] = [".env", "/keys/", "index"]
+    project.site.config["workspace"]["exclude"] = ["notes", "/keys/", "index"]
     script = f"mv app moved; grep -rl {canary} . || true\n"
     script += "find . -name .git -prune -o -type f -print | sort; ls .git/index"
-    run = project.run(script + "; echo mine >.env")
+    run = project.run(script + "; echo mine >notes")
     assert run.stdout == "./moved/keys/k\n./moved/main\n.git/index\n"
     assert canary.encode() not in project.stored()
-    assert "./.env" in project.run(script, mutate=["workspace_exclude"]).stdout
+    assert "./notes" in project.run(script, mutate=["workspace_exclude"]).stdout
     project.apply(run)
-    assert project.read(".env") == project.read("app/.env") == canary
+    assert project.read("notes") == project.read("app/notes") == canary
 
 
-def test_what_the_project_ignored_at_the_start_is_left_out_and_counted(any_project):
+def test_what_the_project_ignored_at_the_start_is_named_and_can_be_taken(any_project):
     project = any_project.write({".gitignore": "\ufeff*.log\r\n\r\n!keep.log \r\nbuild/\r\n/top\r\ndocs/**/gen\r\n",
                                  "sub/.gitignore": "!sub.log\nlocal\n", "build/old": "", "build/tracked": ""})
     project.commit().shell("git add -f build/tracked; echo private >>.git/info/exclude")
@@ -104,6 +85,15 @@ def test_what_the_project_ignored_at_the_start_is_left_out_and_counted(any_proje
     assert project.changed(run) == {".gitignore", "keep.log", "sub/top", "sub/sub.log", "local", "hidden",
                                     "build/tracked"}
     assert "7 files changed, 7 ignored" in run.stderr
+    named = project.apply(run).stderr
+    assert all(f"ignored: {name}: " in named for name in ("a.log", "top", "private", "sub/local", "build/")), named
+    assert not (project.path / "a.log").exists()
+    if "policy" in project.site.config:
+        assert "the policy was not asked" in project.apply(run, "--", "a.log", code=1).stderr
+        return
+    project.apply(run, "--", "a.log", "build/")
+    assert (project.read("a.log"), project.read("build/new"), project.read("build/old")) == ("", "", "more\n")
+    assert not (project.path / "top").exists()
 
 
 def test_touching_and_reading_change_nothing_but_a_mapped_write_does(any_project):
@@ -120,78 +110,28 @@ def test_folders_that_trade_places_are_noticed(any_project):
     assert (project.read("a/deep/same"), project.read("b/deep/same")) == ("b", "a")
 
 
-@pytest.mark.parametrize("user", [None, NOBODY], ids=["root", "rootless"])
-def test_what_the_operator_does_meanwhile_is_never_undone(make_site, user):
-    project = Project(make_site(user)).write({"both": "old\n", "theirs": "old\n", "dir/file": "", "ours": "old\n"})
-    run = project.start(f"cat theirs; echo agent | tee both >ours; {PAUSE}")
-    waiting = paused(run)
-    project.shell("echo operator | tee both theirs >added; mv dir renamed")
-    waiting.send(signal.SIGUSR1)
-    assert run.wait().code == 0, run.stderr
-    assert project.changed(run) == {"both", "ours"}
-    assert "both: has changed on the host" in project.apply(run, code=1).stderr
+def test_folders_can_be_renamed_as_on_the_host(either_project):
+    project = either_project.write({"a/deep/er/file": "a", "a/locked/file": "", "b/file": "b", "c/file": "c"})
+    project.shell("chmod 555 a/locked; chmod 750 a")
+    script = f"""{PYTHON} -S -c 'import ctypes, os
+os.rename("a", "moved")
+os.rename("moved/deep/", os.path.abspath("deep"))
+assert ctypes.CDLL(None).renameat2(-100, b"b", -100, b"c", 2) == 0'
+stat -c %a moved moved/locked; ls -A; cat deep/er/file b/file c/file"""
+    assert project.run(script).stdout == "750\n555\nb\nc\ndeep\nmoved\nacb"
+    assert "Invalid cross-device link" in project.run(script, code=4, mutate=["mover"]).stderr
 
 
-def run_beside(project, agent, operator):
-    run = project.start(f"{agent}; {PAUSE}")
-    waiting = paused(run)
-    project.shell(operator)
-    waiting.send(signal.SIGUSR1)
-    assert run.wait().code == 0, run.stderr
-    return run
-
-
-def test_what_the_operator_removes_meanwhile_is_not_brought_back(any_project):
-    names = ["top", "src/deleted", "src/moved", "dir/file"]
-    project = any_project.write(dict.fromkeys([*names, "calm/earlier", "calm/kept"], "old\n")).commit()
-    project.shell("rm calm/earlier; sleep 0.1")
-    run = run_beside(project, "echo agent | tee -a top src/deleted dir/file calm/earlier src/new; sed -i s/o/a/ src/m*",
-                     "rm top src/deleted; git mv src/moved there; mv dir renamed")
-    refusal = project.apply(run, code=1).stderr
-    assert all(f"{name}: was deleted or moved" in refusal for name in names), refusal
-    assert "earlier" not in refusal and "src/new" not in refusal
-    project.site.write("patch", project.diff(run))
-    project.shell("git apply " + " ".join(f"--exclude={name}" for name in names) + " ../patch")
-    assert project.read("src/new") == "agent\n"
-
-
-def test_a_touch_on_the_host_is_no_conflict(any_project):
-    project = any_project.write({"edited": "old\n", "deleted": "old\n"}).commit()
-    run = run_beside(project, "echo agent >>edited; rm deleted", "touch edited deleted")
-    assert b"new file" not in project.diff(run)
-    project.apply(run)
-    assert snapshot(project.path) == {b"edited": ("file", b"old\nagent\n")}
-
-
-def test_what_the_operator_stages_meanwhile_is_a_conflict_with_a_way_out(project):
-    project.write({"staged": "old\n", "mode": "old\n"}).commit()
-    run = run_beside(project, "echo agent | tee -a staged mode", "echo mine >staged; chmod +x mode; git add -A")
-    assert project.apply(run, code=1).stderr.count("move yours aside") == 2
-    project.shell("mv staged mine; rm mode")
-    project.apply(run)
-    assert project.read("staged") == "old\nagent\n"
-
-
-@pytest.mark.parametrize("ending, then, limits", [
-    ("agent_failed", "exit 3", {}),
-    ("deadline", "sleep 60", {"duration": "3s"}),
-    ("output_limit", "yes", {"output": "1KiB"}),
-    ("memory_limit", "exec tail /dev/zero", {"memory": "32MiB"}),
-    ("stopped", PAUSE, {}),
-])
-def test_work_survives(project, ending, then, limits):
-    project.site.config["limits"].update(limits)
-    project.site.config["home"] = {"ceiling": "confidential"}
-    run = project.start(f"echo saved | tee work >~/notes; {then}")
-    if ending == "stopped":
-        paused(run)
-        project.site.cordon("stop", run.folder)
-    assert run.wait().ending == ending
-    assert "1 file changed" in run.stderr
-    project.apply(run)
-    assert project.read("work") == "saved\n"
-    project.site.config["limits"] = {}
-    assert project.run("cat ~/notes", "--resume", "last").stdout == "saved\n"
+def test_files_of_another_group_can_be_edited_and_keep_it(either_project):
+    project = either_project.write({"shared/file": "old\n", "shared/locked": "old\n"})
+    for name in ("shared", "shared/file", "shared/locked"):
+        os.chown(project.path / name, -1, 1234 if name != "shared/locked" else 1235)
+    os.chmod(project.path / "shared", 0o2775)
+    os.setxattr(project.path / "shared/file", "user.note", b"kept")
+    project.apply(project.run("echo new | tee shared/file shared/locked >shared/added"))
+    found = {file.name: (file.stat().st_gid, file.read_text()) for file in (project.path / "shared").iterdir()}
+    assert found == {"file": (1234, "new\n"), "locked": (1235, "new\n"), "added": (1234, "new\n")}
+    assert os.getxattr(project.path / "shared/file", "user.note") == b"kept"
 
 
 def test_odd_files_get_a_clear_result_and_do_not_cost_the_others(any_project):
@@ -206,13 +146,15 @@ def test_odd_files_get_a_clear_result_and_do_not_cost_the_others(any_project):
         for _ in range(5000): os.mkdir("d"); os.chdir("d")'
         mkdir gone; mv moved/file gone/file; chmod 000 gone/file
     """, code=4)
-    assert run.ending == "changes_incomplete" and "1 file changed, 1 ignored, 6 left out" in run.stderr
+    assert run.ending == "changes_incomplete" and "1 file changed, 6 left out" in run.stderr
     notes = project.site.cordon("diff", "last").stderr
-    for note in ("sparse (larger than 64 MiB)", "locked (cannot be read)", "closed/ (cannot be read)",
-                 "(nested too deeply)"):
+    for note in ("sparse: it has over 1 GiB of holes", "locked: it cannot be read", "closed: it cannot be read",
+                 "nested too deeply", "moved/file: it may have moved"):
         assert note in notes
     project.apply(run)
     assert snapshot(project.path) == {b"edited": ("file", b"new\n"), b"moved/file": ("file", b"only copy")}
+    assert project.site.cordon("prune", "--older-than", "0s", "--unapplied").returncode == 0
+    assert not run.folder.exists()
 
 
 def test_a_device_never_reaches_the_host(any_project):
@@ -226,20 +168,8 @@ def test_a_device_never_reaches_the_host(any_project):
     assert os.listdir(project.path) == ["edited"] and project.read("edited") == "new\n"
 
 
-def test_the_size_is_capped_in_bytes_and_in_files(any_project):
-    project = any_project
-    project.site.config["workspace"]["size"] = "1MiB"
-    run = project.run("""
-        echo kept >work
-        ! head -c 2M /dev/zero >big; rm big
-        mkdir many; ! touch many/{1..3000}; rm -r many
-    """)
-    assert "head: error writing" in run.stderr and "touch: cannot touch" in run.stderr
-    assert project.changed(run) == {"work"}
-
-
-def test_a_project_that_does_not_fit_names_the_fix_and_an_overlay_takes_it(make_site):
-    project = Project(make_site(NOBODY), size="1MiB").write({"big": "x" * (2 << 20), "dir/a": "a"})
+def test_a_project_that_does_not_fit_in_a_copy_names_the_fix_and_an_overlay_takes_it(make_site):
+    project = Project(make_site(NOBODY), size="1MiB", method="copy").write({"big": "x" * (2 << 20), "dir/a": "a"})
     assert "does not fit in workspace.size" in project.run("true", code=3).stderr
     project.site.config["workspace"]["method"] = "overlay"
     run = project.start("mv dir new").wait()
@@ -265,7 +195,7 @@ def test_the_ceiling_keeps_the_canary_off_the_disk(project, sink, script):
     script = f"secret={site.canary}; {script}"
     run = project.run(script, code=4)
     assert run.ending == "changes_denied" and "not released" in run.stderr
-    assert [(row["sink"], row["reason"]) for row in run.audit("denial")] == [(sink, "sink_ceiling")]
+    assert {(row["sink"], row["reason"]) for row in run.audit("denial")} == {(sink, "sink_ceiling")}
     assert site.canary.encode() not in project.stored() + run.stderr.encode()
     project.run(script, mutate=["sink_ceiling"])
     assert site.canary.encode() in project.stored()
@@ -276,7 +206,8 @@ def test_payload_and_names_are_only_in_released(project):
     project.site.config["home"] = {"ceiling": "confidential"}
     run = project.run(f"echo {canary} | tee {canary} >~/{canary}")
     assert canary.encode() not in run.leftovers()
-    assert all(canary.encode() in file.read_bytes() for file in (run.folder / "released").iterdir())
+    assert all((run.folder / "released/work" / layer / canary).exists() for layer in ("project", "home"))
+    assert canary not in (run.folder / "released/progress").read_text()
     assert {row["sink"] for row in run.audit("intent")} >= {"workspace", "home"}
 
 
@@ -287,28 +218,19 @@ def test_payload_and_names_are_only_in_released(project):
     ('names.contains("Makefile")', "touch src/Makefile"),
     ('deleted.contains("README")', "rm README"),
     ("count > 1", "touch a b"),
+    ('extensions.contains("sql")', "git switch -qc side; touch x.sql; git add .; git commit -qm x; git switch -q main"),
+    ('deleted.contains("README")', "git rm -q README; git commit -qm gone; git revert --no-edit HEAD >/dev/null"),
 ])
 def test_cedar_judges_the_changed_paths(project, condition, script):
-    project.write({"src/db/schema.sql": "", "README": ""}).site.policy(f"""
+    project.write({"src/db/schema.sql": "", "README": ""}).commit().site.policy(f"""
         permit (principal, action, resource);
         forbid (principal, action, resource)
         when {{ context has arguments && context.arguments has paths && context.arguments.{condition} }};
     """)
     run = project.run(script, code=4)
-    assert [(row["sink"], row["reason"]) for row in run.audit("denial")] == [("workspace", "policy")]
+    assert {(row["sink"], row["reason"]) for row in run.audit("denial")} == {("workspace", "policy")}
     assert "not released" in project.site.cordon("diff", "last").stderr
     assert project.changed(project.run("echo more >README")) == {"README"}
-
-
-def test_check_points_out_likely_secrets(project):
-    site = project.site
-    project.write({".env": "", ".env.example": "", "deploy/id_rsa": "", "node_modules/x/test.pem": "",
-                   ".git/config": '[remote "origin"]\n\turl = https://me:token@example.invalid/x\n'})
-    shown = site.cordon("check", site.save()).stdout
-    assert "can read .git/config, .env, deploy/id_rsa, which" in shown
-    site.config["workspace"]["exclude"] = [".env", "deploy/", "/.git/config"]
-    assert "may hold secrets" not in site.cordon("check", site.save()).stdout
-    assert project.run("find . -type f | sort").stdout == "./.env.example\n./node_modules/x/test.pem\n"
 
 
 @pytest.mark.parametrize("keys, words", [

@@ -1,0 +1,47 @@
+"""What looks like a secret is hidden unless the operator asks for it."""
+import signal
+
+from harness.workspace import PAUSE, paused
+
+CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----\n"
+HIDDEN = [".env", ".env.local", "a/b/c/d/prod.env", "deploy/id_rsa", "build/tls.pem", "vendor/x/.npmrc"]
+
+
+def test_secrets_are_hidden_at_any_depth_and_named(every_project):
+    project, canary = every_project, every_project.site.canary
+    shown = {".env.example": "", "tests/fixtures/server.key": "", ".npmrc": "fund=false\n", "ca.pem": CERTIFICATE}
+    project.write({**shown, ".gitignore": "build/\nnode_modules/\n", "config/secrets.yml": "", "tests/.env": ""}).commit()
+    project.write({**dict.fromkeys([*HIDDEN, "tests/.env"], canary), "node_modules/x/test.key": ""})
+    script = f"grep -rl {canary} . || true; git status --short; git commit -qam x --allow-empty; git show --format= --stat\n"
+    run = project.run(script + "find . -name .git -prune -o -type f -printf '%P\\n'")
+    assert set(run.stdout.split()) == {*shown, ".gitignore", "node_modules/x/test.key"}
+    assert all(name in run.stderr for name in [*HIDDEN, "config/secrets.yml", "tests/.env"]), run.stderr
+    assert canary.encode() not in project.stored()
+
+
+def test_include_shows_one_and_without_the_control_all_are_read(project):
+    canary = project.site.canary
+    project.write(dict.fromkeys(HIDDEN, canary))
+    script = f"grep -rl {canary} . | sort"
+    assert len(project.run(script, mutate=["workspace_secrets"]).stdout.split()) == len(HIDDEN)
+    project.site.config["workspace"].update(include=["/.env", "id_rsa"], exclude=["deploy/"])
+    assert project.run(script, "--include", "*.pem").stdout == "./.env\n./build/tls.pem\n"
+    assert ".env.local" in project.site.cordon("check", project.site.save()).stdout
+
+
+def test_the_agent_cannot_overwrite_or_remove_a_hidden_secret(project):
+    project.write({".env": "precious", "dir/.env": "precious", "dir/file": ""})
+    run = project.run("echo mine >.env; rm -r dir")
+    assert "ignored: .env" in project.apply(run).stderr
+    assert ".env: you and the agent each have" in project.apply(run, "--", ".env", code=1).stderr
+    assert project.read(".env") == project.read("dir/.env") == "precious"
+    assert project.run("cat .env", "--resume", "last").stdout == "mine\n"
+
+
+def test_a_secret_that_is_made_or_replaced_during_the_run_stays_hidden(either_project):
+    project = either_project.write({"deploy.key": "old"})
+    run = project.start(f"{PAUSE}; cat .env .env.local deploy.key 2>/dev/null || true")
+    waiting = paused(run)
+    project.shell("echo new | tee .env .env.local >next; mv next deploy.key")
+    waiting.send(signal.SIGUSR1)
+    assert run.wait().code == 0 and run.stdout == ""
