@@ -90,6 +90,7 @@ std::vector<const SinkPlan*> Plan::sinks() const {
     for (const std::optional<SinkPlan>* sink : {&result, &stderr_sink, &terminal, &workspace, &home}) {
         if (*sink) all.push_back(&**sink);
     }
+    if (ports) all.push_back(&ports->sink);
     return all;
 }
 

@@ -93,6 +93,8 @@ enum class Approval : std::uint8_t { never, if_untrusted, always };
 struct SinkPlan {
     std::string alias, name;
     LabelSet ceiling = 0;
+    // What a person may release to it, one request at a time. Nothing, unless above_ceiling = "ask".
+    LabelSet asked_ceiling = 0;
     LabelSet label = 0;  // What its responses add.
     // Tools, models and HTTP sinks are callable: they answer, and the live gate governs them.
     bool callable = false;
@@ -108,8 +110,8 @@ struct SinkPlan {
     [[nodiscard]] bool counted() const { return callable || alias == "result"; }
 
     void fields(auto& visit) {
-        visit(alias, name, ceiling, label, callable, trusted, approval, sums, addresses, timeout,
-              compliance_domain, requires_baa);
+        visit(alias, name, ceiling, asked_ceiling, label, callable, trusted, approval, sums, addresses,
+              timeout, compliance_domain, requires_baa);
     }
 };
 
@@ -137,6 +139,14 @@ struct HttpSink {
     std::vector<std::string> pass_headers;  // In lower case.
 
     void fields(auto& visit) { visit(sink, endpoint, allow, pass_headers); }
+};
+
+// The sandbox's own servers, as the operator's browser sees them.
+struct Ports {
+    SinkPlan sink;
+    std::vector<std::uint16_t> forward;
+
+    void fields(auto& visit) { visit(sink, forward); }
 };
 
 struct Approvals {
@@ -194,6 +204,7 @@ struct Plan {
     std::optional<SinkPlan> result, stderr_sink, terminal, workspace, home;
     // What one file of those two sinks' journals may hold. 0 if the agent's layers are on disk themselves.
     std::uint64_t journal_limit = 0;
+    std::optional<Ports> ports;
     std::optional<Approvals> approvals;
     std::optional<Transcript> transcript;
     std::optional<std::vector<std::string>> policy_files;
@@ -206,8 +217,8 @@ struct Plan {
     void fields(auto& visit) {
         visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
               resumed_labels, untrusted_sources, servers, tools, models, http, result, stderr_sink, terminal,
-              workspace, home, journal_limit, approvals, transcript, policy_files, parameters, workflow_id,
-              telemetry, account, baseline);
+              workspace, home, journal_limit, ports, approvals, transcript, policy_files, parameters,
+              workflow_id, telemetry, account, baseline);
     }
 
     // "confidential,pii", in the order of `labels`.

@@ -6,7 +6,6 @@
 #include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {
-namespace {
 
 json::Value describe_call(const Guard& guard, const Call& call) {
     const Request& request = call.request();
@@ -30,9 +29,13 @@ json::Value describe_call(const Guard& guard, const Call& call) {
     return entry;
 }
 
-}  // namespace
-
 std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
+    if (needs_release()) {
+        const LabelSet excess = (guard_.labels.held() | request_.labels) & ~plan_.ceiling;
+        return fmt::format("above the ceiling: the run holds {}, which {} may not be sent{}",
+                           guard_.plan.names(excess), plan_.alias,
+                           verdict == Verdict::ask ? "; and rule " + rule_ : "");
+    }
     if (approved_ || MUTATED(approval)) return std::nullopt;
     if (verdict == Verdict::ask && !sink_->postpone_approval()) return "rule " + rule_;
     if (plan_.approval == Approval::always) return "approval = \"always\"";
@@ -48,12 +51,15 @@ void Call::ask(std::string why) {
     const std::string frozen = request_.digest();
     const bool recorded = record({.kind = audit::Kind::approval,
                                   .decision = audit::Decision::wait,
+                                  .reason = mark(),
                                   .bytes = request_.size(),
                                   .digest = frozen,
                                   .detail = why});
     if (!recorded) return deny({Reason::audit_failed});
     if (!enter(CallEvent::ask)) return;
     why_asked_ = std::move(why);
+    approved_ = false;
+    released_ = (guard_.labels.held() | request_.labels) & ~plan_.ceiling;
     if (time_allowed_) time_allowed_ = std::max(due_ - now(), Millis(1));
     start_clock(MUTATED(approval_timeout) ? guard_.plan.limits.duration : guard_.plan.approvals->timeout);
     guard_.count_waiting();
@@ -64,6 +70,7 @@ bool Call::decide(bool approved, uid_t approver) {
     const std::string who = "uid " + std::to_string(approver);
     const bool recorded = record({.kind = audit::Kind::approval,
                                   .decision = approved ? audit::Decision::allow : audit::Decision::deny,
+                                  .reason = released_ != 0 ? mark() : "",
                                   .detail = who});
     if (!approved || !recorded) {
         deny({approved ? Reason::audit_failed : Reason::approval_denied});

@@ -5,7 +5,10 @@
 
 namespace cordon::gatewayd {
 
-// A list, oldest first. Each entry's `arguments` is the frozen request itself, never a summary of it.
+// Its `arguments` is the frozen request itself, never a summary of it.
+[[nodiscard]] json::Value describe_call(const Guard& guard, const Call& call);
+
+// A list of those, oldest first.
 [[nodiscard]] json::Value describe_waiting(const Guard& guard);
 
 // Only their numbers, for a reader that must not meet payload.

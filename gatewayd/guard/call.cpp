@@ -35,10 +35,13 @@ void Call::start_clock(Millis duration) {
 
 // Runs from the top after every wait, so a call is judged by the labels and rules of its dispatch.
 void Call::judge() {
+    if (guard_.paused_ && plan_.callable) return pause();
     const auto closed = sink_->closed();
     if (closed && !info(closed->reason).failure) return deny(*closed);
     const auto verdict = check_request(request_);
     if (!verdict) return deny(verdict.error());
+    // A listing would tell the server of the call, so the person comes first.
+    if (needs_release()) return ask(why_to_ask(*verdict).value());
     // Whether a sink is down, and the listing that a call would cause, are only for a call that is allowed.
     if (closed) return deny(*closed);
     if (!sink_->ready() && enter(CallEvent::prepare)) {
@@ -51,9 +54,28 @@ void Call::judge() {
     dispatch();
 }
 
+void Call::pause() {
+    paused_ = enter(CallEvent::prepare);
+    if (time_allowed_) time_allowed_ = std::max(due_ - now(), Millis(1));
+    clock_.stop();
+}
+
+void Call::resume() {
+    if (std::exchange(paused_, false) && enter(CallEvent::prepared)) start();
+}
+
 std::optional<Refusal> Call::check_gate_and_ceiling() const {
     if (!guard_.gate.allows(plan_.alias)) return Refusal{Reason::revoked};
     return guard_.check_ceiling(plan_, guard_.labels.held() | request_.labels);
+}
+
+bool Call::is_above_ceiling() const {
+    return plan_.asked_ceiling != 0 && !admits(plan_.ceiling, guard_.labels.held() | request_.labels);
+}
+
+bool Call::needs_release() const {
+    const LabelSet admitted = plan_.ceiling | (approved_ ? released_ : 0);
+    return is_above_ceiling() && !admits(admitted, guard_.labels.held() | request_.labels);
 }
 
 std::expected<Verdict, Refusal> Call::check_request(const Request& request) {
@@ -85,6 +107,7 @@ void Call::dispatch() {
     const std::string detail = sink_->detail();
     const bool recorded = record({.kind = audit::Kind::intent,
                                   .decision = audit::Decision::allow,
+                                  .reason = mark(),
                                   .bytes = request_.size(),
                                   .digest = sent,
                                   .detail = detail});
@@ -133,6 +156,8 @@ bool Call::extend(std::string_view piece) {
     const auto verdict = check_request({.body = std::string(piece)});
     if (!verdict) {
         fail(verdict.error().reason);
+    } else if (is_above_ceiling()) {
+        fail(Reason::sink_ceiling);
     } else if (why_to_ask(*verdict)) {
         fail(Reason::approval_denied);
     } else if (transcribe("request", piece)) {
@@ -148,6 +173,9 @@ bool Call::record(audit::Row row) {
     row.sink = plan_.alias;
     row.rule = rule_;
     row.labels = labels;
+    // A target with labels of its own may hold more than the agent has seen.
+    if (row.decision == audit::Decision::deny && row.kind != audit::Kind::approval)
+        guard_.board.note_denial(row, request_.labels == 0 ? std::string_view(request_.target) : "");
     return guard_.log.append(row);
 }
 

@@ -43,6 +43,8 @@ public:
     [[nodiscard]] bool decide(bool approved, uid_t approver);
     // Denies a waiting call that a revision or a new label has closed, so that nobody is asked in vain.
     void reconsider();
+    // Goes on, if a pause of the run has held it.
+    void resume();
 
     [[nodiscard]] CallState state() const { return state_; }
     [[nodiscard]] bool is_out() const {
@@ -62,9 +64,15 @@ private:
 
     [[nodiscard]] bool enter(CallEvent event);
     void judge();
+    void pause();
     [[nodiscard]] std::optional<Refusal> check_gate_and_ceiling() const;
     // Cedar's verdict, unless that or an earlier check denies.
     [[nodiscard]] std::expected<Verdict, Refusal> check_request(const Request& request);
+    [[nodiscard]] bool is_above_ceiling() const;
+    // Whether it is above its ceiling by a label that no person has been shown and has released.
+    [[nodiscard]] bool needs_release() const;
+    // The word by which the rows of such a call are found.
+    [[nodiscard]] std::string_view mark() const { return is_above_ceiling() ? "above_ceiling" : ""; }
     // Nothing if nobody need be asked, or somebody has approved.
     [[nodiscard]] std::optional<std::string> why_to_ask(Verdict verdict) const;
     void ask(std::string why);
@@ -101,6 +109,8 @@ private:
     Question question_;
     std::string rule_, why_asked_;
     bool approved_ = false;
+    LabelSet released_ = 0;  // The labels that the approver was told are above the ceiling.
+    bool paused_ = false;
     bool wants_piece_ = false;
     bool transcribed_ = false;
 

@@ -8,7 +8,7 @@ namespace cordon::gatewayd {
 
 enum class CallState : std::uint8_t {
     judging,     // The checks run. The sink has seen nothing.
-    preparing,   // Waits for the catalog, and is then judged again.
+    preparing,   // Waits for the catalog or for the end of a pause, and is then judged again.
     waiting,     // Waits for an approver, and is then judged again.
     dispatched,  // Its intent is in the audit.
     streaming,   // A part of its response has been released.

@@ -26,18 +26,21 @@ std::shared_ptr<Call> Guard::open(std::unique_ptr<Sink> sink, Request request, C
 
 void Guard::deny(const Refusal& why) {
     const std::string held = plan.names(labels.held());
-    std::ignore = log.append({.kind = audit::Kind::denial,
-                              .call = next_number(),
-                              .decision = audit::Decision::deny,
-                              .reason = info(why.reason).word,
-                              .labels = held,
-                              .detail = why.note});
+    const audit::Row row{.kind = audit::Kind::denial,
+                         .call = next_number(),
+                         .decision = audit::Decision::deny,
+                         .reason = info(why.reason).word,
+                         .labels = held,
+                         .detail = why.note};
+    std::ignore = log.append(row);
+    board.note_denial(row);
     log.count(audit::Counted::denied);
 }
 
 void Guard::note_refusal(std::string_view word) {
-    std::ignore =
-        log.append({.kind = audit::Kind::refusal, .decision = audit::Decision::deny, .reason = word});
+    const audit::Row row{.kind = audit::Kind::refusal, .decision = audit::Decision::deny, .reason = word};
+    std::ignore = log.append(row);
+    board.note_denial(row);
     log.count(audit::Counted::denied);
 }
 
@@ -46,8 +49,10 @@ bool Guard::hear_from(const SinkPlan& sink) {
     return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
 }
 
+// What passes only by `asked_ceiling` must then wait for a person: see Call::needs_release.
 std::optional<Refusal> Guard::check_ceiling(const SinkPlan& sink, LabelSet held) const {
-    if (!admits(sink.ceiling, held) && !MUTATED(sink_ceiling)) return Refusal{Reason::sink_ceiling};
+    if (!admits(sink.ceiling, held) && !admits(sink.asked_ceiling, held) && !MUTATED(sink_ceiling))
+        return Refusal{Reason::sink_ceiling, sink.asked_ceiling != 0 ? "baseline" : ""};
     // With the sink's own label, or the call would be made and its response could not be kept.
     if (!transcript.admits(held | sink.label)) return Refusal{Reason::sink_ceiling, "transcript"};
     return std::nullopt;
@@ -140,6 +145,13 @@ void Guard::wake_revisions() {
         drains_.pop_front();
         done();
     }
+}
+
+void Guard::set_paused(bool paused) {
+    paused_ = paused;
+    if (paused) return;
+    // A copy, since a call that goes on may end.
+    for (const auto& call : std::vector(calls_.begin(), calls_.end())) call->resume();
 }
 
 void Guard::close(Ending why) {

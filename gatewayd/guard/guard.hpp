@@ -12,6 +12,7 @@
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/labels.hpp"
 #include "gatewayd/guard/live_gate.hpp"
+#include "gatewayd/guard/noticeboard.hpp"
 
 namespace cordon::gatewayd {
 
@@ -47,6 +48,9 @@ public:
     // Gives a fixed word if the revision is refused.
     std::optional<std::string_view> revise(const json::Value& request, std::function<void()> drained);
 
+    // While the operator has paused the run, no call goes to a tool, a model or an HTTP sink.
+    void set_paused(bool paused);
+
     // Ends the calls that are open, then writes the last row. Everything is denied from then on.
     void close(Ending why);
 
@@ -56,6 +60,8 @@ public:
     LiveGate gate;
     Labels labels;
     audit::TranscriptWriter transcript{plan, log};
+    Noticeboard board;
+    uid_t operator_uid = 0;
     // Calls that were dispatched and then given up. Their sinks may still be at work.
     std::int64_t abandoned = 0;
 
@@ -84,6 +90,7 @@ private:
     std::list<std::shared_ptr<Call>> calls_;
     std::map<const SinkPlan*, History> histories_;
     std::list<Drain> drains_;
+    bool paused_ = false;
     std::int64_t last_number_ = 0;
     std::size_t waiting_count_ = 0;
     Millis counted_at_{}, waited_{};  // `waited_` is for how long, until then, at least one call waited.

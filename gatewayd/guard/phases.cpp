@@ -38,6 +38,7 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
       farewell_([this] { exit_when_idle(); }),
       servers_running_(
           std::ranges::count_if(plan.servers, [](const Server& each) { return !each.endpoint; })) {
+    guard_.operator_uid = operator_uid;
     log.on_failure = [this] { defer([this] { end(Ending::audit_failed); }); };
     if (!plan.telemetry || plan.rehearsal) return;
     telemetry_.emplace(http, *plan.telemetry, log);

@@ -48,6 +48,8 @@ Event describe_ending(const StoredRow& row) {
 Event describe(const StoredRow& row) {
     const std::string_view kind = row.kind();
     const std::string_view decision = row.text(Column::decision);
+    if (kind == "intent" && row.text(Column::reason) == "above_ceiling")
+        return {"mark", "Released", "", "A person let this one request past the sink's ceiling."};
     if (kind == "intent") return {"", "Sent", "", "The call passed every check."};
     if (kind == "stream") return {"", "Streaming", "", "The response began."};
     if (kind == "outcome" && decision == "allow") return {"good", "Done", "", "The call ended well."};
@@ -117,7 +119,8 @@ void Timeline::add(const StoredRow& row) {
     note_labels(row);
     Event event = describe(row);
     event.sink = row.text(Column::sink);
-    const bool rare = written_ < rare_events && (seen_.insert(event).second || row.kind() == "approval");
+    const bool rare = written_ < rare_events && (seen_.insert(event).second || row.kind() == "approval" ||
+                                                 row.text(Column::reason) == "above_ceiling");
     if (written_ < plain_events || rare || row.kind() == "end" || row.kind() == "untrusted")
         return write(row, event);
 

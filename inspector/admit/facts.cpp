@@ -223,6 +223,10 @@ private:
             if (server.unmeasured)
                 weaker(table + ".unmeasured = true", "Nothing shows which program the server was.");
         }
+        for (const SinkPlan* sink : plan_.sinks()) {
+            if (sink->asked_ceiling != 0)
+                weaker(sink->alias + " asks above its ceiling", "A person can release one request past it.");
+        }
         constexpr std::string_view believed = "Its responses are taken to hold no stranger's instructions.";
         for (const Tool& tool : plan_.tools) {
             if (tool.sink.trusted) weaker("tools." + tool.sink.alias + ".trusted = true", believed);

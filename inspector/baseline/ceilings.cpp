@@ -15,6 +15,7 @@ struct Exit {
     std::string what;  // "models.main.url (cordon.toml:12)"
     std::optional<Place> place;
     LabelSet labels = 0;
+    std::string table;  // "models.main"
 };
 
 class Exits {
@@ -54,8 +55,8 @@ private:
     void add(const char* section, const std::string& name, const char* key, std::optional<Place> place,
              LabelSet labels) {
         const std::string origin = config_.document.value().table(section).table(name).origin(key);
-        exits_.push_back(
-            {fmt::format("{}.{}.{} ({})", section, name, key, origin), std::move(place), labels});
+        exits_.push_back({fmt::format("{}.{}.{} ({})", section, name, key, origin), std::move(place), labels,
+                          fmt::format("{}.{}", section, name)});
     }
 
     // A proxy reads plain HTTP, and with a `ca_file` of the configuration's choosing it reads TLS too.
@@ -137,6 +138,22 @@ void check_ceilings(const Baseline& baseline, const Config& config) {
                                   exit.what, labels));
         }
     }
+}
+
+void limit_releases(const Baseline& baseline, Config& config) {
+    Exits exits(baseline, config);
+    const std::vector<Exit> all = exits.all();
+    const auto limit = [&](SinkPlan& sink, const std::string& table) {
+        if (sink.asked_ceiling == 0) return;
+        for (const Exit& exit : all) {
+            if (exit.table != table) continue;
+            for (const Destination* entry : entries_for(baseline.destinations, exit.place))
+                sink.asked_ceiling &= exits.ceiling_of(entry);
+        }
+    };
+    Plan& plan = config.plan;
+    for (Tool& tool : plan.tools) limit(tool.sink, "servers." + plan.servers[tool.server].name);
+    for (HttpSink& each : plan.http) limit(each.sink, "http." + each.sink.alias);
 }
 
 }  // namespace cordon::inspector

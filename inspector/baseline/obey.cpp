@@ -85,6 +85,7 @@ void obey_baseline(Config& config) {
     check_ranks(*baseline, config);
     apply_min_label(*baseline, config);
     check_ceilings(*baseline, config);
+    limit_releases(*baseline, config);
     apply_exclusions(*baseline, config);
     apply_oversight(*baseline, config.plan);
     config.baseline = std::make_shared<const Baseline>(std::move(*baseline));

@@ -123,7 +123,7 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
     if (alias == "result" || alias == "stderr") parent.fail(alias, "this alias is reserved; choose another");
     const Table table = parent.table(alias);
     own_keys.insert(own_keys.end(), {"ceiling", "label", "compliance_domain", "requires_baa", "approval"});
-    if (answers == Answers::from_own_data) own_keys.emplace_back("addresses");
+    if (answers == Answers::from_own_data) own_keys.insert(own_keys.end(), {"addresses", "above_ceiling"});
     table.only(own_keys);
     SinkPlan sink = read_sink(table, alias, plan);
     sink.callable = true;
@@ -134,8 +134,9 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
     sink.compliance_domain = table.text("compliance_domain", sink.compliance_domain);
     sink.requires_baa = table.flag("requires_baa");
     sink.approval = static_cast<Approval>(table.choice("approval", {"never", "if-untrusted", "always"}));
-    if (sink.approval != Approval::never && !plan.approvals) {
-        table.fail("approval",
+    if (table.choice("above_ceiling", {"deny", "ask"}) == 1) sink.asked_ceiling = ~LabelSet{0};
+    if ((sink.approval != Approval::never || sink.asked_ceiling != 0) && !plan.approvals) {
+        table.fail(sink.approval != Approval::never ? "approval" : "above_ceiling",
                    "nobody can be asked; add [approvals] with the ceiling of what the approver may see");
     }
     sink.trusted = table.flag("trusted");

@@ -10,6 +10,7 @@
 #include "common/sys/confine.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "common/text/waiting_call.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -20,49 +21,10 @@ constexpr std::array viewer_rules{
 };
 
 constexpr std::size_t max_answer = std::size_t{2} << 30;
-// The list, a call, and this many levels of its arguments get a line for each value.
-constexpr int levels_shown = 2 + 4;
+constexpr int levels_shown = 2 + argument_levels_shown;  // The list and a call come first.
 
-// Strings stay in JSON's quotes, so a newline in one cannot start a line that looks like ours.
-void indent_to(std::string& out, const json::Value& value, const std::string& margin) {
-    const std::string inner = margin + "  ";
-    if (!value.object().empty()) {
-        for (const json::Member& member : value.object()) {
-            out += &member == value.object().data() ? "{\n" : ",\n";
-            out += inner + json::dump(member.key) + ": ";
-            indent_to(out, member.value, inner);
-        }
-        out += '\n' + margin + '}';
-    } else if (!value.array().empty()) {
-        for (const json::Value& item : value.array()) {
-            out += &item == value.array().data() ? "[\n" : ",\n";
-            out += inner;
-            indent_to(out, item, inner);
-        }
-        out += '\n' + margin + ']';
-    } else {
-        json::dump_to(out, value);
-    }
-}
-
-std::string call_as_text(const json::Value& call) {
-    std::string text =
-        fmt::format("\nrun {}, call {}, to {}\n  asked because: {}\n  labels: {}\n  denied in: {} s\n",
-                    call["run"].string(), call["call"].digits(), call["sink"].string(),
-                    call["reason"].string(), call["labels"].string(), call["seconds_left"].digits());
-    text += fmt::format("  account: {}\n", json::dump(call["account"]));
-    std::string sources;
-    for (const json::Value& source : call["untrusted_by"].array())
-        sources.append(sources.empty() ? "" : ", ").append(source.string());
-    if (!sources.empty()) text += fmt::format("  untrusted by: {}\n", sources);
-    for (const auto& [name, value] : call["params"].object())
-        text += fmt::format("  parameter {}: {}\n", name, json::dump(value));
-    for (const char* part : {"target", "headers", "arguments"}) {
-        if (call.find(part) == nullptr) continue;
-        text += fmt::format("  {}: ", part);
-        indent_to(text, call[part], "  ");
-        text += '\n';
-    }
+std::string call_for_scrolling(const json::Value& call) {
+    std::string text = '\n' + call_as_text(call);
     // The agent chooses how long its request is, and so what scrolls away. What matters is said again.
     constexpr std::ptrdiff_t small_screen = 20;
     const std::ptrdiff_t rows = std::ranges::count(text, '\n') + std::ssize(text) / 80;
@@ -89,7 +51,7 @@ bool print_waiting(const Confined& /*proof*/, std::span<const Fd> sockets, const
     if (how.only_call && calls.empty()) return false;
     if (how.json) return write_all(STDOUT_FILENO, visible(json::dump(calls)) + '\n');
     std::string text = calls.empty() ? "No call waits.\n" : "";
-    for (const json::Value& call : calls) text += call_as_text(call);
+    for (const json::Value& call : calls) text += call_for_scrolling(call);
     return write_all(STDOUT_FILENO, visible(text));
 }
 

@@ -49,7 +49,10 @@ public:
             return Tool{{.alias = name, .name = name, .ceiling = ceiling, .label = label, .callable = true}};
         };
         plan_.tools = {tool("mail", public_label, public_label), tool("crm", public_label | pii, pii),
-                       tool("web", public_label, public_label), tool("refund", public_label, public_label)};
+                       tool("web", public_label, public_label), tool("refund", public_label, public_label),
+                       tool("post", public_label, public_label)};
+        plan_.tools[4].sink.asked_ceiling = ~LabelSet{0};
+        plan_.tools[4].sink.approval = Approval::always;
         plan_.tools[0].sink.addresses = {"to", "message.to.email"};
         plan_.tools[3].sink.approval = Approval::if_untrusted;
         policy_.emplace(plan_);
@@ -119,6 +122,18 @@ TEST_CASE("an approver is told every untrusted source and the parameters") {
     CHECK(desk.guard->waiting().at(0)->decide(true, 0));
     CHECK(desk.told == "allowed");
     CHECK(desk.guard->log.tally().approval_ms < Approvals().timeout.count());
+}
+
+TEST_CASE("an approval passes a ceiling only if the approver was told so") {
+    Desk desk("");
+    CHECK(desk.call("post", R"({"n":1})") == "waiting");
+    CHECK(desk.call("crm") == "allowed");
+    CHECK(desk.guard->waiting().at(0)->decide(true, 0));
+    CHECK(desk.seen.size() == 1);
+    CHECK(desk.guard->waiting().at(0)->why_asked().starts_with("above the ceiling: the run holds pii"));
+    CHECK(desk.guard->waiting().at(0)->decide(true, 0));
+    CHECK(desk.seen.back() == R"({"n":1})");
+    CHECK(desk.call("post", R"({"n":1})") == "waiting");
 }
 
 TEST_CASE("a rule on addresses holds every recipient, however it is written") {
