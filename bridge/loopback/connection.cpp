@@ -156,14 +156,18 @@ void Connection::route_mcp(const Request& request) {
     McpAnswer answer = answer_mcp(request, gateway_.terms());
     if (answer.refusal) gateway_.audit(*answer.refusal);
     if (answer.part) {
+        const bool wraps = !answer.modern && answer.part == wire::CatalogPart::tools;
         call(wire::Kind::catalog, std::to_underlying(*answer.part), {},
-             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view part) {
-                 respond(200, opening, part, "}}");
+             [this, opening = std::move(answer.body), wraps](const wire::Header&, std::string_view part) {
+                 respond(200, opening, wraps ? shared_.wrapping.listing(part) : std::string(part), "}}");
                  advance();
              });
     } else if (answer.tool) {
         call(wire::Kind::mcp_call, *answer.tool, answer.arguments,
-             [this, opening = std::move(answer.body)](const wire::Header&, std::string_view result) {
+             [this, opening = std::move(answer.body), name = answer.name, modern = answer.modern](
+                 const wire::Header&, std::string_view result) {
+                 const auto wrapped = modern ? std::nullopt : shared_.wrapping.result(name, result);
+                 if (wrapped) result = *wrapped;
                  respond(200, opening, result.substr(1), "}");
                  advance();
              });

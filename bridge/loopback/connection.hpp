@@ -10,6 +10,7 @@
 #include "bridge/loopback/budget.hpp"
 #include "bridge/loopback/channel.hpp"
 #include "bridge/loopback/doors.hpp"
+#include "bridge/loopback/mcp_wrapping.hpp"
 #include "bridge/loopback/request.hpp"
 
 namespace cordon::bridge {
@@ -20,6 +21,7 @@ struct Shared {
     Budget room;  // For large requests. One that finds none stays unread, in the agent's own socket.
     Budget turns, sink_turns;  // For calls. One to an HTTP sink needs the second, and then the first.
     std::size_t connections = 0;
+    Wrapping wrapping;
 };
 
 class Connection {

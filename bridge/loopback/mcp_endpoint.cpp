@@ -94,6 +94,7 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
     const std::string_view method = message["method"].string();
     McpAnswer answer{.body = R"({"jsonrpc":"2.0","id":)" + json::dump(id) + R"(,"result":{)"};
     std::string& body = answer.body;
+    answer.modern = modern;
     if (modern) body += R"("resultType":"complete",)";
 
     if (method == "tools/call") {
@@ -109,6 +110,7 @@ McpAnswer serve(const Value& message, bool modern, const Terms& terms) {
             return turn_away(413, id, mcp::invalid_params, "The arguments are too large", Refusal::too_large);
         }
         answer.tool = tool->second;
+        answer.name = tool->first;
         answer.arguments = arguments.is_null() ? "{}" : arguments.folded();
         return answer;
     }

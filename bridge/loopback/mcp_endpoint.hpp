@@ -13,7 +13,8 @@ struct McpAnswer {
     std::optional<wire::Refusal> refusal;
     // A tool call. Only the arguments go on: `_meta` and every header stay behind.
     std::optional<std::uint16_t> tool;
-    std::string arguments;
+    std::string name, arguments;
+    bool modern = false;
     std::optional<wire::CatalogPart>
         part;  // That part of the catalog, and two closing braces, follow `body`.
 };

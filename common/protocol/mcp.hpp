@@ -20,6 +20,9 @@ inline constexpr std::string_view version_key = "io.modelcontextprotocol/protoco
 inline constexpr std::string_view capabilities_key = "io.modelcontextprotocol/clientCapabilities";
 inline constexpr std::string_view client_key = "io.modelcontextprotocol/clientInfo";
 
+// Providers allow a tool's name 64 characters, and agents put as much as "mcp__cordon__" before an alias.
+inline constexpr std::size_t max_portable_alias = 51;
+
 enum ErrorCode : int {
     parse_error = -32700,
     invalid_request = -32600,

@@ -45,6 +45,8 @@ json::Value pinned_part(const json::Value& listed) {
     for (const char* key : {"name", "title", "description", "inputSchema", "outputSchema", "annotations"}) {
         if (!listed[key].is_null()) part.set(key, listed[key]);
     }
+    // Clients obey it: it can demand a person's approval for every call.
+    if (!listed["_meta"].object().empty()) part.set("_meta", listed["_meta"]);
     return part;
 }
 

@@ -5,7 +5,7 @@
 
 namespace cordon::mcp {
 
-// The members that can steer a model. The digest covers them, and the agent sees no others.
+// The members that can steer a model or its client. The digest covers them, and the agent sees no others.
 [[nodiscard]] json::Value pinned_part(const json::Value& listed);
 // Keys are sorted for this alone: a model fills a schema's properties in the order that it is shown.
 [[nodiscard]] std::string digest_of(const json::Value& pinned);

@@ -1,6 +1,7 @@
 // The pins, and what a rehearsal found.
 #include <algorithm>
 
+#include "common/protocol/mcp.hpp"
 #include "inspector/config/interpreter.hpp"
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/tools/check/checks.hpp"
@@ -84,6 +85,10 @@ void check_servers(const Config& config, const Rehearsal& found, Checklist& list
         const std::string name = "tool " + tool.sink.alias;
         if (const std::string fault = tool_fault(plan, found, i); !fault.empty()) {
             list.fail(name, {Ending::refused, fault});
+        } else if (tool.sink.alias.size() > mcp::max_portable_alias) {
+            list.warn(name,
+                      "with an agent's prefix, this alias is longer than the 64 characters that providers "
+                      "allow; shorten it to 51, and keep the server's own in `name`");
         } else {
             list.pass(name, tool.definition.empty() ? "listed; `cordon pin` would pin its definition"
                                                     : "listed as pinned");

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "common/protocol/mcp.hpp"
+#include "common/text/sha256.hpp"
 #include "inspector/admit/rehearse.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
@@ -183,6 +185,15 @@ bool is_switched_off(const Table& server, const std::string& tool) {
     return lists("exclude_tools") || (server.has("include_tools") && !lists("include_tools"));
 }
 
+// A long name keeps its start, and ends in a digest, so that two which differ only at the end stay apart.
+std::string fresh_alias(const std::string& wish, std::vector<std::string>& taken) {
+    std::string alias = fresh_name(wish, taken);
+    if (alias.size() <= mcp::max_portable_alias) return alias;
+    constexpr std::size_t digits = 6, room_for_a_number = 5;
+    const std::size_t kept = mcp::max_portable_alias - 1 - digits - room_for_a_number;
+    return fresh_name(alias.substr(0, kept) + '_' + Sha256().add(wish).hex().substr(0, digits), taken);
+}
+
 // Adds the listed tools that have no alias, or else returns their names, by server.
 json::Value offer_tools(const Table& root, const Plan& plan, const Rehearsal& found, bool add,
                         const Ceilings& ceilings, Pinning& pinning) {
@@ -202,7 +213,7 @@ json::Value offer_tools(const Table& root, const Plan& plan, const Rehearsal& fo
         if (is_switched_off(root.table("servers").table(server), name)) continue;
         if (add) {
             const bool clash = std::ranges::count(taken, name) != 0;
-            const std::string alias = fresh_name(clash ? fmt::format("{}_{}", server, name) : name, taken);
+            const std::string alias = fresh_alias(clash ? fmt::format("{}_{}", server, name) : name, taken);
             pinning.add_tool(alias, server, listed, ceilings);
             continue;
         }
