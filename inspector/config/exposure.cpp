@@ -4,6 +4,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/config/credentials.hpp"
+#include "inspector/config/named_files.hpp"
 #include "inspector/runtime/bubblewrap/system.hpp"
 
 namespace cordon::inspector {
@@ -41,17 +42,10 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 }
 
 void check_exposure(const Config& config, const fs::path& state, const Streams& streams) {
-    std::vector<std::string> rules = config.plan.policy_files.value_or(std::vector<std::string>());
-    rules.push_back(config.file);
-    rules.push_back(config.recipient_file);
-    std::vector<fs::path> key_files{config.sign_key};
-    for (const Endpoint* endpoint : config.plan.endpoints()) {
-        rules.push_back(endpoint->ca_file);
-        for (const SecretHeader& header : endpoint->headers) key_files.emplace_back(header.value.file);
-        if (endpoint->oauth) key_files.emplace_back(endpoint->oauth->client_secret.file);
-    }
-    for (const StdioServer& server : config.stdio_servers) {
-        for (const auto& [name, value] : server.program.env) key_files.emplace_back(value.secret.file);
+    std::vector<fs::path> rules, key_files;
+    for (const NamedFile& file : named_files(config)) {
+        if (file.kind == NamedFile::Kind::rule) rules.push_back(file.path);
+        if (file.kind == NamedFile::Kind::secret) key_files.push_back(file.path);
     }
     const auto check = [&](const std::vector<Grant>& grants, std::string_view whom) {
         check_grants(grants, state, "the state folder", whom);
@@ -74,12 +68,11 @@ void check_exposure(const Config& config, const fs::path& state, const Streams& 
         check_grants(grants, streams.errors, "the run's stderr", whom);
         // Through such a server an agent could set the ceilings of its next run.
         for (const Grant& grant : grants) {
-            for (const std::string& file : rules) {
-                if (!grant.writable || file.empty() ||
-                    !is_within(fs::weakly_canonical(file, missing), grant.source))
+            for (const fs::path& file : rules) {
+                if (!grant.writable || !is_within(fs::weakly_canonical(file, missing), grant.source))
                     continue;
                 reject("{}: {} could rewrite {}; let it write to a folder of its own", grant.origin, whom,
-                       file);
+                       file.string());
             }
         }
     }

@@ -2,8 +2,6 @@
 #include <sys/mman.h>
 
 #include "bridge/gateway.hpp"
-#include "common/files/archive.hpp"
-#include "common/files/patch.hpp"
 #include "gatewayd/guard/connections.hpp"
 #include "gatewayd/guard/sinks/collection.hpp"
 #include "tests/fuzz/courier_messages.hpp"
@@ -189,51 +187,41 @@ private:
     Fd file_;
 };
 
-// Each parcel is a byte of choices and a part. Gives the part if all that its head promises was sent.
-std::optional<std::string_view> send_parcel(const Peer& collector, Choices& choices) {
-    const std::uint8_t choice = choices.byte();
-    const std::string_view content = choices.part();
-    collection::Parcel parcel{.size = content.size(), .ignored = choice & 1U, .left_out = choice & 2U};
-    if ((choice & 4) != 0) ++parcel.size;
-    if ((choice & 8) != 0) parcel.size += collection::max_size + 1;
-    collector.say({reinterpret_cast<const char*>(&parcel), sizeof parcel});
-    collector.say(content);
-    if (parcel.size == content.size()) return content;
-    collector.hang_up();
-    return std::nullopt;
-}
-
-// Only a whole, well-formed parcel is stored, byte for byte, and the run completes only if none was lost.
+// Each message is a byte for its kind, one of choices, and a part. Whatever they are, a journal stays within
+// its limit, and what is in it starts with the guard's own line.
 void check_from_collector(Choices choices) {
+    constexpr std::uint64_t limit = 4096;
     static const Plan plan{.labels = {{"public", 0}},
                            .input_label = 1,
                            .workspace = SinkPlan{"workspace", "workspace", 1},
-                           .home = SinkPlan{"home", "home", 1}};
+                           .home = SinkPlan{"home", "home", 1},
+                           .journal_limit = limit};
     static const gatewayd::Policy policy(plan);
     const Peer collector(gatewayd_slot::collector);
-    const Released changes_file(gatewayd_slot::changes);
-    const Released home_file(gatewayd_slot::home);
-    const auto changes = send_parcel(collector, choices);
-    const auto home = send_parcel(collector, choices);
-
+    const Released progress(gatewayd_slot::progress);
+    const std::array<Released, 4> journals{Released(gatewayd_slot::changes),
+                                           Released(gatewayd_slot::changes_too),
+                                           Released(gatewayd_slot::home), Released(gatewayd_slot::home_too)};
     gatewayd::Guard guard(plan, policy, shared_log());
-    std::optional<Ending> ending;
-    const gatewayd::Collection collecting(guard, [&ending](Ending how) {
-        HOLDS(!ending);
-        ending = how;
-    });
-    for (int round = 0; round < 4; ++round) turn_loop();
-    HOLDS(ending.has_value());
-
-    const bool good_changes = changes && patch::parse(*changes);
-    const bool good_home = changes && home && archive::parse(*home);
-    const auto as_stored = [](std::string_view kind, std::string_view content) {
-        return collection::first_line(kind, content.size()).append(content);
-    };
-    const bool any_changes = good_changes && !changes->empty();
-    HOLDS(changes_file.content() == (any_changes ? as_stored(collection::changes_kind, *changes) : ""));
-    HOLDS(home_file.content() == (good_home ? as_stored(collection::home_kind, *home) : ""));
-    HOLDS(ending != Ending::completed || (good_changes && good_home));
+    guard.on_unsaved = [](bool) {};
+    gatewayd::Collection collecting(guard, [](Ending) {});
+    HOLDS(collecting.begin());
+    for (int sent = 0; sent < 32 && !choices.rest.empty(); ++sent) {
+        const auto kind = static_cast<workspace::Message::Kind>(choices.byte() % 8);
+        const std::uint8_t choice = choices.byte();
+        const std::string_view body = choices.part().substr(0, limit);
+        if ((choice & 4) != 0) collecting.finish();
+        const workspace::Message message{.kind = kind, .part = choice & 3U, .size = body.size()};
+        collector.say(std::string(reinterpret_cast<const char*>(&message), sizeof message).append(body));
+        for (int round = 0; round < 2; ++round) turn_loop();
+    }
+    const workspace::Message cancel{.kind = workspace::Message::Kind::cancel};
+    collector.say({reinterpret_cast<const char*>(&cancel), sizeof cancel});
+    turn_loop();
+    for (const Released& journal : journals) {
+        const std::string text = journal.content();
+        HOLDS(text.size() <= limit && (text.empty() || text.starts_with(workspace::journal_kind)));
+    }
 }
 
 // A relay is allowed as many connections as have rows, and can add no more failures than that.
@@ -304,17 +292,10 @@ Seeds guard_channel_seeds() {
 }
 
 Seeds roles_seeds() {
-    const patch::Change removal{.path = "dir/a.txt",
-                                .before = {patch::Mode::file, std::string(40, 'a')},
-                                .encoding = patch::Encoding::hunks};
-    const std::string changes = patch::header(removal) + patch::header(patch::HunkRange{1, 1, 0, 0}) + "-x\n";
-    HOLDS(patch::parse(changes).has_value());
-    std::string home;
-    archive::append(home, {.mode = S_IFDIR | 0755, .path = "a"});
-    archive::append(home, {.mode = S_IFREG | 0644, .path = "a/b", .content = "text"});
-
-    Seeds seeds{std::string{from_collector, 0} + as_part(changes) + '\1' + home,
-                std::string{from_collector, 2} + as_part("") + '\4' + home,
+    const std::string checkpoint =
+        std::string{1, 0} + as_part("") + std::string{2, 0} + as_part("text") + std::string{3, 0, 0};
+    Seeds seeds{char{from_collector} + checkpoint + checkpoint + std::string{6, 4, 0},
+                char{from_collector} + std::string{0, 1, 0, 4, 0, 0, 5, 0, 0},
                 std::string{from_relay, 0, 0, 1, 0, 1, 2, 2, 0, 0, 4, 0, 1}, std::string{from_dialer, 0, 1}};
     for (const std::string& seed : courier_channel_seeds()) seeds.push_back(seed);
     for (const std::string& seed : guard_channel_seeds()) seeds.push_back(seed);

@@ -1,4 +1,4 @@
-"""The table of roles in docs/auditing.md, made from the source. `python3 -m harness.roles` prints it."""
+"""The table of roles in docs/auditing.md, made from the source. `python3 -m harness.roles` rewrites it."""
 import re
 
 from harness.site import ROOT
@@ -7,14 +7,14 @@ from harness.site import ROOT
 ROLES = {
     "inspector": ("inspector/*.?pp inspector/baseline "
                   "inspector/commands inspector/config inspector/state inspector/host inspector/admit "
+                  "inspector/workspace inspector/baseline "
                   "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
                   "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
                   "inspector/supervise/privileges.cpp"),
     "placer": ("inspector/supervise/output_file.?pp", "inspector/supervise/output_file.cpp"),
     "watcher": ("watcher", "watcher/main.cpp"),
     "bridge": ("bridge/*.?pp bridge/stdio bridge/loopback bridge/terminal", "bridge/main.cpp"),
-    "collector": ("bridge/collector bridge/git", "bridge/collector/main.cpp"),
-    "applier": ("bridge/applier bridge/git", "bridge/applier/main.cpp"),
+    "workspace": ("bridge/workspace", "bridge/workspace/role.cpp"),
     "guard": ("gatewayd/guard gatewayd/mcp gatewayd/model gatewayd/http", "gatewayd/guard/privileges.cpp"),
     "courier": ("gatewayd/courier", "gatewayd/courier/main.cpp"),
     "dialer": ("gatewayd/dialer", "gatewayd/dialer/main.cpp"),
@@ -24,7 +24,6 @@ ROLES = {
     "screen": ("gatewayd/screen", "gatewayd/screen/main.cpp"),
     "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),
     "viewer": ("inspector/tools/approve/viewer.?pp", "inspector/tools/approve/viewer.cpp"),
-    "diff": ("inspector/tools/apply/diff.cpp inspector/tools/apply/changes.?pp", "inspector/tools/apply/diff.cpp"),
 }
 SHARED = {"runtime_rules": "common/sys/confine.hpp", "loop_rules": "common/sys/loop.hpp"}
 
@@ -36,7 +35,9 @@ def lines(patterns):
 
 
 def calls(file):
-    return sorted(set(re.findall(r"allow\(SCMP_SYS\((\w+)\)", (ROOT / file).read_text())))
+    text = (ROOT / file).read_text()
+    listed = "".join(re.findall(r"allowed_calls =([^;]*);", text))
+    return sorted({*re.findall(r"allow\(SCMP_SYS\((\w+)\)", text), *re.findall(r"\w+", listed)})
 
 
 def rows():
@@ -49,5 +50,9 @@ def rows():
 
 
 if __name__ == "__main__":
-    for role, count, file, allowed in rows():
-        print(f"| {role} | {round(count, -2):,} | `{file}` | {' '.join(allowed)} |")
+    guide = (ROOT / "docs/auditing.md").read_text()
+    table = "".join(f"| {role} | {round(count, -2):,} | `{file}` | {' '.join(allowed)} |\n"
+                    for role, count, file, allowed in rows())
+    guide = re.sub(r"(\| May call \|\n.*\n)(\|.*\n)+", lambda found: found[1] + table, guide)
+    guide = re.sub(r"the [\d,]+ of `common/`", f"the {round(lines('common'), -2):,} of `common/`", guide)
+    (ROOT / "docs/auditing.md").write_text(guide)

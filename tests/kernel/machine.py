@@ -37,7 +37,7 @@ def lay_out(root, canary):
         (root / "usr" / name).mkdir(parents=True)
         (root / name).symlink_to(f"usr/{name}")
     programs = [*(BUILD / f"cordon-{name}" for name in FOUR),
-                *map(shutil.which, ("busybox", "bwrap", "prlimit", "setfattr", "setpriv"))]
+                *map(shutil.which, ("busybox", "bwrap", "git", "prlimit", "setfattr", "setpriv"))]
     for program in programs:
         place(program, f"usr/bin/{Path(program).name}")
     for library in with_libraries(*programs) - set(map(str, programs)):

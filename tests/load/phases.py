@@ -11,7 +11,7 @@ import time
 from harness.site import Process, wait_until
 from harness.workspace import snapshot
 from load.marks import marked, role_of
-from load.scene import FILES, PATCH, STAGING, Scene
+from load.scene import FILES, STAGING, Scene
 
 RUNNING = ["inspector", "watcher", "guard", "bridge", "courier", "dialer", "relay", "screen", "server", "collector"]
 # Who is alive in each phase. "exit" is the only one that is not held: it races with all that follows the last call.
@@ -103,7 +103,7 @@ class Fault(Scene):
         victim, collector = self.find(self.role), self.find("collector")
         if collector:
             self.hold(collector, "openat2", self.chance.randint(1, 2 * FILES))
-            self.strike(victim, lambda: self.has_stopped() and self.size_of(PATCH) == 0)
+            self.strike(victim, self.has_stopped)
             if self.role != "collector":
                 collector.send(signal.SIGCONT)
 
@@ -163,8 +163,8 @@ class Fault(Scene):
         self.outcome = "no verdict" if killed else "intact"
 
     def interrupt_apply(self):
-        """While it stages the new files, moves the old ones away or the new ones in, or clears up."""
-        call, most = self.chance.choice([("fchmod", FILES), *[("renameat", 4 * FILES)] * 2, ("unlinkat", 2 * FILES)])
+        """While it stages the new files, removes the old ones, or moves the new ones in."""
+        call, most = self.chance.choice([("fchmod", FILES), *[("renameat", 2 * FILES)] * 2, ("unlinkat", FILES)])
         if self.role == "command" and self.fault == signal.SIGSTOP:
             self.fault = self.chance.choice([signal.SIGSTOP, signal.SIGINT, signal.SIGTERM])
         if self.role == "both":
@@ -173,15 +173,16 @@ class Fault(Scene):
         code, said = self.interrupt(roles, ["apply", self.run.folder], call, self.chance.randint(1, most), "-f")
         tree = snapshot(self.project)
         if self.role != "both":
-            assert tree == self.new and not (self.project / STAGING).exists(), said
-            assert code == 0 or (self.role, self.fault) == ("command", signal.SIGKILL), said
-            self.outcome = "applied"
+            # The command takes back what a killed applier had done. Killed itself, it leaves the applier to finish.
+            taken_back = (self.role, self.fault) == ("applier", signal.SIGKILL) and self.hit
+            assert tree == (self.old if taken_back else self.new) and not (self.project / STAGING).exists(), said
+            assert (code == 0) == (not self.hit or self.fault != signal.SIGKILL), said
+            self.outcome = "taken back" if taken_back else "applied"
             return
 
-        # Nobody is left to finish, so the last check's `apply` must. Until then no file is torn, and none is lost.
-        visible = {name: file for name, file in tree.items() if not name.startswith(STAGING.encode())}
+        # Nobody is left, so the last check's `apply` must put it right. Until then no file is torn.
+        visible = {name: file for name, file in tree.items() if STAGING.encode() not in name}
         assert all(file in (self.old.get(name), self.new.get(name)) for name, file in visible.items())
-        assert visible == self.new or set(self.old.values()) <= set(tree.values())
         self.outcome = "untouched" if visible == self.old else "applied" if visible == self.new else "partly applied"
 
     @contextlib.contextmanager

@@ -12,7 +12,7 @@ from harness.workspace import snapshot
 
 FILES = 12  # Of each: edited, deleted and added.
 BLOCK, BLOCKS = b"x" * 16384, 32
-STAGING, PATCH = ".cordon-apply", "released/changes.patch"
+STAGING = ".cordon-apply"
 AGENT = CLIENT + f"""
 import json, os
 def tool(name, **arguments):

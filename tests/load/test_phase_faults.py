@@ -19,7 +19,7 @@ from harness.terminal import Pty
 from harness.workspace import snapshot
 from load.marks import mark, marked
 from load.phases import AT_WORK, CASES, OPEN_RUNS, VICTIMS, Fault
-from load.scene import BLOCK, BLOCKS, PATCH, SINK_OF_STEP, STAGING
+from load.scene import BLOCK, BLOCKS, SINK_OF_STEP, STAGING
 
 FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", "0:1000").split(":"))
 ENDING_OF_DEATH = {"inspector": "inspector_lost", "watcher": "watcher_lost", "guard": "gateway_lost",
@@ -72,7 +72,7 @@ class Trial(Fault):
             self.check_evidence(listed, shown=site.canary in (stdout or self.pty.read().decode()))
             if ending == "completed":
                 getattr(self, f"interrupt_{self.phase}", lambda: None)()
-            self.check_patch(listed)
+            self.check_no_work_is_lost()
         else:
             assert not self.steps()
         return Result(self.phase, self.role, self.fault.name, self.hit, self.outcome or ending,
@@ -91,11 +91,11 @@ class Trial(Fault):
         if self.phase == "signing" and self.hit and self.fault == signal.SIGKILL:
             assert signed == ("unsigned" if listed.get("audit_closed") else "interrupted")
 
-        stored = run.folder / PATCH
+        stored = run.folder / "released/work/project/added"
         effects = collections.Counter(SINK_OF_STEP[each["step"]] for each in self.steps())
         effects.update({"far": len(self.remote.received()), "crm": len(self.downloads()),
                         "terminal" if self.on_terminal else "result": int(shown),
-                        "workspace": int(stored.exists() and stored.stat().st_size > 0)})
+                        "workspace": int(stored.exists())})
         if listed["ending"] == "completed":  # These searches do find what they look for.
             assert effects["workspace"] and (shown or self.role == "screen")
         rows = run.audit() if effects.total() or listed.get("audit_closed") else []
@@ -107,19 +107,15 @@ class Trial(Fault):
             assert [row["decision"] for row in rows[:rows.index(intent)]
                     if row["kind"] == "approval" and row["call"] == intent["call"]] == ["wait", "allow"]
 
-    def check_patch(self, listed):
-        """It is applied whole or not at all, and a success has lost none of it."""
+    def check_no_work_is_lost(self):
+        """Whatever the ending. The agent's work is done by its first call."""
         applied = self.site.cordon("apply", self.run.folder)
         tree = snapshot(self.project)
         assert not (self.project / STAGING).exists()
-        assert applied.returncode == 0 or listed["ending"] != "completed", applied.stderr
-        if applied.returncode != 0:
-            assert tree == self.old
-        elif self.steps():
-            assert tree == self.new
-        else:  # The agent may have died at its work.
-            changed = sum(tree.get(name) != self.old.get(name) for name in {*tree, *self.old})
-            assert changed == listed["changes"]["files"]
+        if self.steps():
+            assert applied.returncode == 0 and tree == self.new, applied.stderr
+        else:  # It may have died at its work, or never begun.
+            assert all(tree.get(name) in (self.old.get(name), self.new.get(name), ("file", b"")) for name in self.new)
 
     def close(self):
         self.may_finish_download.set()
@@ -149,7 +145,7 @@ def tally(items):
     return ", ".join(f"{item} {count}" for item, count in sorted(collections.Counter(items).items()))
 
 
-def test_no_fault_in_any_role_or_phase_leaves_a_survivor_a_leak_or_half_a_patch(site):
+def test_no_fault_in_any_role_or_phase_leaves_a_survivor_or_a_leak_or_loses_work(site):
     with concurrent.futures.ProcessPoolExecutor(OPEN_RUNS, multiprocessing.get_context("fork")) as pool:
         runs = [pool.submit(one_run, site.folder, site.programs, seed) for seed in range(FIRST, FIRST + COUNT)]
     results = [run.result() for run in runs if isinstance(run.result(), Result)]
@@ -182,4 +178,4 @@ def test_a_paused_collector_is_ended_by_the_second_deadline(site):
     with every_role(site) as (run, roles):
         pause(roles["collect"])
         run.inspector.send(signal.SIGTERM)
-        assert (run.wait(90).ending, run.report["changes"]["fate"]) == ("stopped", "lost")
+        assert (run.wait(90).ending, run.report["changes"]["fate"]) == ("stopped", "checkpoint")

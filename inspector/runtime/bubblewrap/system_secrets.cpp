@@ -9,10 +9,10 @@
 #include <deque>
 
 #include "common/files/patterns.hpp"
+#include "common/files/secret_names.hpp"
 #include "common/files/tree.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
-#include "inspector/config/secret_names.hpp"
 #include "inspector/process.hpp"
 
 namespace cordon::inspector {
@@ -78,7 +78,7 @@ private:
 
     // Most PEM files here are certificates, without which no program could verify a server.
     [[nodiscard]] bool is_secret(const std::string& path, const std::string& name) const {
-        if (!secrets_.covers(name, false)) return false;
+        if (!is_secrets_name(name) && !settings_.covers(name, false)) return false;
         if (!name.ends_with(".pem")) return true;
         std::error_code unreadable;
         if (!fs::is_regular_file("/usr/" + path, unreadable)) return false;
@@ -95,7 +95,7 @@ private:
     }
 
     const Fd usr_{must(::open("/usr", O_PATH | O_DIRECTORY | O_CLOEXEC), "open /usr")};
-    const Patterns secrets_ = Patterns::parse(std::string(tool_settings).append(secret_names));
+    const Patterns settings_ = Patterns::parse(tool_settings);
     const Patterns code_ = Patterns::parse(code_folders);
     const Patterns programs_ = Patterns::parse(program_folders);
     const Patterns packages_ = Patterns::parse(package_folders);
