@@ -11,6 +11,9 @@ from harness.site import NOBODY, ROOT
 COMMANDS = ["init", "pin", "run", "check", "selftest", "ps", "stop", "reap", "policy", "audit", "audit show",
             "audit verify", "audit search", "audit html", "scope", "start", "shell", "diff", "apply", "discard",
             "pending", "approve", "deny", "watch", "try", "keygen", "prune", "kube", "suggest",
+            "logout",
+            "login",
+            "undo",
             "audit export"]
 
 
