@@ -87,11 +87,30 @@ std::vector<const SinkPlan*> Plan::sinks() const {
     for (const Tool& tool : tools) all.push_back(&tool.sink);
     for (const Model& model : models) all.push_back(&model.sink);
     for (const HttpSink& each : http) all.push_back(&each.sink);
+    for (const SinkPlan* own : own_tools()) all.push_back(own);
     for (const std::optional<SinkPlan>* sink : {&result, &stderr_sink, &terminal, &workspace, &home}) {
         if (*sink) all.push_back(&**sink);
     }
     if (ports) all.push_back(&ports->sink);
     return all;
+}
+
+std::vector<const SinkPlan*> Plan::own_tools() const {
+    std::vector<const SinkPlan*> own;
+    if (ask) own.push_back(&ask->sink);
+    if (reveal) own.push_back(&*reveal);
+    return own;
+}
+
+// A response to a call with hidden values is hidden too, and adds its own sink's label.
+LabelSet Plan::hidden_labels() const {
+    LabelSet first = 0;
+    LabelSet later = 0;
+    for (const SinkPlan* sink : sinks()) {
+        if (sink->hiding) first |= sink->label;
+        if (sink->may_get_handles()) later |= sink->label;
+    }
+    return first == 0 ? 0 : first | later;
 }
 
 std::string pack(Plan plan) {

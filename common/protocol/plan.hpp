@@ -89,6 +89,17 @@ struct Server {
 
 enum class Approval : std::uint8_t { never, if_untrusted, always };
 
+// The names of a JSON pointer. "*" is any member.
+using Pointer = std::vector<std::string>;
+
+// What the agent sees of a sink's responses. The rest becomes handles.
+struct Hiding {
+    std::vector<Pointer> show, hide;
+    LabelSet show_label = 0;  // What the visible part adds to the run. No higher than the sink's label.
+
+    void fields(auto& visit) { visit(show, hide, show_label); }
+};
+
 // What every way out has.
 struct SinkPlan {
     std::string alias, name;
@@ -105,13 +116,20 @@ struct SinkPlan {
     std::optional<Millis> timeout;       // From the call's arrival, without the time that an approver takes.
     std::string compliance_domain = "external";
     bool requires_baa = false;
+    bool reads_handles = false;      // To a model or a file, a handle is only text.
+    std::vector<std::string> takes;  // Arguments that may hold handles with nobody asked.
+    std::optional<Hiding> hiding;
+
+    [[nodiscard]] bool may_get_handles() const {
+        return reads_handles && (!takes.empty() || approval != Approval::never);
+    }
 
     // Whether it is one of the agent's own calls, which the report counts.
     [[nodiscard]] bool counted() const { return callable || alias == "result"; }
 
     void fields(auto& visit) {
         visit(alias, name, ceiling, asked_ceiling, label, callable, trusted, approval, sums, addresses,
-              timeout, compliance_domain, requires_baa);
+              timeout, compliance_domain, requires_baa, reads_handles, takes, hiding);
     }
 };
 
@@ -147,6 +165,16 @@ struct Ports {
     std::vector<std::uint16_t> forward;
 
     void fields(auto& visit) { visit(sink, forward); }
+};
+
+// The tool that puts a question about hidden values to a model.
+struct Ask {
+    SinkPlan sink;
+    std::size_t model = 0;
+    std::string model_name;
+    std::uint64_t bits = 0;  // How much of its choices a run may see.
+
+    void fields(auto& visit) { visit(sink, model, model_name, bits); }
 };
 
 struct Approvals {
@@ -201,6 +229,8 @@ struct Plan {
     std::vector<Tool> tools;
     std::vector<Model> models;
     std::vector<HttpSink> http;
+    std::optional<Ask> ask;
+    std::optional<SinkPlan> reveal;
     std::optional<SinkPlan> result, stderr_sink, terminal, workspace, home;
     // What one file of those two sinks' journals may hold. 0 if the agent's layers are on disk themselves.
     std::uint64_t journal_limit = 0;
@@ -216,15 +246,20 @@ struct Plan {
 
     void fields(auto& visit) {
         visit(run, rehearsal, protocol, stream_result, fsync, limits, labels, input_label, response_ceiling,
-              resumed_labels, untrusted_sources, servers, tools, models, http, result, stderr_sink, terminal,
-              workspace, home, journal_limit, ports, approvals, transcript, policy_files, parameters,
-              workflow_id, telemetry, account, baseline);
+              resumed_labels, untrusted_sources, servers, tools, models, http, ask, reveal, result,
+              stderr_sink, terminal, workspace, home, journal_limit, ports, approvals, transcript,
+              policy_files, parameters, workflow_id, telemetry, account, baseline);
     }
 
     // "confidential,pii", in the order of `labels`.
     [[nodiscard]] std::string names(LabelSet set) const;
     [[nodiscard]] std::vector<const Endpoint*> endpoints() const;
     [[nodiscard]] std::vector<const SinkPlan*> sinks() const;
+    // `ask` and `reveal`. To the bridge they are the tools that follow the last of `tools`.
+    [[nodiscard]] std::vector<const SinkPlan*> own_tools() const;
+    // Those that a handle can carry. None if no sink hides.
+    [[nodiscard]] LabelSet hidden_labels() const;
+    [[nodiscard]] bool hides() const { return hidden_labels() != 0; }
 };
 
 [[nodiscard]] std::string pack(Plan plan);

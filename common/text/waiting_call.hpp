@@ -45,6 +45,14 @@ inline std::string call_as_text(const json::Value& call) {
     for (const json::Value& source : call["untrusted_by"].array())
         sources.append(sources.empty() ? "" : ", ").append(source.string());
     if (!sources.empty()) text += fmt::format("  untrusted by: {}\n", sources);
+    if (call["hidden"].is_array()) {
+        std::string strangers;
+        for (const json::Value& source : call["hidden_from"].array())
+            strangers.append(strangers.empty() ? "" : ", ").append(source.string());
+        text += fmt::format("  {} is in: {}\n",
+                            strangers.empty() ? "hidden text" : "a stranger's text, from " + strangers + ',',
+                            json::dump(call["hidden"]));
+    }
     for (const auto& [name, value] : call["params"].object())
         text += fmt::format("  parameter {}: {}\n", name, json::dump(value));
     for (const char* part : {"target", "headers", "arguments"}) {

@@ -17,7 +17,7 @@ json::Value describe_call(const Guard& guard, const Call& call) {
         {"call", call.number()},
         {"sink", call.sink().plan().alias},
         {"reason", call.why_asked()},
-        {"labels", guard.plan.names(guard.labels.held())},
+        {"labels", guard.plan.names(guard.labels.held() | request.labels)},
         {"untrusted", guard.labels.untrusted()},
         {"untrusted_by", json::Array(sources.begin(), sources.end())},
         {"params", parameters},
@@ -25,6 +25,10 @@ json::Value describe_call(const Guard& guard, const Call& call) {
     };
     if (!request.target.empty()) entry.set("target", request.target);
     if (!request.headers.empty()) entry.set("headers", request.headers);
+    if (const hidden::Carried& carried = request.hidden; !carried.arguments.empty()) {
+        entry.set("hidden", json::Array(carried.arguments.begin(), carried.arguments.end()));
+        entry.set("hidden_from", json::Array(carried.strangers.begin(), carried.strangers.end()));
+    }
     entry.set("arguments", call.sink().shown(request));
     return entry;
 }
@@ -37,6 +41,7 @@ std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
                            verdict == Verdict::ask ? "; and rule " + rule_ : "");
     }
     if (approved_ || MUTATED(approval)) return std::nullopt;
+    if (request_.hidden.misplaced) return std::string(hidden::misplaced_words);
     if (verdict == Verdict::ask && !sink_->postpone_approval()) return "rule " + rule_;
     if (plan_.approval == Approval::always) return "approval = \"always\"";
     if (plan_.approval == Approval::if_untrusted && guard_.labels.untrusted())
@@ -45,7 +50,7 @@ std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
 }
 
 void Call::ask(std::string why) {
-    if (const auto refusal = guard_.check_approver()) return deny(*refusal);
+    if (const auto refusal = guard_.check_approver(request_)) return deny(*refusal);
     if (guard_.waiting().size() >= max_waiting && !MUTATED(waiting_cap))
         return deny({Reason::approval_denied, "too many calls wait"});
     const std::string frozen = request_.digest();
@@ -90,7 +95,7 @@ bool Call::decide(bool approved, uid_t approver) {
 void Call::reconsider() {
     if (state_ != CallState::waiting) return;
     auto refusal = check_gate_and_ceiling();
-    if (!refusal) refusal = guard_.check_approver();
+    if (!refusal) refusal = guard_.check_approver(request_);
     if (refusal) deny(*refusal);
 }
 

@@ -1,5 +1,6 @@
-// The way out: catalog, live gate, ceiling, the sink's schema, Cedar, approval and those checks again, the
-// intent's row, dispatch. The wait for an approver is in approvals.cpp, and the way back in response.cpp.
+// The way out: catalog, live gate, ceiling, hidden values, the sink's schema, Cedar, approval and those
+// checks again, the intent's row, dispatch. The wait for an approver is in approvals.cpp, and the way back in
+// response.cpp.
 #include "gatewayd/guard/call.hpp"
 
 #include "gatewayd/guard/guard.hpp"
@@ -15,7 +16,10 @@ Call::Call(Guard& guard, std::unique_ptr<Sink> sink, Request request, Caller cal
       time_allowed_(plan_.timeout),
       clock_([this] {
           abort(state_ == CallState::waiting ? Reason::approval_timeout : Reason::upstream_timeout);
-      }) {}
+      }) {
+    hidden::pass_on(guard_.plan, guard_.handles, plan_, request_);
+    veil_ = hidden::Veil::over(guard_.plan, guard_.handles, plan_, request_);
+}
 
 bool Call::enter(CallEvent event) {
     const auto next = step(state_, event);
@@ -81,6 +85,8 @@ bool Call::needs_release() const {
 std::expected<Verdict, Refusal> Call::check_request(const Request& request) {
     rule_.clear();
     if (auto refusal = check_gate_and_ceiling()) return std::unexpected(std::move(*refusal));
+    if (auto refusal = hidden::check(guard_.plan, guard_.handles, plan_, request_.hidden))
+        return std::unexpected(std::move(*refusal));
     if (auto refusal = sink_->check(request)) return std::unexpected(std::move(*refusal));
     auto totals = guard_.totals_with(plan_, request);
     if (!totals) return std::unexpected(Refusal{Reason::policy, std::move(totals.error())});
@@ -104,7 +110,7 @@ std::expected<Verdict, Refusal> Call::check_request(const Request& request) {
 void Call::dispatch() {
     if (!transcribe_request()) return deny({Reason::audit_failed});
     const std::string sent = request_.digest();
-    const std::string detail = sink_->detail();
+    const std::string detail = hidden::marked(sink_->detail(), request_.hidden);
     const bool recorded = record({.kind = audit::Kind::intent,
                                   .decision = audit::Decision::allow,
                                   .reason = mark(),
@@ -114,6 +120,7 @@ void Call::dispatch() {
     if (!recorded) return deny({Reason::audit_failed});
     if (!enter(CallEvent::dispatch)) return;
     guard_.count_dispatch(plan_, question_.totals);
+    guard_.handles.bits_spent += request_.hidden.bits;
     dispatched_at_ = std::chrono::steady_clock::now();
     sink_->dispatch(Ticket(weak_from_this()));
 }
@@ -121,6 +128,7 @@ void Call::dispatch() {
 void Call::deny(const Refusal& why) {
     if (!enter(CallEvent::deny)) return;
     const std::string refused = request_.digest();
+    const std::string detail = hidden::marked(why.note, request_.hidden);
     // It is denied whether or not these can be written.
     std::ignore = transcribe_request();
     std::ignore = record({.kind = audit::Kind::denial,
@@ -128,7 +136,7 @@ void Call::deny(const Refusal& why) {
                           .reason = info(why.reason).word,
                           .bytes = request_.size(),
                           .digest = refused,
-                          .detail = why.note});
+                          .detail = detail});
     if (plan_.counted()) guard_.log.count(audit::Counted::denied);
     clock_.stop();
     guard_.forget(*this);
@@ -148,6 +156,10 @@ bool Call::take(std::string_view piece) {
     if (!is_out() || !std::exchange(wants_piece_, false)) return false;
     sink_->take(piece);
     return true;
+}
+
+std::string Call::expand(std::string_view piece) {
+    return result_text_.expand(guard_.plan, guard_.handles, piece, request_);
 }
 
 // Each piece is judged as the whole was. There is no time to ask an approver in mid-stream.

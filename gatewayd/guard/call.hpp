@@ -9,6 +9,8 @@
 #include "common/sys/loop.hpp"
 #include "gatewayd/guard/audit/log.hpp"
 #include "gatewayd/guard/call_state.hpp"
+#include "gatewayd/guard/hidden/passing.hpp"
+#include "gatewayd/guard/hidden/veil.hpp"
 #include "gatewayd/guard/policy.hpp"
 #include "gatewayd/guard/sink.hpp"
 
@@ -79,11 +81,13 @@ private:
     void dispatch();
     void deny(const Refusal& why);
 
+    [[nodiscard]] bool hear();
     [[nodiscard]] bool admit_response(std::size_t size);
     void answer(const Response& response, std::optional<Reason> failure);
     [[nodiscard]] bool open_stream(const Response& head);
     [[nodiscard]] bool pass(std::string_view chunk);
     void close_stream(std::string_view last, std::optional<Reason> failure);
+    [[nodiscard]] std::string expand(std::string_view piece);
     [[nodiscard]] bool extend(std::string_view piece);
     void delivered(std::string_view receipt);
     void fail(Reason why);
@@ -103,6 +107,8 @@ private:
     const SinkPlan& plan_;
     Request request_;
     Caller caller_;
+    std::unique_ptr<hidden::Veil> veil_;  // If the agent is not to see the whole response.
+    hidden::ResultText result_text_;
     CallState state_ = CallState::judging;
     std::optional<std::int64_t> number_;  // From its first row on.
 

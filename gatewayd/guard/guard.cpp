@@ -49,6 +49,13 @@ bool Guard::hear_from(const SinkPlan& sink) {
     return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
 }
 
+bool Guard::learn(LabelSet added, const std::set<std::string>& strangers) {
+    if (labels.raise(added)) reconsider_waiting();
+    return std::ranges::all_of(strangers, [this](const std::string& source) {
+        return labels.distrust(source, "its revealed text");
+    });
+}
+
 // What passes only by `asked_ceiling` must then wait for a person: see Call::needs_release.
 std::optional<Refusal> Guard::check_ceiling(const SinkPlan& sink, LabelSet held) const {
     if (!admits(sink.ceiling, held) && !admits(sink.asked_ceiling, held) && !MUTATED(sink_ceiling))
@@ -76,9 +83,10 @@ void Guard::reconsider_waiting() const {
 }
 
 // The approver sees the arguments, and so is a sink with a ceiling.
-std::optional<Refusal> Guard::check_approver() const {
+std::optional<Refusal> Guard::check_approver(const Request& request) const {
     if (!plan.approvals) return Refusal{Reason::approval_denied, "No [approvals] is configured."};
-    if (admits(plan.approvals->ceiling, labels.held()) || MUTATED(approver_ceiling)) return std::nullopt;
+    if (admits(plan.approvals->ceiling, labels.held() | request.labels) || MUTATED(approver_ceiling))
+        return std::nullopt;
     return Refusal{Reason::sink_ceiling, "The approver may not see it."};
 }
 

@@ -6,10 +6,12 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "common/protocol/ending.hpp"
 #include "gatewayd/guard/audit/transcript.hpp"
 #include "gatewayd/guard/call.hpp"
+#include "gatewayd/guard/hidden/handles.hpp"
 #include "gatewayd/guard/labels.hpp"
 #include "gatewayd/guard/live_gate.hpp"
 #include "gatewayd/guard/noticeboard.hpp"
@@ -59,6 +61,7 @@ public:
     audit::Log& log;
     LiveGate gate;
     Labels labels;
+    hidden::Handles handles;
     audit::TranscriptWriter transcript{plan, log};
     Noticeboard board;
     uid_t operator_uid = 0;
@@ -77,11 +80,13 @@ private:
     [[nodiscard]] std::int64_t next_number() { return ++last_number_; }
     // Adds the sink's label and trust to the run's. False if the audit cannot show that.
     [[nodiscard]] bool hear_from(const SinkPlan& sink);
+    // The same for a part of a response, or for hidden values that came from these untrusted sinks.
+    [[nodiscard]] bool learn(LabelSet added, const std::set<std::string>& strangers);
     [[nodiscard]] std::optional<Refusal> check_ceiling(const SinkPlan& sink, LabelSet held) const;
     [[nodiscard]] std::expected<Totals, std::string> totals_with(const SinkPlan& sink,
                                                                  const Request& request);
     void count_dispatch(const SinkPlan& sink, const Totals& totals);
-    [[nodiscard]] std::optional<Refusal> check_approver() const;
+    [[nodiscard]] std::optional<Refusal> check_approver(const Request& request) const;
     void reconsider_waiting() const;
     void count_waiting();
     void forget(const Call& ended);

@@ -20,3 +20,4 @@ parts += {'gatewayd_guard': files(
   'transcribe.cpp',
 )}
 switched += 'gatewayd_guard'
+subdir('hidden')

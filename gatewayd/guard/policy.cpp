@@ -162,7 +162,11 @@ Policy::Context Policy::run_context(const Question& question, LabelSet labels) c
     cedar::Record totals;
     for (const auto& [name, sum] : question.totals)
         totals.emplace_back(name, cedar::Value(cedar::Kind::total, sum));
+    cedar::Set hidden_arguments;
+    for (const std::string& name : question.request->hidden.arguments)
+        hidden_arguments.push_back(cedar::make_string(name));
     Context context{
+        {"hidden", cedar::Value(std::move(hidden_arguments))},
         {"labels", cedar::Value(std::move(names))},
         {"untrusted", cedar::make_bool(question.untrusted)},
         {"calls", cedar::make_long(question.calls)},

@@ -1,4 +1,5 @@
 // The way back: the sink's label and trust, response ceiling, Cedar, the outcome's row, release.
+#include "common/sys/mutation.hpp"
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/guard.hpp"
 
@@ -17,11 +18,20 @@ audit::Counted counted_as(std::optional<Reason> why) {
 
 }  // namespace
 
+// Adds to the run what the response tells the agent. False if the audit cannot show that.
+bool Call::hear() {
+    if (request_.hidden.answers_guard) return true;
+    if (veil_) return guard_.learn(veil_->shown_labels(), {});
+    // A response in the clear may repeat the hidden values of its request. That of `reveal` always does.
+    const bool inherits = plan_.callable && !MUTATED(reveal);
+    return guard_.hear_from(plan_) && (!inherits || guard_.learn(request_.labels, request_.hidden.strangers));
+}
+
 // Whether a response of this size, so far, may reach the agent. If not, the call has ended.
 // The label comes first: a withheld response has still been fetched on the agent's behalf.
 bool Call::admit_response(std::size_t size) {
     if (!is_out()) return false;
-    if (!guard_.hear_from(plan_)) {
+    if (!hear()) {
         fail(Reason::audit_failed);
     } else if (plan_.callable && !admits(guard_.plan.response_ceiling, guard_.labels.held())) {
         fail(Reason::response_ceiling);
@@ -37,6 +47,7 @@ bool Call::admit_response(std::size_t size) {
 
 void Call::answer(const Response& response, std::optional<Reason> failure) {
     if (state_ != CallState::dispatched) return;
+    if (const auto fault = veil_ ? veil_->fault(response) : std::nullopt) return fail(*fault);
     digest(response.headers);
     digest(response.body);
     if (!admit_response(response.body.size()) || !transcribe(response)) return;
@@ -45,6 +56,7 @@ void Call::answer(const Response& response, std::optional<Reason> failure) {
 }
 
 bool Call::open_stream(const Response& head) {
+    if (veil_) fail(Reason::response_ceiling);  // What is hidden comes whole.
     if (state_ != CallState::dispatched || !admit_response(0) || !transcribe(head)) return false;
     if (!record({.kind = audit::Kind::stream, .decision = audit::Decision::allow}))
         fail(Reason::audit_failed);
@@ -103,7 +115,7 @@ bool Call::settle(std::optional<Reason> why) {
     clock_.stop();
     const Outcome outcome = sink_->stop(why);
     // That a call failed, or had not answered yet, can depend on the sink's data.
-    const bool heard = guard_.hear_from(plan_);
+    const bool heard = hear();
     const std::string digested = digest_ ? digest_->hex() : "";
     const bool has_size = digest_ || bytes_ > 0;
     const auto latency = std::chrono::steady_clock::now() - dispatched_at_;

@@ -34,6 +34,7 @@ Words context_attributes(const Plan& plan) {
                 "response_size_bytes",
                 "labels",
                 "untrusted",
+                "hidden",
                 "calls",
                 "user",
                 "params",

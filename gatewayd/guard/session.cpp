@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "common/sys/pace.hpp"
+#include "gatewayd/guard/hidden/definitions.hpp"
 #include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::gatewayd {
@@ -49,12 +50,16 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
 
 // No server's words are in it: the agent gets those when it asks, at the price of the run's trust.
 void Session::welcome() {
-    listing_ = json::dump(tools_.catalog().listing());
+    listing_ = json::dump(hidden::with_handles(plan_, tools_.catalog().listing()));
     json::Array aliases;
     json::Array mirrors;
     for (std::size_t i = 0; i < plan_.tools.size(); ++i) {
         aliases.emplace_back(plan_.tools[i].sink.alias);
         mirrors.push_back(mcp::mirrored_part(tools_.catalog().definition(i)["inputSchema"]));
+    }
+    for (const SinkPlan* own : plan_.own_tools()) {
+        aliases.emplace_back(own->alias);
+        mirrors.emplace_back();
     }
     json::Array http;
     for (const HttpSink& each : plan_.http) http.emplace_back(each.sink.alias);

@@ -1,5 +1,6 @@
 // What the guard does with each message that session.cpp has let through.
 #include "common/sys/mutation.hpp"
+#include "gatewayd/guard/hidden/own_tools.hpp"
 #include "gatewayd/guard/session.hpp"
 
 namespace cordon::gatewayd {
@@ -35,9 +36,14 @@ Ending Session::on_mcp_call(const wire::Header& header, std::string_view body) {
 
 Ending Session::call_tool(const wire::Header& header, std::string_view body, Shape shape) {
     auto arguments = serialize_object(body);
-    if (!arguments || header.detail >= plan_.tools.size()) return Ending::bad_message;
+    const std::vector<const SinkPlan*> own = plan_.own_tools();
+    const std::size_t served = plan_.tools.size();
+    if (!arguments || header.detail >= served + own.size()) return Ending::bad_message;
     output_bytes_ += body.size();
-    return open(header, Addressed{tools_.sink(header.detail, shape), {.body = std::move(*arguments)}});
+    auto sink = header.detail < served
+                    ? tools_.sink(header.detail, shape)
+                    : hidden::own_tool(*own[header.detail - served], shape, guard_, models_);
+    return open(header, Addressed{std::move(sink), {.body = std::move(*arguments)}});
 }
 
 Ending Session::on_model_call(const wire::Header& header, std::string_view body) {

@@ -32,6 +32,11 @@ const Request& Ticket::request() const {
     return call ? call->request() : none;
 }
 
+hidden::Veil* Ticket::veil() const {
+    const auto call = call_.lock();
+    return call ? call->veil_.get() : nullptr;
+}
+
 void Ticket::answer(const Response& response, std::optional<Reason> failure) const {
     if (const auto call = call_.lock()) call->answer(response, failure);
 }
@@ -55,6 +60,11 @@ void Ticket::want_piece() const {
     if (!call || !call->is_out()) return;
     call->wants_piece_ = true;
     call->caller_({.kind = wire::Kind::more});
+}
+
+std::string Ticket::expand(std::string_view piece) const {
+    const auto call = call_.lock();
+    return call ? call->expand(piece) : "";
 }
 
 bool Ticket::extend(std::string_view piece) const {

@@ -15,11 +15,15 @@
 
 #include "common/json/json.hpp"
 #include "common/protocol/plan.hpp"
+#include "gatewayd/guard/hidden/carried.hpp"
 #include "gatewayd/guard/reason.hpp"
 
 namespace cordon::gatewayd {
 
 class Call;
+namespace hidden {
+class Veil;
+}
 
 // All that the agent chose and the sink will get, in the one form that is judged, shown, digested and sent.
 struct Request {
@@ -28,6 +32,7 @@ struct Request {
     std::string body;
     LabelSet labels =
         0;  // Beside the run's, for bytes that the agent has not seen, such as a server's stderr.
+    hidden::Carried hidden;
 
     [[nodiscard]] std::size_t size() const;
     [[nodiscard]] std::string digest() const;
@@ -51,6 +56,8 @@ struct Outcome {
 class Ticket {
 public:
     [[nodiscard]] const Request& request() const;
+    // If there is one, the response must go through it, and whole.
+    [[nodiscard]] hidden::Veil* veil() const;
 
     // Each of the next three checks label, response ceiling and Cedar before a byte goes to the agent.
     // A whole response, which ends the call. With `failure` it is the sink's own account of an error.
@@ -63,6 +70,8 @@ public:
 
     // For a request that leaves in pieces: asks the caller for one, which comes to `Sink::take`.
     void want_piece() const;
+    // A piece of the result with its handles replaced, less a handle that it ends within.
+    [[nodiscard]] std::string expand(std::string_view piece) const;
     // Whether that piece may leave: gate, ceiling and Cedar again. If not, the call has been cut.
     [[nodiscard]] bool extend(std::string_view piece) const;
     // Ends a call to a sink that takes and does not answer. `receipt` is fixed text for the agent.

@@ -44,7 +44,10 @@ void Comparison::take(const json::Value& row) {
         plan_.untrusted_sources.emplace_back(source);
     if (kind == "admit") admit();
     if (!guard_) return;
-    if (kind == "approval" && row["decision"].string() == "wait") asked_.insert(call_of(row));
+    if (kind == "untrusted" && row["detail"].string() == "its revealed text")
+        std::ignore = guard_->labels.distrust(source, "its revealed text");
+    if (kind == "approval" && row["decision"].string() == "wait")
+        asked_[call_of(row)] = row["detail"].string();
     if (kind == "intent" || kind == "denial") play(row);
     if (kind == "stream") open_stream(row);
     if (kind == "outcome") finish(row);
@@ -95,7 +98,8 @@ bool Comparison::http_rules_agree(const json::Value& row, const HttpSink& sink) 
 
 void Comparison::play(const json::Value& row) {
     const bool denied = row["kind"].string() == "denial";
-    const bool asked = asked_.erase(call_of(row)) != 0;
+    const auto why_asked = asked_.extract(call_of(row));
+    const bool asked = !why_asked.empty();
     const std::string_view reason = row["reason"].string();
     if (!row["sink"].is_string() || (denied && !asked && !is_configurations_denial(reason))) return;
     const SinkPlan* sink = sink_named(plan_, row["sink"].string());
@@ -108,7 +112,7 @@ void Comparison::play(const json::Value& row) {
                                                               .sink = std::string(row["sink"].string()),
                                                               .met_a_ceiling = reason == "sink_ceiling"});
     if (denied) replayed->was.end = "deny";
-    if (asked) replayed->was.asked.emplace();
+    if (asked) replayed->was.asked = why_asked.mapped();
     if (sink == nullptr) {
         replayed->now = {"deny", "the configuration has no such sink"};
         return note(*replayed);
@@ -146,6 +150,11 @@ void Comparison::start_call(const json::Value& row, const SinkPlan& sink,
     }
     // A server's stderr has labels that the run has not met.
     if (sink.alias == "stderr") request.labels = labels_named(plan_, row["labels"].string());
+    // So have hidden values. The audit does not say in which arguments they stood, only that they asked.
+    if (row["detail"].string().ends_with(hidden::audit_mark)) {
+        request.labels = labels_named(plan_, row["labels"].string());
+        request.hidden = {.arguments = {""}, .misplaced = replayed->was.asked == hidden::misplaced_words};
+    }
 
     replayed->call = guard_->open(std::move(example), std::move(request), [weak](const Message& message) {
         const auto own = weak.lock();
@@ -168,7 +177,7 @@ void Comparison::open_stream(const json::Value& row) {
     if (found == open_.end()) return;
     Replayed& replayed = *found->second;
     policy_.knows_request = replayed.knows_request;
-    replayed.streaming = replayed.ticket && replayed.ticket->open({});
+    replayed.streaming = replayed.ticket && replayed.ticket->veil() == nullptr && replayed.ticket->open({});
 }
 
 void Comparison::finish(const json::Value& row) {
@@ -192,6 +201,7 @@ void Comparison::finish(const json::Value& row) {
     } else if (replayed.streaming) {
         replayed.ticket->close(filler);
     } else {
+        if (hidden::Veil* const veil = replayed.ticket->veil()) veil->lift();
         replayed.ticket->answer({.body = filler});
     }
     note(replayed);

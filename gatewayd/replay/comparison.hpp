@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "gatewayd/guard/guard.hpp"
@@ -69,7 +68,7 @@ private:
     std::string run_;
     std::map<std::string, json::Value, std::less<>> stored_rules_;  // Each HTTP sink's `allow`.
     std::optional<Guard> guard_;
-    std::set<std::int64_t> asked_;
+    std::map<std::int64_t, std::string> asked_;  // And why.
     std::map<std::int64_t, std::shared_ptr<Replayed>> open_;
 
     json::Array differences_;

@@ -17,9 +17,11 @@ bool PartialPolicy::reads_unknown(const cedar::PolicySet& rules, std::size_t rul
         for (const auto& path : rules.vocabulary(rule).context_paths) {
             reads.request = reads.request || std::ranges::count(of_request, path.front()) != 0;
             reads.parameters = reads.parameters || path.front() == "params";
+            reads.hidden = reads.hidden || path.front() == "hidden";
         }
     }
-    return (reads.request && !knows_request) || (reads.parameters && !knows_parameters_);
+    // Not even the transcript says which arguments held handles.
+    return reads.hidden || (reads.request && !knows_request) || (reads.parameters && !knows_parameters_);
 }
 
 bool PartialPolicy::must_guess(const SinkPlan& sink) const {

@@ -20,7 +20,7 @@ public:
 
 private:
     struct Reads {
-        bool request = false, parameters = false;
+        bool request = false, parameters = false, hidden = false;
     };
 
     [[nodiscard]] std::optional<bool> rule_applies(const cedar::PolicySet& rules, std::size_t rule,

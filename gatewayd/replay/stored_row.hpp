@@ -8,6 +8,7 @@
 
 #include "common/json/json.hpp"
 #include "common/protocol/plan.hpp"
+#include "gatewayd/guard/hidden/carried.hpp"
 
 namespace cordon::gatewayd {
 
@@ -25,7 +26,8 @@ namespace cordon::gatewayd {
     constexpr std::string_view mark = "allow:";
     const std::string_view detail = row["detail"].string();
     if (!detail.starts_with(mark)) return std::nullopt;
-    return detail.substr(mark.size());
+    const std::size_t added = detail.ends_with(hidden::audit_mark) ? detail.rfind("; ") : detail.npos;
+    return detail.substr(0, added).substr(mark.size());
 }
 
 // From "pii,confidential". A name that the plan lacks is left out.

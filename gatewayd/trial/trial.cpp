@@ -26,6 +26,13 @@ struct Example {
     json::Value given;
 };
 
+const SinkPlan* hiding_sink(const Plan& plan, std::string_view alias) {
+    for (const SinkPlan* sink : plan.sinks()) {
+        if (sink->alias == alias && sink->hiding) return sink;
+    }
+    return nullptr;
+}
+
 Example read_example(const Plan& plan, const std::string& path, std::size_t line, std::string_view text) {
     const auto given = json::parse(text);
     if (!given) {
@@ -34,7 +41,7 @@ Example read_example(const Plan& plan, const std::string& path, std::size_t line
     }
     if (!given->is_object())
         reject(R"({}:{}: write an object, such as {{"sink": "refund", "arguments": {{}}}})", path, line);
-    const Words keys{"sink", "arguments", "approve", "expect", "rule"};
+    const Words keys{"sink", "arguments", "hidden", "approve", "expect", "rule"};
     for (const json::Member& member : given->object()) {
         if (std::ranges::count(keys, member.key) != 0) continue;
         reject("{}:{}: unknown key \"{}\"; {}", path, line, member.key, suggest(member.key, keys));
@@ -46,6 +53,16 @@ Example read_example(const Plan& plan, const std::string& path, std::size_t line
     if (!(*given)["arguments"].is_object()) reject("{}:{}: \"arguments\" must be an object", path, line);
     if (given->find("approve") != nullptr && !(*given)["approve"].is_bool())
         reject("{}:{}: \"approve\" is true or false, without quotes", path, line);
+    const auto is_sound = [&](const json::Member& each) {
+        return (*given)["arguments"].find(each.key) != nullptr &&
+               hiding_sink(plan, each.value.string()) != nullptr;
+    };
+    if (const json::Value* hidden = given->find("hidden");
+        hidden != nullptr && (!hidden->is_object() || !std::ranges::all_of(hidden->object(), is_sound))) {
+        reject(
+            R"({}:{}: "hidden" gives, for some of the arguments, a sink with `show` or `hide`: {{"body": "inbox"}})",
+            path, line);
+    }
     const std::string_view alias = (*given)["sink"].string();
     Words aliases;
     for (const SinkPlan* sink : plan.sinks()) {
@@ -104,6 +121,26 @@ Request request_of(const Plan& plan, const Example& example, HttpSinks& http, Ex
         return std::move(routed.request);
     }
     return {.body = json::dump(arguments)};
+}
+
+void hide_each_value(json::Value& value, hidden::Veil& veil) {
+    if (json::Array* items = value.if_array()) {
+        for (json::Value& item : *items) hide_each_value(item, veil);
+    } else if (json::Object* members = value.if_object()) {
+        for (json::Member& member : *members) hide_each_value(member.value, veil);
+    } else {
+        value = veil.whole(std::move(value));
+    }
+}
+
+// An example spells hidden values out. The guard gets handles for them, as if their sink had just answered.
+Example with_handles(Guard& guard, Example example) {
+    for (const auto& [argument, source] : example.given["hidden"].object()) {
+        hidden::Veil veil(guard.handles, *hiding_sink(guard.plan, source.string()), {},
+                          guard.plan.limits.frame);
+        hide_each_value(*example.given.find("arguments")->find(argument), veil);
+    }
+    return example;
 }
 
 json::Value play(Guard& guard, HttpSinks& http, const Example& example) {
@@ -169,7 +206,7 @@ int trial_main(const std::vector<std::string>& args) {
     json::Array findings;
     std::string text;
     for (const Example& example : examples)
-        text += as_line(example, findings.emplace_back(play(guard, http, example)));
+        text += as_line(example, findings.emplace_back(play(guard, http, with_handles(guard, example))));
     if (args[3] == "json") text = json::dump(findings) + '\n';
     if (!write_all(STDOUT_FILENO, printable(text)))
         throw Failure{Ending::output_failed, "cannot write to stdout"};

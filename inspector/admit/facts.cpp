@@ -163,7 +163,8 @@ private:
                             {"ceiling", plan_.names(sink.ceiling)},
                             {"label", plan_.names(sink.label)},
                             {"approval", approvals.at(std::to_underlying(sink.approval))},
-                            {"sum", list_of(sink.sums)}};
+                            {"sum", list_of(sink.sums)},
+                            {"takes", list_of(sink.takes)}};
         detail.insert(detail.end(), terms.begin(), terms.end());
         add("sink", std::move(detail));
     }
@@ -193,6 +194,7 @@ private:
     }
 
     void add_other_sinks() {
+        for (const SinkPlan* own : plan_.own_tools()) add_sink("hidden", *own);
         for (const SinkPlan* sink : plan_.sinks()) {
             if (!sink->callable) add_sink("operator", *sink);
         }
@@ -233,6 +235,17 @@ private:
         }
         for (const HttpSink& each : plan_.http) {
             if (each.sink.trusted) weaker("http." + each.sink.alias + ".trusted = true", believed);
+        }
+        const auto note_shown = [this](const std::string& section, const SinkPlan& sink) {
+            if (!sink.hiding || sink.hiding->show.empty()) return;
+            weaker(section + sink.alias + ".show",
+                   "What it shows is taken to hold no stranger's instructions.");
+        };
+        for (const Tool& tool : plan_.tools) note_shown("tools.", tool.sink);
+        for (const HttpSink& each : plan_.http) note_shown("http.", each.sink);
+        if (plan_.ask && plan_.ask->bits > 0) {
+            weaker("hidden.bits = " + std::to_string(plan_.ask->bits),
+                   "The agent may learn this much of hidden values, and stay trusted.");
         }
         for (const Model& model : plan_.models) {
             const std::string table = "models." + model.sink.alias;

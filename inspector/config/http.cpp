@@ -10,6 +10,7 @@
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/url.hpp"
+#include "inspector/config/hidden.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -62,9 +63,10 @@ std::vector<std::string> read_pass_headers(const Table& table, const Endpoint& e
 }
 
 HttpSink read_http_sink(const Table& sinks, const std::string& name, const Plan& plan) {
-    HttpSink sink{read_callable(
-        sinks, name,
-        {"url", "allow", "headers", "pass_headers", "ca_file", "proxy", "trusted", "sum", "timeout"}, plan)};
+    HttpSink sink{read_callable(sinks, name,
+                                {"url", "allow", "headers", "pass_headers", "ca_file", "proxy", "trusted",
+                                 "sum", "timeout", "show", "hide", "show_label", "takes"},
+                                plan)};
     const Table table = sinks.table(name);
     sink.sink.timeout = table.duration("timeout", plan.limits.call_timeout);
     sink.endpoint = read_endpoint(table, "url");
@@ -91,6 +93,7 @@ void read_http_sinks(const Table& root, Config& config) {
             sinks.fail(name, fmt::format("another sink is in {} too; choose another name", variable));
         config.agent.env.try_emplace(variable, Variable{http::loopback_url(sink)});
     }
+    read_hidden(root, config.plan);
     if (config.plan.http.empty()) return;
     for (const char* variable : authority_variables)
         config.agent.env.try_emplace(variable, Variable{authority_path});

@@ -3,6 +3,7 @@ parts += {'inspector_config': files(
   'credentials.cpp',
   'evidence.cpp',
   'exposure.cpp',
+  'hidden.cpp',
   'http.cpp',
   'models.cpp',
   'named_files.cpp',

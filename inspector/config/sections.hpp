@@ -32,6 +32,8 @@ enum class Answers : std::uint8_t { from_own_data, from_the_request };
 [[nodiscard]] Secret read_secret_source(const Table& table, const std::string& lead);
 // 64 lower-case hex digits, or nothing if the key is absent.
 [[nodiscard]] std::string read_digest(const Table& table, std::string_view key);
+// One argument's name, or names joined by dots.
+[[nodiscard]] bool is_argument_path(std::string_view path);
 void check_name(const Table& table, const std::string& name);
 
 }  // namespace cordon::inspector

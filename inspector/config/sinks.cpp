@@ -62,8 +62,10 @@ void read_tools(const Table& tools, Plan& plan) {
     const std::vector<std::string> aliases = tools.keys();
     if (aliases.size() > max_tools) tools.fail("", "at most 4096 tools are allowed");
     for (const std::string& alias : aliases) {
-        SinkPlan sink =
-            read_callable(tools, alias, {"server", "name", "definition", "trusted", "sum", "timeout"}, plan);
+        SinkPlan sink = read_callable(tools, alias,
+                                      {"server", "name", "definition", "trusted", "sum", "timeout", "show",
+                                       "hide", "show_label", "takes"},
+                                      plan);
         const Table table = tools.table(alias);
         sink.timeout = table.duration("timeout", plan.limits.call_timeout);
         table.require("server", "\"NAME\"");
@@ -112,6 +114,11 @@ LabelSet read_ceiling(const Table& table, std::string_view key, const Plan& plan
     return admitted;
 }
 
+bool is_argument_path(std::string_view path) {
+    return !path.empty() && !path.starts_with('.') && !path.ends_with('.') && !path.contains("..") &&
+           path.find_first_of("[]*, \"") == path.npos;
+}
+
 SinkPlan read_sink(const Table& table, const std::string& alias, const Plan& plan) {
     table.require("ceiling", "\"public\"");
     return {.alias = alias, .name = alias, .ceiling = read_ceiling(table, "ceiling", plan)};
@@ -146,8 +153,7 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
     }
     sink.addresses = table.texts("addresses");
     for (const std::string& path : sink.addresses) {
-        if (path.empty() || path.starts_with('.') || path.ends_with('.') || path.contains("..") ||
-            path.find_first_of("[]*, ") != path.npos)
+        if (!is_argument_path(path))
             table.fail("addresses", "each is one argument's name, or names joined by dots: \"message.to\"");
     }
     return sink;

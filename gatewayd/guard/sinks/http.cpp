@@ -6,6 +6,7 @@
 
 #include "common/http/headers.hpp"
 #include "common/sys/mutation.hpp"
+#include "gatewayd/guard/hidden/veil.hpp"
 #include "gatewayd/http/reply.hpp"
 
 namespace cordon::gatewayd {
@@ -67,6 +68,17 @@ public:
         return Refusal{Reason::http_rule, std::string(flaw_.why)};
     }
 
+    // The rule allowed a query with handles in it, and must allow the one with their values too.
+    [[nodiscard]] std::optional<Refusal> check(const Request& request) const override {
+        if (request.hidden.arguments.empty()) return std::nullopt;
+        std::string_view line = request.target;
+        const std::string_view method = http::take_until(line, ' ');
+        const auto target = http::normalize(line);
+        const auto rule = http::AllowRule::parse(rule_);
+        if (target && rule && rule->matches(method, *target)) return std::nullopt;
+        return Refusal{Reason::http_rule, std::string(target ? "no matching rule" : target.error())};
+    }
+
     // Many servers read JSON whatever it is called, so Cedar does too.
     [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
         json::Value described = describe_target(request.target);
@@ -98,15 +110,20 @@ public:
         const Request& request = ticket_->request();
         std::string_view target = request.target;
         const std::string method(http::take_until(target, ' '));
+        if (!request.hidden.arguments.empty() && target.contains('?'))
+            url_ = url_.substr(0, url_.find('?')).append(target.substr(target.find('?')));
+        // The guard unpacks nothing, and must read a reply to hide parts of it.
+        const bool veiled = ticket_->veil() != nullptr;
         std::vector<std::string> lines;
         for (const auto& [name, value] : request.headers) {
+            if (veiled && name == "accept-encoding") continue;
             const bool widens = name == "range" && method == "GET" && asked_.has_key && !MUTATED(http_ranges);
             if (widens) asked_.range = http::WideRange::parse(value.string());
             lines.push_back(name + ": " +
                             (widens && asked_.range ? asked_.range->text() : std::string(value.string())));
         }
         // Without this header, a server may choose any.
-        if (std::ranges::count(request.headers, "accept-encoding", &json::Member::key) == 0)
+        if (veiled || std::ranges::count(request.headers, "accept-encoding", &json::Member::key) == 0)
             lines.emplace_back("accept-encoding: identity");
         transfer_.emplace(couriers_, couriers_.route(to_.endpoint),
                           Transfer::Request{method, url_, std::move(lines), request.body, true},
@@ -134,8 +151,9 @@ public:
     // A stream is cut without a word, since a word would become a part of the download.
     [[nodiscard]] Response refusal(const Refusal& why, bool in_stream) const override {
         if (in_stream) return {};
-        const std::string cause =
-            trouble_ + std::string(flaw_.why) + (flaw_.header.empty() ? "" : advice_on(flaw_.header));
+        const std::string cause = trouble_ + std::string(flaw_.why) +
+                                  (flaw_.header.empty() ? "" : advice_on(flaw_.header)) +
+                                  (why.reason == Reason::hidden_value ? why.note : "");
         const std::string message = explain(why.reason) + (cause.empty() ? "" : " (" + cause + ")");
         std::uint16_t status = info(why.reason).failure ? 502 : 403;
         if (why.reason == Reason::upstream_timeout) status = 504;
@@ -170,16 +188,19 @@ private:
 
     void relay(const http::ReplyHead& head, bool ended) {
         const std::optional<http::Slice>& slice = head.slice;
-        if (head.status != transfer_->status()) return ticket_->answer({head.status, head.headers});
+        if (head.status != transfer_->status()) return answer({head.status, head.headers});
         const std::uint64_t arrived = taken_size_ + transfer_->body.size();
         // The bridge relies on a length that it has been given.
         if (slice && (arrived > slice->of || (ended && arrived < slice->of)))
             return fail(Reason::upstream_error, "a reply that is not as long as it says");
 
         if (!streaming_) {
-            if (ended) return ticket_->answer({head.status, head.headers, std::string(take_content(slice))});
+            const hidden::Veil* const veil = ticket_->veil();
+            if (veil != nullptr && arrived > veil->largest())
+                return ticket_->fail(Reason::response_too_large);
+            if (ended) return answer({head.status, head.headers, std::string(take_content(slice))});
             const bool bodiless = asked_.bodiless || head.status == 204 || head.status == 304;
-            if (bodiless || (slice && slice->of <= small_reply)) return;
+            if (veil != nullptr || bodiless || (slice && slice->of <= small_reply)) return;
             streaming_ = true;
             const std::string length = slice ? "content-length: " + std::to_string(slice->size) + "\r\n" : "";
             if (!ticket_->open({head.status, length + head.headers})) return;
@@ -190,6 +211,11 @@ private:
         if (const std::string_view content = take_content(slice); !content.empty())
             std::ignore = ticket_->pass(content);
         taken_.clear();
+    }
+
+    void answer(const Response& reply) {
+        if (hidden::Veil* const veil = ticket_->veil()) return ticket_->answer(veil->http_reply(reply));
+        ticket_->answer(reply);
     }
 
     // Moves what has arrived to `taken_`, which outlasts the transfer, and returns the agent's part of that.

@@ -29,8 +29,12 @@ public:
     }
 
     void take(std::string_view piece) override {
-        if (piece.empty()) return ticket_->delivered();
-        if (ticket_->extend(piece)) write(*ticket_, piece, [ticket = *ticket_] { ticket.want_piece(); });
+        const std::string text = ticket_->expand(piece);
+        const auto go_on = [ticket = *ticket_, last = piece.empty()] {
+            last ? ticket.delivered() : ticket.want_piece();
+        };
+        if (text.empty()) return go_on();
+        if (ticket_->extend(text)) write(*ticket_, text, go_on);
     }
 
     Outcome stop(std::optional<Reason> /*why*/) override { return {}; }

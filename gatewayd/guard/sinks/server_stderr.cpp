@@ -16,7 +16,11 @@ constexpr Millis gathering_time{20};
 LabelSet labels_of_server(const Plan& plan, std::size_t server) {
     LabelSet labels = 0;
     for (const Tool& tool : plan.tools) {
-        if (tool.server == server) labels |= tool.sink.label;
+        if (tool.server != server) continue;
+        labels |= tool.sink.label;
+        // It may print hidden values that it was sent, whose labels the run does not hold.
+        if (tool.sink.may_get_handles())
+            labels |= plan.hidden_labels() & (tool.sink.ceiling | tool.sink.asked_ceiling);
     }
     return labels;
 }

@@ -1,6 +1,7 @@
 #include "gatewayd/guard/sinks/tools.hpp"
 
 #include "common/sys/mutation.hpp"
+#include "gatewayd/guard/hidden/veil.hpp"
 #include "gatewayd/mcp/closed_schema.hpp"
 #include "gatewayd/mcp/definition.hpp"
 
@@ -84,8 +85,12 @@ private:
         const mcp::Trouble& trouble = answer.error();
         trouble_ = trouble.detail;
         // An error's text is a response like any other, and passes the same checks.
-        if (!trouble.error.is_null())
-            return ticket.answer({.body = error_reply(shape_, trouble.error)}, Reason::upstream_error);
+        if (!trouble.error.is_null()) {
+            hidden::Veil* const veil = ticket.veil();
+            const json::Value error =
+                veil != nullptr ? json::Object{{"message", veil->whole(trouble.error)}} : trouble.error;
+            return ticket.answer({.body = error_reply(shape_, error)}, Reason::upstream_error);
+        }
         ticket.fail(trouble.fault == mcp::Fault::too_large ? Reason::response_too_large
                                                            : Reason::upstream_error);
     }
@@ -98,6 +103,7 @@ private:
             if (!parts) return ticket.fail(Reason::response_too_large);
             *content = std::move(*parts);
         }
+        if (hidden::Veil* const veil = ticket.veil()) result = veil->tool_result(std::move(result));
         ticket.answer({.body = result_reply(shape_, std::move(result))});
     }
 

@@ -19,10 +19,7 @@ constexpr std::array rehearsal_checks{
 };
 
 constexpr std::array advice{
-    check_workspace,
-    warn_of_side_doors,
-    warn_of_http_requests,
-    describe_flows,
+    check_workspace, warn_of_side_doors, warn_of_http_requests, check_hidden_values, describe_flows,
 };
 
 constexpr int strict_exit_code = 1;

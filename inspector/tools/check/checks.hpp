@@ -22,6 +22,7 @@ RehearsalCheck warn_of_unreadable_files;
 Check check_workspace;
 Check warn_of_side_doors;
 Check warn_of_http_requests;
+Check check_hidden_values;
 Check describe_flows;
 
 }  // namespace cordon::inspector

@@ -3,6 +3,7 @@ parts += {'inspector_tools_check': files(
   'check.cpp',
   'checklist.cpp',
   'flows.cpp',
+  'hidden.cpp',
   'host.cpp',
   'http.cpp',
   'servers.cpp',

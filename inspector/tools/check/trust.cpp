@@ -14,7 +14,9 @@ std::vector<std::string> sources_of_distrust(const Plan& plan) {
     for (const std::string& source : plan.untrusted_sources)
         sources.push_back("its " + source + ", from the start");
     for (const SinkPlan* sink : plan.sinks()) {
-        if (sink->callable && !sink->trusted) sources.push_back("a response of " + sink->alias);
+        if (!sink->callable || sink->trusted) continue;
+        if (!sink->hiding) sources.push_back("a response of " + sink->alias);
+        if (sink->hiding && plan.reveal) sources.push_back("revealing a value of " + sink->alias);
     }
     for (const Tool& tool : plan.tools) {
         if (tool.definition.empty() && !tool.sink.trusted)
@@ -38,6 +40,7 @@ void describe_trust(const Config& config, const Rehearsal& found, Checklist& lis
         // A model without hosted features only answers the agent.
         const auto is_this = [sink](const Model& model) { return &model.sink == sink; };
         const bool only_answers = sink->trusted && std::ranges::any_of(plan.models, is_this);
+        if (std::ranges::count(plan.own_tools(), sink) != 0) continue;
         const bool usable = admits(sink->ceiling, plan.input_label);
         if (!sink->callable || only_answers || !usable || sink->approval != Approval::never) continue;
         if (std::ranges::count(found.found["asked"].array(), sink->alias, &json::Value::string) != 0) {

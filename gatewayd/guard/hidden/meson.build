@@ -1,0 +1,9 @@
+parts += {'gatewayd_guard_hidden': files(
+  'definitions.cpp',
+  'handles.cpp',
+  'own_tools.cpp',
+  'passing.cpp',
+  'prompt.cpp',
+  'veil.cpp',
+)}
+switched += 'gatewayd_guard_hidden'
