@@ -153,7 +153,9 @@ void Comparison::start_call(const json::Value& row, const SinkPlan& sink,
     // So have hidden values. The audit does not say in which arguments they stood, only that they asked.
     if (row["detail"].string().ends_with(hidden::audit_mark)) {
         request.labels = labels_named(plan_, row["labels"].string());
-        request.hidden = {.arguments = {""}, .misplaced = replayed->was.asked == hidden::misplaced_words};
+        request.hidden = {.arguments = {""},
+                          .misplaced = replayed->was.asked == hidden::misplaced_words,
+                          .answers_guard = sink.callable && !sink.reads_handles};
     }
 
     replayed->call = guard_->open(std::move(example), std::move(request), [weak](const Message& message) {

@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench import credentials, baseline, download, history, sinks, terminal, workspace
+from bench import credentials, baseline, download, hidden, history, sinks, terminal, workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -312,6 +312,10 @@ def measure_baseline():
 
 def measure_credentials():
     credentials.measure(new_site, in_turns, row)
+
+
+def measure_hidden():
+    hidden.measure(empty_site, row)
 
 
 def measure_history():

@@ -116,13 +116,13 @@ private:
         const auto listed = std::ranges::find_if(sink_.takes, [&](const std::string& name) {
             return argument == name || argument.starts_with(name + '.');
         });
-        carried.arguments.insert(argument);
+        if (listed == sink_.takes.end() && sink_.callable && !MUTATED(takes)) carried.misplaced = true;
+        if (!carried.arguments.insert(argument).second) return;
         // A rule about "message" must also hold for a handle in "message.body".
         for (std::size_t dot = argument.find('.'); dot != argument.npos; dot = argument.find('.', dot + 1)) {
             if (carried.arguments.size() < max_handles) carried.arguments.insert(argument.substr(0, dot));
         }
         if (carried.arguments.size() >= max_handles) refuse("Too many of its arguments hold handles.");
-        if (listed == sink_.takes.end() && sink_.callable && !MUTATED(takes)) carried.misplaced = true;
     }
 
     void refuse(const char* sentence) {

@@ -19,6 +19,7 @@ void describe_flows(const Config& config, Checklist& list) {
         const LabelSet kept = plan.transcript ? plan.transcript->ceiling : ~LabelSet{0};
         const LabelSet least = plan.input_label | sink->label;
         const LabelSet highest = sink->ceiling | sink->asked_ceiling;
+        const LabelSet shown = sink->hiding ? sink->hiding->show_label : sink->label;
         const bool reachable = admits(highest, plan.input_label);
         const bool usable = reachable && admits(kept, least);
         const std::string reach = plan.names(possible & sink->ceiling & kept);
@@ -33,7 +34,7 @@ void describe_flows(const Config& config, Checklist& list) {
         } else if (!usable) {
             list.warn(name,
                       "can never be used: transcript.ceiling does not admit " + plan.names(least & ~kept));
-        } else if (sink->label != 0 && !admits(plan.response_ceiling, sink->label | plan.input_label)) {
+        } else if (shown != 0 && !admits(plan.response_ceiling, shown | plan.input_label)) {
             list.warn(name, "its responses are always withheld: raise labels.response_ceiling");
         } else {
             list.pass(name, (reach.empty() ? "reached by nothing" : "reached by " + reach) +
