@@ -66,6 +66,8 @@ Commits::Commits(const Places& places, const Baseline& baseline, std::size_t num
     : repository(number) {
     const Repository& before = baseline.repositories.at(number);
     head = before.head;
+    const auto first = std::ranges::find(baseline.repositories, before.common_dir, &Repository::common_dir);
+    shares_refs = &*first != &before;
     for (const auto& [name, id] : before.refs) known_ += '^' + id + '\n';
     if (!before.head.empty()) known_ += '^' + before.head + '\n';
     try {
@@ -98,7 +100,10 @@ void Commits::find_tips(const Git& agents, const Repository& before) {
     }
     const auto is_head = [this](const auto& ref) { return ref.second == head; };
     if (!head.empty() && head != before.head && std::ranges::none_of(refs, is_head))
-        tips.push_back({"heads", unused_name(tips, "detached"), head});
+        tips.push_back({"heads",
+                        unused_name(tips, "detached" + (shares_refs ? '-' + std::to_string(repository) : "")),
+                        head, true});
+    if (shares_refs) return;
     for (const auto& [ref, id] : before.refs) {
         if (lies_in(ref, "refs/heads") && !refs.contains(ref))
             dropped.push_back(path_below(ref, "refs/heads"));

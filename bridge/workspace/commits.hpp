@@ -15,6 +15,7 @@ namespace cordon::workspace {
 struct Tip {
     std::string kind;  // "heads", "tags" or "notes".
     std::string name, id;
+    bool detached = false;
 };
 
 // Nothing if the layer has no such repository.
@@ -26,7 +27,8 @@ public:
     Commits(const Places& places, const Baseline& baseline, std::size_t number, const Layer& layer);
 
     std::size_t repository;
-    std::string head;  // Empty if it has none.
+    bool shares_refs = false;  // With an earlier one, of which it is another working tree.
+    std::string head;          // Empty if it has none.
     std::vector<Tip> tips;
     Words dropped;  // The branches that it deleted.
     std::size_t count = 0;

@@ -100,9 +100,14 @@ bool mount_overlay(const std::string& lower, const std::string& layers, const ch
                     lower, upper, work);
     struct statvfs mounted{};
     // Without extended attributes, or a folder to work in, the mount succeeds and fails later in odd ways.
-    return ::setxattr(work.c_str(), "user.cordon", "", 0, 0) == 0 &&
-           ::mount("overlay", place.c_str(), "overlay", 0, options.c_str()) == 0 &&
-           ::statvfs(place.c_str(), &mounted) == 0 && (mounted.f_flag & (ST_RDONLY | ST_NOEXEC)) == 0;
+    const bool serves = ::setxattr(work.c_str(), "user.cordon", "", 0, 0) == 0 &&
+                        ::mount("overlay", place.c_str(), "overlay", 0, options.c_str()) == 0 &&
+                        ::statvfs(place.c_str(), &mounted) == 0 &&
+                        (mounted.f_flag & (ST_RDONLY | ST_NOEXEC)) == 0;
+    // The kernel makes these with no permissions, which would keep their owner from removing the run.
+    for (const char* inner : {"/work", "/work/incompat", "/work/incompat/volatile"})
+        ::chmod((work + inner).c_str(), 0700);
+    return serves;
 }
 
 bool can_overlay(const std::string& lower, const std::string& layers, std::string_view trial) {

@@ -55,7 +55,8 @@ def measure_start_and_end(new_site, in_turns, row):
     status = "start=$EPOCHREALTIME; git status --short; echo $start $EPOCHREALTIME"
     times = in_turns(7, large=start_and_end(large, edit % 0), usual=start_and_end(usual, edit % 0),
                      idle=start_and_end(usual), plain=start_and_end(plain),
-                     inside=lambda: milliseconds(large.run(status).stdout), host=lambda: milliseconds(large.shell(status)))
+                     inside=lambda: milliseconds(large.run(status).stdout),
+                     host=lambda: milliseconds(large.shell(status)))
     row("Start with 2 GB in 25,000 files", times["usual"][0], "no workspace", times["plain"][0], "ms", True)
     row("End with no edit there", times["idle"][1], "no workspace", times["plain"][1], "ms", True)
     row("End with 100 edits there", times["usual"][1], "no workspace", times["plain"][1], "ms", True)

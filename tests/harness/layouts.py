@@ -19,8 +19,8 @@ LAYOUTS = {
                             "all.git/main"),
     "separate": (f"git init -q -b main --separate-git-dir store project; cd project; {FILL}", "project"),
     "borrowing": (f"{SOURCE}; git clone -q --shared source project", "project"),
-    "shallow": (f"{SOURCE}; git -C source commit -qm more --allow-empty; git clone -q --depth 1 \"file://$PWD/source\" project",
-                "project"),
+    "shallow": (f"{SOURCE}; git -C source commit -qm more --allow-empty\n"
+                'git clone -q --depth 1 "file://$PWD/source" project', "project"),
     "folder": (f"git init -q -b main outer; cd outer; echo '*.tmp' >.gitignore; echo beside >sibling; mkdir package\n"
                f"cd package; {FILL}", "outer/package"),
     "with submodule": (f"{SOURCE}; git init -q -b main project; cd project; {FILL}; {SUBMODULE}", "project"),

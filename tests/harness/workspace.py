@@ -177,4 +177,4 @@ class Project:
 
     def stored(self):
         """Every byte in the state folder."""
-        return b"".join(file.read_bytes() for file in self.site.state.rglob("*") if file.is_file() and file.stat().st_size < 1 << 30)
+        return b"".join(file.read_bytes() for file in self.site.state.rglob("*") if file.is_file())

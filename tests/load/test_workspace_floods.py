@@ -1,6 +1,4 @@
 """Workspaces with very many files, and large ones."""
-import pytest
-
 from harness.site import PYTHON
 from harness.workspace import Project, snapshot
 

@@ -108,7 +108,7 @@ std::vector<RefMove> plan_branches(const Session& session, const Commits& commit
     const auto is_head = [&commits](const Tip& tip) { return tip.kind == "heads" && tip.id == commits.head; };
     const bool one_head = std::ranges::count_if(commits.tips, is_head) == 1;
     for (const Tip& tip : commits.tips) {
-        if (head_arrives && one_head && is_head(tip)) continue;
+        if ((head_arrives && one_head && is_head(tip)) || (commits.shares_refs && !tip.detached)) continue;
         RefMove move{commits.repository, "refs/" + tip.kind + "/cordon/" + session.run + '/' + tip.name, "",
                      tip.id};
         move.from = value_of_ref(session, move);
@@ -184,6 +184,11 @@ std::vector<RefMove> plan_new_branch(Session& session, const std::vector<Commits
             move.to = first_line(with_identity(git, git).run(command));
         }
         if (move.to == repository.head) continue;
+        for (const RefMove& other : moves) {
+            if (baseline.repositories[other.repository].common_dir == repository.common_dir)
+                throw Trouble{
+                    "the agent changed two working trees of one repository; name the files of one after --"};
+        }
         move.from = value_of_ref(session, move);
         require_ours(session, move);
         moves.push_back(std::move(move));

@@ -18,13 +18,17 @@ constexpr int rest_factor = 50;
 
 Gauge::Gauge(int layers, std::uint64_t limit) : layers_(layers), limit_(limit) {}
 
-std::uint64_t Gauge::measure(const std::string& folder) const {
+std::uint64_t Gauge::measure(const std::string& folder) {
     const Fd handle = open_beneath(layers_, folder, O_PATH | O_DIRECTORY);
     const auto listing = handle && is_plain_path(folder) ? list_beneath(handle.get(), "") : std::nullopt;
+    if (handle && !listing) saw_all_ = false;
     std::uint64_t total = 0;
     for (const auto& [name, entry] : listing.value_or(Listing())) {
         struct stat about{};
-        if (::fstatat(handle.get(), name.c_str(), &about, AT_SYMLINK_NOFOLLOW) != 0) continue;
+        if (::fstatat(handle.get(), name.c_str(), &about, AT_SYMLINK_NOFOLLOW) != 0) {
+            if (errno == EACCES) saw_all_ = false;
+            continue;
+        }
         const std::uint64_t names = entry.is_folder() ? 1 : std::max<std::uint64_t>(about.st_nlink, 1);
         total += std::max<std::uint64_t>(about.st_blocks * 512 / names, least_cost);
         if (entry.is_folder()) total += measure(join_path(folder, name));
@@ -43,7 +47,11 @@ std::optional<std::int64_t> Gauge::out_of_room() {
     const std::uint64_t lost = free_then_ > free ? free_then_ - free : 0;
     if (limit_ != 0 && (used_ + lost > limit_ || now() >= next_measure_)) {
         const Millis start = now();
-        used_ = measure(store::project) + measure(store::repository) + measure(store::home);
+        saw_all_ = true;
+        const std::uint64_t seen =
+            measure(store::project) + measure(store::repository) + measure(store::home);
+        // Where the agent has locked a folder, whatever the disk has lost may be in there.
+        used_ = saw_all_ ? seen : std::max(seen, used_ + lost);
         free_then_ = free;
         next_measure_ = now() + std::max(checkpoint_interval, (now() - start) * rest_factor);
         if (used_ > limit_) return good_at_;

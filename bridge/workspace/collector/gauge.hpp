@@ -18,10 +18,11 @@ public:
     [[nodiscard]] std::optional<std::int64_t> out_of_room();
 
 private:
-    [[nodiscard]] std::uint64_t measure(const std::string& folder) const;
+    [[nodiscard]] std::uint64_t measure(const std::string& folder);
 
     int layers_;
     std::uint64_t limit_, used_ = 0, free_then_ = 0;
+    bool saw_all_ = true;
     Millis next_measure_{};
     std::int64_t good_at_ = time_now();
 };

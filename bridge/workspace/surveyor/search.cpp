@@ -97,8 +97,13 @@ Found search_project(int project, const Search& search) {
 
 bool is_example(int project, const std::string& path) {
     const std::string lower = ascii_lower(path);
-    if (std::ranges::any_of(example_words, [&lower](std::string_view word) { return lower.contains(word); }))
-        return true;
+    for (std::size_t at = 0; at < lower.size(); ++at) {
+        const bool starts_word = at == 0 || std::isalpha(static_cast<unsigned char>(lower[at - 1])) == 0;
+        const auto is_here = [&](std::string_view word) {
+            return std::string_view(lower).substr(at).starts_with(word);
+        };
+        if (starts_word && std::ranges::any_of(example_words, is_here)) return true;
+    }
     if (last_name(lower) != ".npmrc") return false;
     const std::string text = ascii_lower(text_of(project, path));
     return !text.contains("_auth") && !text.contains("password");

@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import signal
+import types
 
 import pytest
 
@@ -285,6 +286,27 @@ def test_format_1_is_shown_applied_and_undone_and_a_cut_or_newer_file_is_not(pro
     assert snapshot(project.path) == before
     as_format_1(run, {"applied.patch": sample})
     assert "already applied" in project.apply(run).stdout and snapshot(project.path) == before
+
+
+@pytest.mark.parametrize("layers", ["disk", "memory"])
+def test_the_stored_samples_are_shown_resumed_applied_and_undone(project, layers):
+    """Each had `kept` applied before it was stored."""
+    site = project.site
+    project.write({"edited": "old\n", "gone": "", "dir/old": "", "kept": "kept\n"})
+    site.state.mkdir()
+    project.shell(f"tar --xattrs -xf '{FIXTURES}/work-1/{layers}.tar.gz'", cwd=site.state)
+    [folder] = site.run_folders()
+    for file in (folder / "report.json", folder / "released/work/baseline/manifest"):
+        file.write_bytes(file.read_bytes().replace(b"/tmp/project", bytes(project.path)))
+    run = types.SimpleNamespace(folder=folder)
+    assert project.changed(run) == {"edited", "gone", "dir/old", "dir/new", "kept", "link"}
+    assert project.run("cat ~/notes edited; ls . dir", "--resume", folder).stdout == (
+        "talk\nnew\n.:\ndir\nedited\nkept\nlink\n\ndir:\nnew\n")
+    project.undo(run)
+    assert not (project.path / "kept").exists()
+    project.apply(run)
+    assert snapshot(project.path) == {b"edited": ("executable", b"new\n"), b"dir/new": ("file", b""),
+                                      b"kept": ("file", b"kept\n"), b"link": ("link", b"edited")}
 
 
 def traced(project, run, *options):

@@ -14,7 +14,8 @@ def project(project):
 
 
 def refs(project):
-    return dict(line.split() for line in project.shell("git for-each-ref --format='%(refname) %(objectname)'").splitlines())
+    listing = project.shell("git for-each-ref --format='%(refname) %(objectname)'")
+    return dict(line.split() for line in listing.splitlines())
 
 
 def test_branches_tags_notes_stashes_and_a_detached_head_arrive_and_can_be_undone(any_project):
@@ -44,7 +45,8 @@ def test_branches_tags_notes_stashes_and_a_detached_head_arrive_and_can_be_undon
 def test_commits_go_on_the_current_branch_as_they_are(project):
     run = project.run(TWO_COMMITS + "; git rev-parse HEAD")
     project.write({"mine": ""}).apply(run, "--commits")
-    assert project.shell("git rev-parse HEAD; git status --short; git branch") == run.stdout + " M new\n?? mine\n* main\n"
+    assert project.shell("git rev-parse HEAD") == run.stdout
+    assert project.shell("git status --short; git branch") == " M new\n?? mine\n* main\n"
     project.undo(run)
     assert project.shell("git log --format=%s; git status --short") == "first\n?? mine\n"
 
@@ -92,7 +94,8 @@ def test_allow_covers_every_commit(project):
 
 
 @pytest.mark.parametrize("forgery", [
-    "tree=$(printf '100644 blob %s\\t.git\\n' $(git hash-object -w a) | git mktree); git branch x $(git commit-tree $tree -m x)",
+    "tree=$(printf '100644 blob %s\\t.git\\n' $(git hash-object -w a) | git mktree);"
+    "git branch x $(git commit-tree $tree -m x)",
     "echo x >x; git add x; git commit -qm x; id=$(git rev-parse :x); other=$(echo y | git hash-object -w --stdin);"
     "cp -f .git/objects/${other::2}/${other:2} .git/objects/${id::2}/${id:2}"], ids=["a path into git", "a false name"])
 def test_forged_objects_do_not_arrive_and_the_files_do(project, forgery):

@@ -89,7 +89,8 @@ def test_a_denied_checkpoint_stores_nothing_leaves_the_earlier_ones_and_is_repor
 
 def test_a_journal_starts_afresh_and_does_not_grow_without_end(make_site):
     project = project_kept(make_site, "root-memory")
-    run = project.start(f"for n in 1 2 3 4 5; do head -c 12M /dev/urandom >big; touch round-$n; {PAUSE}; done; cksum <big")
+    run = project.start(f"for n in 1 2 3 4 5; do head -c 12M /dev/urandom >big; touch round-$n; {PAUSE}; done\n"
+                        "cksum <big")
     for number in range(1, 6):
         project.await_checkpoint(run, f"round-{number}", "--stat")
         paused(run).send(signal.SIGUSR1)
@@ -118,17 +119,16 @@ def test_a_rule_that_wants_approval_makes_apply_ask(project):
 
 
 @pytest.mark.parametrize("script", [
-    "head -c 2M /dev/zero >big || true; echo new >cut || true; sleep 600",
-    "head -c 2M /dev/zero >big || true; echo new >cut || true; rm big",
+    "head -c 2M /dev/zero >big || true; seq 9000 >cut || true; sleep 600",
+    "head -c 2M /dev/zero >big || true; seq 9000 >cut || true; rm big",
     "mkdir many; touch many/{1..3000} 2>/dev/null || true; sleep 600"], ids=["bytes", "for a moment", "files"])
 def test_a_full_workspace_ends_the_run_and_what_it_cut_is_not_applied(make_site, script):
-    project = Project(make_site(NOBODY), size="1MiB").write({"cut": ""})
-    project.write({"cut": "precious\n" if "many" in script else "\n"})
-    run = project.run("echo kept >work; " + script.replace("echo new >cut", "head -c 9000 /dev/zero >cut"), code=4)
+    project = Project(make_site(NOBODY), size="1MiB").write({"cut": "precious\n"})
+    run = project.run(f"echo kept >work; {script}", code=4)
     assert run.ending == "workspace_full" and "the workspace is full" in run.stderr
-    before = project.read("cut")
     assert "may have cut it short" in project.apply(run).stderr
-    assert (project.read("work"), project.read("cut")) == ("kept\n", before) and not (project.path / "big").exists()
+    assert (project.read("work"), project.read("cut")) == ("kept\n", "precious\n")
+    assert not (project.path / "big").exists()
 
 
 def test_the_size_binds_on_disk_too(either_project):
@@ -136,7 +136,8 @@ def test_the_size_binds_on_disk_too(either_project):
     project.site.config["limits"]["tmp"] = "1MiB"
     project.site.config["workspace"]["size"] = "8MiB"
     fill = f"{PYTHON} -S -c 'import os; os.posix_fallocate(1, 0, 1 << 20)' >small; ! fallocate -l 1G huge"
-    run = project.run(f"echo kept >work; {fill}; sleep 0.5; while :; do head -c 1M /dev/zero; sleep 0.01; done >big", code=4)
+    flood = "while :; do head -c 1M /dev/zero; sleep 0.01; done >big"
+    run = project.run(f"echo kept >work; {fill}; sleep 0.5; {flood}", code=4)
     assert (run.ending, run.report["layers"]) == ("workspace_full", "disk")
     assert "left out: big" in project.apply(run).stderr and project.read("work") == "kept\n"
     assert not (project.path / "big").exists()
@@ -150,7 +151,8 @@ def test_work_survives_a_full_state_disk(project):
     script = f"""mount -t tmpfs -o size=8m tmpfs '{site.state}'; head -c 4M /dev/zero >'{site.state}/ballast'
         "$@" || echo "exit $?"; rm '{site.state}/ballast'; "$1" apply last"""
     site.write("input", "echo kept >work; sleep 0.5; cat /dev/zero >big || sleep 600")
-    done = subprocess.run(["unshare", "--mount", "sh", "-ec", script, "sh", site.programs / "cordon", "run", site.save(),
-                           "--input", site.folder / "input"], env=site.env, capture_output=True, text=True, timeout=120)
+    command = [site.programs / "cordon", "run", site.save(), "--input", site.folder / "input"]
+    done = subprocess.run(["unshare", "--mount", "sh", "-ec", script, "sh", *command], env=site.env,
+                          capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "exit" in done.stdout and "the workspace is full" in done.stderr, done.stderr
     assert os.listdir(project.path) == ["work"]

@@ -19,7 +19,7 @@ def test_git_gives_the_same_answers_and_ignored_tracked_files_come_back(make_sit
     run = project.run("echo edit >>lib/tracked; mkdir -p lib; git mv src/utils lib/utils")
     wanted = project.applied_by_git(run) if layout in ("plain", "sha256") else None
     project.site.write("patch", project.diff(run))
-    project.shell(f"git apply --check '{project.site.folder}/patch'; git apply --numstat '{project.site.folder}/patch' | grep -q .")
+    assert "lib/tracked" in project.shell(f"git apply --check --numstat '{project.site.folder}/patch'")
     project.apply(run)
     assert project.read("lib/tracked").splitlines()[-1] == "edit" and (project.path / "lib/utils/b").exists()
     assert not (project.path / "src/utils").exists() and wanted in (None, snapshot(project.path))
@@ -27,7 +27,8 @@ def test_git_gives_the_same_answers_and_ignored_tracked_files_come_back(make_sit
 
 def test_a_folder_of_a_larger_repository_shows_no_other_file_and_commits_leave_those_alone(make_site):
     project = lay_out(make_site, "root", "folder")
-    run = project.run("ls -A ..; touch new noise.tmp; git add -A; git commit -qm second; git show --format= --name-only")
+    run = project.run("ls -A ..; touch new noise.tmp; git add -A; git commit -qm second\n"
+                      "git show --format= --name-only")
     assert run.stdout == ".git\n.gitignore\npackage\npackage/new\n" and "history of all of" in run.stderr
     project.apply(run, "--commits")
     assert project.shell("git status --short") == "" and not (project.path / "noise.tmp").exists()
@@ -40,7 +41,18 @@ def test_a_submodules_files_and_commits_come_back(make_site):
     run = project.run("cd inner; echo edit >>lib/tracked; git commit -qam inside; cd ..; git commit -qam outside")
     assert project.changed(run) == {"inner/lib/tracked"}
     project.apply(run, "--commits")
-    assert project.shell("git status --short; git log -1 --format=%s; git -C inner log -1 --format=%s") == "outside\ninside\n"
+    assert project.shell("git status --short; git log -1 --format=%s") == "outside\n"
+    assert project.shell("git -C inner log -1 --format=%s") == "inside\n"
+
+
+def test_a_working_tree_inside_the_project_shares_its_branches(either_project):
+    project = either_project.write({"a": "a\n", ".gitignore": "trees/\n"}).commit()
+    project.shell("git worktree add -q -b side trees/side")
+    run = project.run("cd trees/side; echo b >a; git commit -qam second; git -C ../.. log -1 --format=%s side")
+    assert run.stdout == "second\n"
+    project.apply(run)
+    assert project.shell(f"git log -1 --format=%s cordon/{run.folder.name}/side") == "second\n"
+    assert (project.read("a"), project.read("trees/side/a")) == ("a\n", "b\n")
 
 
 def test_git_lfs_files_stay_files(either_project):
@@ -139,6 +151,7 @@ def test_nothing_that_the_project_or_the_agent_names_is_run(project):
 
 def test_the_agents_git_is_steady_while_the_operators_works(either_project):
     project = either_project.write({"a": ""}).commit()
-    run = project.beside("touch b; git add b; git commit -qm agent", "git commit -qm mine --allow-empty; git gc -q --prune=now")
+    run = project.beside("touch b; git add b; git commit -qm agent",
+                         "git commit -qm mine --allow-empty; git gc -q --prune=now")
     project.apply(run, "--commits")
     assert project.shell("git log --format=%s; git fsck --no-dangling; git status --short") == "agent\nmine\nfirst\n"

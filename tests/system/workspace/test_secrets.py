@@ -10,12 +10,14 @@ HIDDEN = [".env", ".env.local", "a/b/c/d/prod.env", "deploy/id_rsa", "build/tls.
 def test_secrets_are_hidden_at_any_depth_and_named(every_project):
     project, canary = every_project, every_project.site.canary
     shown = {".env.example": "", "tests/fixtures/server.key": "", ".npmrc": "fund=false\n", "ca.pem": CERTIFICATE}
-    project.write({**shown, ".gitignore": "build/\nnode_modules/\n", "config/secrets.yml": "", "tests/.env": ""}).commit()
+    project.write({**shown, ".gitignore": "build/\nnode_modules/\n", "latest/secrets.yml": "", "tests/.env": ""})
+    project.commit()
     project.write({**dict.fromkeys([*HIDDEN, "tests/.env"], canary), "node_modules/x/test.key": ""})
-    script = f"grep -rl {canary} . || true; git status --short; git commit -qam x --allow-empty; git show --format= --stat\n"
+    script = f"grep -rl {canary} . || true; git status --short\n"
+    script += "git commit -qam x --allow-empty; git show --format= --stat\n"
     run = project.run(script + "find . -name .git -prune -o -type f -printf '%P\\n'")
     assert set(run.stdout.split()) == {*shown, ".gitignore", "node_modules/x/test.key"}
-    assert all(name in run.stderr for name in [*HIDDEN, "config/secrets.yml", "tests/.env"]), run.stderr
+    assert all(name in run.stderr for name in [*HIDDEN, "latest/secrets.yml", "tests/.env"]), run.stderr
     assert canary.encode() not in project.stored()
 
 

@@ -8,6 +8,7 @@ import pytest
 from harness.site import FIXTURES, NOBODY, PYTHON
 from harness.workspace import Project, snapshot
 
+
 def described(tree):
     return {f"{path.hex()} {kind} {hashlib.sha256(content).hexdigest()}" for path, (kind, content) in tree.items()}
 
@@ -231,6 +232,12 @@ def test_cedar_judges_the_changed_paths(project, condition, script):
     assert {(row["sink"], row["reason"]) for row in run.audit("denial")} == {("workspace", "policy")}
     assert "not released" in project.site.cordon("diff", "last").stderr
     assert project.changed(project.run("echo more >README")) == {"README"}
+
+
+def test_check_leaves_nothing_and_a_runs_owner_can_remove_it(make_site):
+    project = Project(make_site(NOBODY))
+    assert project.site.cordon("check", project.site.save()).returncode == 0 and not project.site.run_folders()
+    project.shell(f"rm -r '{project.run('touch new').folder}'")
 
 
 @pytest.mark.parametrize("keys, words", [
