@@ -10,6 +10,7 @@
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/keeper/main.hpp"
+#include "inspector/tools/start/secret.hpp"
 
 int main(int argc, char** argv) {
     using namespace cordon;
@@ -23,6 +24,8 @@ int main(int argc, char** argv) {
     try {
         if (argc > 1 && argv[1] == std::string_view("keeper"))
             return inspector::keeper_main({argv + 2, argv + argc});
+        if (argc > 1 && argv[1] == std::string_view("secret"))
+            return inspector::secret_main({argv + 2, argv + argc});
         return inspector::dispatch(argc, argv);
     } catch (const Failure& failure) {
         inspector::complain(failure.message.empty() ? info(failure.ending).advice : failure.message);

@@ -7,7 +7,7 @@ parts += {'inspector': files('process.cpp')}
 foreach folder : ['baseline', 'commands', 'config', 'state', 'host', 'admit', 'workspace', 'verify', 'supervise',
                   'runtime', 'runtime/bubblewrap', 'runtime/docker', 'tools', 'tools/approve', 'tools/check',
                   'tools/init', 'tools/kube', 'tools/pin', 'tools/runs', 'tools/scope', 'tools/selftest', 'tools/start',
-                  'tools/apply', 'tools/login', 'keeper', 'oauth']
+                  'tools/apply', 'tools/profile', 'tools/login', 'keeper', 'oauth']
   subdir(folder)
 endforeach
 

@@ -7,6 +7,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/commands/commands.hpp"
 #include "inspector/commands/outputs.hpp"
+#include "inspector/commands/run.hpp"
 #include "inspector/config/table.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/kube/kube.hpp"
@@ -249,9 +250,16 @@ void CommandLine::add_interactive() {
     CLI::App* start = add(app_, "start", state, "Work with an installed agent on a copy of a project",
                           "cordon start claude-code . -- --model sonnet",
                           [this](const Options& options) { return start_command(options, start_); });
-    start->add_option("PRESET", options_.preset, "claude-code, codex or opencode")->type_name("")->required();
+    start
+        ->add_option("AGENT", options_.preset,
+                     "claude-code, codex, gemini-cli, opencode, or a profile of your own")
+        ->type_name("")
+        ->required();
     start->add_option("DIR", options_.folder, "The project (default: .); the agent's arguments follow --")
         ->type_name("");
+    start->add_option("--config", options_.config, "More keys of a configuration, over those of start.toml")
+        ->type_name("FILE");
+    start->add_flag("--fresh", start_.fresh, "Start without what the agent has learnt about this project");
     start->add_flag("--print", start_.print, "Print the configuration, and run nothing");
     start->add_option("--resume", options_.resume, "Continue that run's conversation and changes")
         ->type_name("RUN");
@@ -332,8 +340,10 @@ CommandLine::CommandLine() {
         ->needs(add_tools);
     pin->add_flag("--yes", options_.yes, "On a terminal, trust the text that is shown without being asked");
 
-    auto* run = add(app_, "run", config | state, "Run the agent once: input in, result out",
-                    "cordon run cordon.toml --input record.json", run_command);
+    auto* run = add(app_, "run", config | state,
+                    "Run the agent once: input in, result out. Its arguments may follow --",
+                    "cordon run cordon.toml --input record.json",
+                    [this](const Options& options) { return run_command(options, start_.arguments); });
     run->add_option("--input", options_.input, "The input (default: stdin)")->type_name("FILE");
     run->add_flag("--request", options_.request,
                   "Stdin begins with lines of \"set NAME=VALUE\" or \"tag KEY=VALUE\", and an empty line");
@@ -417,7 +427,8 @@ int CommandLine::run(int argc, char** argv) {
     }
     // The parser would take the first of the agent's arguments for DIR.
     char** dashes = std::find(argv, argv + argc, std::string_view("--"));
-    if (argv[1] == std::string_view("start") && dashes != argv + argc) {
+    if ((argv[1] == std::string_view("start") || argv[1] == std::string_view("run")) &&
+        dashes != argv + argc) {
         start_.arguments.assign(dashes + 1, argv + argc);
         argc = static_cast<int>(dashes - argv);
     }

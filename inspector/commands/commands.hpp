@@ -41,7 +41,6 @@ struct Options {
     std::string branch;                      // apply
 };
 
-int run_command(const Options& options);
 int check_command(const Options& options);
 int ps_command(const Options& options);
 int stop_command(const Options& options);

@@ -8,6 +8,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/obey.hpp"
+#include "inspector/commands/agent.hpp"
 #include "inspector/commands/outputs.hpp"
 #include "inspector/commands/request.hpp"
 #include "inspector/config/parameters.hpp"
@@ -54,12 +55,13 @@ fs::path path_of(int fd) {
 
 }  // namespace
 
-int run_command(const Options& options) {
+int run_command(const Options& options, const std::vector<std::string>& arguments) {
     // First of all, so that nothing can leave an earlier run's report to pass for this one's.
     supersede_report(options, Ending::running);
     try {
-        return run_configuration(load_config(options.config),
-                                 options.request ? with_request_head(options) : options);
+        Config config = load_config(options.config);
+        add_arguments(config, !options.resume.empty(), arguments);
+        return run_configuration(std::move(config), options.request ? with_request_head(options) : options);
     } catch (const Failure& failure) {
         supersede_report(options, failure.ending);
         throw;
@@ -75,6 +77,8 @@ int run_configuration(Config config, const Options& options) {
                                     options.include.end());
     config.run_name = checked_run_name(options.name);
     if (!options.resume.empty()) resume_from(config, state, options.resume);
+    if (options.resume.empty()) carry_over(config, state);
+    write_files_first(config);
     config.tags = read_tags(options.tags);
     obey_baseline(config);
     const bool interactive = config.plan.protocol == Protocol::terminal;

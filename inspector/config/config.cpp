@@ -1,5 +1,6 @@
 // The sections that shape the agent's sandbox and the run as a whole.
 #include <algorithm>
+#include <tuple>
 
 #include "common/text/failure.hpp"
 #include "inspector/config/http.hpp"
@@ -9,8 +10,23 @@
 namespace cordon::inspector {
 namespace {
 
+void check_agent_files(const Table& files) {
+    for (const std::string& name : files.keys()) {
+        const fs::path path = name;
+        if (!path.has_filename() || path.is_absolute() || name.starts_with('~') ||
+            std::ranges::count(path, "..") != 0)
+            files.fail(name, R"(the key is a file's path inside HOME, such as ".agent/settings.json")");
+        // Each travels in a variable, and the kernel takes none of 128 KiB.
+        if (files.text(name).size() > (120 << 10))
+            files.fail(name, "is larger than 120 KiB; show it with sandbox.read_only");
+    }
+}
+
 void read_agent(const Table& table, Config& config) {
-    table.only({"command", "protocol", "env", "workdir"});
+    table.only({"command", "protocol", "env", "workdir", "name", "resume", "arguments", "files"});
+    // These are used when a run starts, and a mistake in them should not wait until then.
+    for (const char* key : {"resume", "arguments"}) std::ignore = table.texts(key);
+    check_agent_files(table.table("files"));
     config.agent = read_program(table);
     config.plan.protocol = static_cast<Protocol>(table.choice("protocol", {"frames", "text", "terminal"}));
     config.agent.workdir = table.text("workdir", sandbox_home);

@@ -87,14 +87,17 @@ bool would_hide_the_sandbox(const fs::path& path) {
 }
 
 void read_workspace(const Table& root, Config& config) {
-    config.agent_name = fs::path(config.agent.command.front()).filename();
+    config.agent_name =
+        root.table("agent").text("name", fs::path(config.agent.command.front()).filename().string());
     config.workspace.agent_starts_here = !root.table("agent").has("workdir");
     for (const char* section : {"workspace", "home"}) {
         if (config.docker && root.has(section))
             root.fail(section, R"(Docker has no workspace and no saved HOME; use runtime = "bubblewrap")");
     }
     if (root.has("home")) {
-        root.table("home").only({"ceiling"});
+        root.table("home").only({"ceiling", "carry"});
+        if (exceed_the_limit(root.table("home").texts("carry")))
+            root.table("home").fail("carry", std::string(exclude_limit));
         check_alias_is_free(config.plan, "home", root.origin("home"));
         config.plan.home = read_sink(root.table("home"), "home", config.plan);
     }

@@ -23,7 +23,8 @@ struct Workspace {
 struct Resumed {
     fs::path run;
     bool changes = false, home = false;
-    bool asks = false;  // Its changes wait for a person's approval.
+    bool asks = false;              // Its changes wait for a person's approval.
+    std::vector<std::string> only;  // From `home.carry`: the part of HOME to take. Empty for all of it.
 };
 
 // Reads [workspace] and [home], after [labels] and [sandbox].

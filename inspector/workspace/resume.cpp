@@ -1,9 +1,11 @@
 #include "inspector/workspace/resume.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/console.hpp"
 #include "inspector/workspace/roles.hpp"
 #include "inspector/workspace/store.hpp"
 
@@ -71,10 +73,41 @@ void resume_from(Config& config, const fs::path& state, const std::string& run) 
     inherit_exclusions(config.workspace, report);
 }
 
+void carry_over(Config& config, const fs::path& state) {
+    std::vector<std::string> patterns = config.document.value().table("home").texts("carry");
+    if (patterns.empty() || config.workspace.path.empty()) return;
+    std::vector<StoredRun> runs = list_runs_by_start(state);
+    std::ranges::stable_sort(runs, {}, &StoredRun::ended);
+    for (const StoredRun& run : std::views::reverse(runs)) {
+        const json::Value report = run.live ? json::Value() : read_report(run.folder);
+        if (report["agent"].string() != config.agent_name ||
+            report["workspace"].string() != config.workspace.path.string())
+            continue;
+        const json::Value progress = read_progress(run.folder);
+        if (!progress["home"].is_true()) continue;
+        const std::string id = run.folder.filename();
+        try {
+            inherit_labels(config.plan, progress, id);
+        } catch (const Failure& failure) {
+            reject("{}, or leave what it learnt behind with `cordon start --fresh` or home.carry = []",
+                   failure.message);
+        }
+        if ((config.plan.resumed_labels & ~config.plan.input_label) != 0) {
+            complain(
+                fmt::format("what the agent learnt in run {} comes with its labels, {}; `cordon start "
+                            "--fresh` leaves it behind",
+                            id, json::dump(progress["labels"])));
+        }
+        config.resumed = {.run = run.folder, .home = true, .only = std::move(patterns)};
+        return;
+    }
+}
+
 void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home, Ids agent,
                   const Waiter& waiter) {
     if (!resumed.home) return;
     OwnersRole role("restore", agent);
+    for (const std::string& pattern : resumed.only) role.add("only", pattern);
     role.add_scratch(store);
     role.slots.lend(workspace::restorer_slot::home, home.get());
     if (Fd archive = open_stored(resumed.run, home_archive_name)) {
@@ -88,7 +121,9 @@ void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home,
     if (status == std::to_underlying(workspace::Outcome::no_room))
         reject("cannot restore the HOME of run {}; raise limits.tmp, or free the state folder's disk", id);
     if (status != 0)
-        reject("the saved HOME of run {} is damaged, or from a newer Cordon; resume another run", id);
+        reject(
+            "the saved HOME of run {} is damaged, or from a newer Cordon; {}", id,
+            resumed.only.empty() ? "resume another run" : "use `cordon start --fresh`, or home.carry = []");
 }
 
 }  // namespace cordon::inspector

@@ -8,14 +8,25 @@
 import json
 import re
 import shutil
+import subprocess
+import tempfile
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.provider import Call
-from harness.site import CACHE, ROOT
+from harness.site import BUILD, CACHE, ROOT
 
 PRESETS = ROOT / "config/presets"
+PROFILES = sorted(path.stem for path in (ROOT / "config/agents").glob("*.toml"))
+
+
+def preset_of(name):
+    """What `cordon init --preset` writes, as a dict."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([BUILD / "cordon", "init", "--preset", name, folder], check=True, capture_output=True, env={})
+        return tomllib.loads(Path(folder, "cordon.toml").read_text())
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class Agent:
 
     def configuration(self, site, url, key):
         """The shipped preset as a dict, with only what a user would edit changed."""
-        config = tomllib.loads((PRESETS / f"{self.preset}.toml").read_text())
+        config = preset_of(self.preset)
         if (PRESETS / self.preset).is_dir():
             shutil.copytree(PRESETS / self.preset, site.folder / self.preset)
         config["sandbox"]["read_only"].update({"/agent": CACHE / "agents", "/node": CACHE / "node22"})

@@ -32,7 +32,8 @@ def make_project(site, provider=None):
                  "PATH": f"{CACHE}/agents/node_modules/.bin:{CACHE}/node22/bin:{site.env['PATH']}"}
     if provider:
         site.env |= {"ANTHROPIC_API_KEY": key_of(site), "ANTHROPIC_BASE_URL": provider.url.removesuffix("/v1"),
-                     "OPENAI_API_KEY": key_of(site), "OPENAI_BASE_URL": provider.url}
+                     "OPENAI_API_KEY": key_of(site), "OPENAI_BASE_URL": provider.url,
+                     "GEMINI_API_KEY": key_of(site), "GOOGLE_GEMINI_BASE_URL": provider.url.removesuffix("/v1")}
     made = on_host(site, "git init -q && git add . && git commit -qm 'Add prices'")
     assert made.returncode == 0, made.stderr
     return site.folder / "project"

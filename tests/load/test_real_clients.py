@@ -3,11 +3,10 @@ import json
 import os
 import subprocess
 import sys
-import tomllib
 
 import pytest
 
-from agents.agents import AGENTS, PRESETS
+from agents.agents import AGENTS, preset_of
 from harness.loopback import key_of
 from harness.provider import Fail, Provider, Raw, Say, in_turn
 from harness.site import CACHE, PYTHON, ROOT
@@ -50,7 +49,7 @@ def outside(home, case):
 def unconfined(case):
     """The preset's agent without Cordon's tools, and with the mock on the port where Cordon would be."""
     preset, steps = CASES[case]
-    agent = tomllib.loads((PRESETS / f"{preset}.toml").read_text())["agent"]
+    agent = preset_of(preset)["agent"]
     program, *arguments = agent["command"]
     arguments = ["--print"] if preset == "claude-code" else [
         *arguments[:-1], "-c", "mcp_servers.cordon.enabled=false", "-"]

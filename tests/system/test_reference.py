@@ -8,6 +8,7 @@ import tomllib
 import jsonschema
 import pytest
 
+from agents.agents import PROFILES, preset_of
 from harness.site import BUILD, ROOT, to_toml
 
 PACKAGING = ROOT / "config/packaging"
@@ -75,7 +76,7 @@ COMPLETERS = {
 
 @pytest.mark.parametrize("shell", COMPLETERS)
 def test_completion_offers_each_command_option_and_preset(commands, shell):
-    wanted = {"cordon init --preset ": {path.stem for path in (ROOT / "config/presets").glob("*.toml")}}
+    wanted = {"cordon init --preset ": {path.stem for path in (ROOT / "config/presets").glob("*.toml")} | {*PROFILES}}
     for command, (below, options) in commands.items():
         line = " ".join(("cordon", *command))
         wanted[line + " --"] = options
@@ -137,6 +138,8 @@ def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
     validator = jsonschema.Draft7Validator(SCHEMA)
     for path in (ROOT / "config/presets").glob("*.toml"):
         validator.validate(tomllib.loads(path.read_text()))
+    for name in PROFILES:
+        validator.validate(preset_of(name))
     demo = tomllib.loads((ROOT / "config/demo/cordon.toml").read_text())
     validator.validate(demo)
     for mistake in ({"limit": {}}, {"result": {}}, {"limits": {"memory": "lots"}}, {"sandbox": {"runtime": "none"}}):

@@ -12,7 +12,8 @@ from harness.provider import MESSAGES, Call, Provider, Say
 from harness.site import NOBODY
 from harness.terminal import Pty, Tmux
 
-READY = {"claude-code": "bypass permissions on", "codex": "Ask Codex to do anything", "opencode": "Ask anything"}
+READY = {"claude-code": "bypass permissions on", "codex": "Ask Codex to do anything", "opencode": "Ask anything",
+         "gemini-cli": "Type your message"}
 
 
 def ask(tmux, prompt):
@@ -69,7 +70,7 @@ def fix_the_test(site, preset):
 
 
 def test_claude_code_fixes_a_failing_test_and_resumes(make_site):
-    """The other two take longer, and are in tests/load."""
+    """The others take longer, and are in tests/load."""
     fix_the_test(make_site(NOBODY), "claude-code")
 
 
@@ -99,7 +100,7 @@ NATIVE = ".codex/packages/standalone/releases/1.0"
 
 @pytest.mark.parametrize("preset, path, link, others, shown", [
     ("claude-code", VERSION, ".local/bin/claude", [], [VERSION]),
-    ("opencode", ".opencode/bin/opencode", None, [], [".opencode/bin/opencode"]),
+    ("opencode", ".opencode/bin/opencode", None, [], [".opencode/bin"]),
     ("codex", f"{NATIVE}/bin/codex", ".local/bin/codex", [f"{NATIVE}/codex-package.json"], [NATIVE]),
     ("codex", ".npm/lib/node_modules/@openai/codex/bin/codex.js", ".npm/bin/codex", [], [".npm/lib/node_modules"]),
     ("codex", f"{NVM}/lib/node_modules/@openai/codex/bin/codex.js", f"{NVM}/bin/codex", [f"{NVM}/bin/node"],
@@ -119,13 +120,35 @@ def test_only_the_code_of_an_installation_is_shown(make_site, preset, path, link
     assert b"--flag two  words\r\n" in pty.seen
 
 
+@pytest.mark.parametrize("real, front, text, extra", [
+    (".asdf/installs/nodejs/22.1.0/bin/claude", ".asdf/shims/claude", 'exec asdf exec claude "$@"', ""),
+    (".nodenv/versions/22.1.0/bin/claude", ".nodenv/shims/claude", 'exec nodenv exec claude "$@"', ""),
+    (".claude/local/node_modules/a/cli", ".claude/local/claude", 'exec "{real}" --own "$@"', "--own "),
+    ("pnpm/global/node_modules/a/cli", "pnpm/claude",
+     'd=$(dirname "$0")\nexec "$d/global/node_modules/a/cli" "$@"', ""),
+    ("opt/real", "bin/claude", '. ~/.profile\nexec "$HOME/opt/real" "$@"', ""),
+    ("opt/real", "bin/claude", 'export MY_TOKEN={canary}\nexec "{real}" "$@"', ""),
+], ids=["asdf", "nodenv", "wrapper", "pnpm", "wrapper that needs HOME", "wrapper with a secret"])
+def test_an_agent_behind_a_shim_or_a_wrapper_starts(make_site, real, front, text, extra):
+    site = make_site(NOBODY)
+    make_project(site)
+    program = install(site, real)
+    wrapper = install(site, front, text="#!/bin/sh\n" + text.format(real=program, canary=site.canary) + "\n")
+    site.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
+    assert "canary" not in text or str(wrapper) not in printed(site, "claude-code")["sandbox"]["read_only"]
+    with Pty() as pty:
+        run = pty.finish(pty.start(site, "start", "claude-code", "project", "--", "last word"))
+    assert run.code == 0, run.stderr
+    assert pty.seen.startswith(f"{extra}--disallowedTools".encode()) and b"last word\r\n" in pty.seen
+
+
 def test_it_says_what_holds_passes_no_credential_and_npm_gives_up(any_site):
     site = any_site
     make_project(site)
     site.env |= {"ANTHROPIC_API_KEY": site.canary, "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
     site.write("project/.env", "TOKEN=1")
     site.write("project/key.pem", site.canary)
-    site.write("home/.claude/.credentials.json", site.canary)
+    site.write("home/.claude/.credentials.json", f'{{"claudeAiOauth": {{"accessToken": "{site.canary}"}}}}')
     install(site, "node_modules/agent/claude", text=f"""#!/bin/sh
         env; git config -l; cat key.pem; ls -A '{site.folder}/home'
         timeout 50 npm install --registry http://127.0.0.1:9 absent 2>&1; echo npm gave $?""")
@@ -134,7 +157,7 @@ def test_it_says_what_holds_passes_no_credential_and_npm_gives_up(any_site):
     assert run.code == 0, run.stderr
     assert b"user.email=zoe@example.invalid" in pty.seen and b"npm gave 1\r" in pty.seen
     assert site.canary.encode() not in pty.seen and b".claude" not in pty.seen
-    where, weaker, secrets = run.stderr.splitlines()[:3]
+    where, weaker, secrets = [line for line in run.stderr.splitlines() if "left out:" not in line][:3]
     assert "http://127.0.0.1:9/v1" in where
     assert ('cgroup = "if-available"' in weaker) == (not run.report["memory_enforced"])
     assert ".env" in secrets and "key.pem" not in secrets
@@ -171,7 +194,9 @@ def test_each_mistake_is_named_with_its_fix(site):
     assert "name the project's folder" in error("codex", "fix the test")
     site.env["OPENAI_BASE_URL"] = "http://127.0.0.1:9/v1"
     assert "needs a terminal" in error("codex", "project")
-    install(site, "shims/codex", text="#!/bin/sh\nexec elsewhere\n")
-    assert "is a shell script" in error("codex", "project")
+    install(site, "bin/codex", text=f"#!/bin/sh\nexport KEY={site.canary}\nexec elsewhere\n")
+    assert "seems to hold a secret" in error("codex", "project")
+    install(site, "bin/codex", text="#!/bin/sh\nOPENAI_BASE_URL=x LLM_BASE_URL=y exec elsewhere\n")
+    assert "sets LLM_BASE_URL" in error("codex", "project")
     site.env["PATH"] = str(site.folder / "data")
     assert "npm install -g @openai/codex" in error("codex", "project")

@@ -9,6 +9,7 @@
 
 #include "bridge/workspace/journal.hpp"
 #include "bridge/workspace/role.hpp"
+#include "common/files/patterns.hpp"
 
 namespace cordon::workspace {
 
@@ -20,6 +21,8 @@ int restore_home(const Arguments& arguments) {
     install_filter();
 
     const int home = restorer_slot::home;
+    const std::vector<std::string> only = arguments.all("only");
+    const Patterns carried(only);
     try {
         const std::string unpacked = join_path(scratch, "earlier-home");
         const Layer layer = arguments.has("archive")
@@ -27,6 +30,11 @@ int restore_home(const Arguments& arguments) {
                                 : open_layer(arguments.one("earlier"), Part::home, unpacked);
         for (const auto& [name, item] : layer.items) {
             const std::string path = path_below(name, store::home);
+            if (!only.empty()) {
+                if (!item.has_content() || !carried.covers(path, false)) continue;
+                if (!open_beneath(home, parent_of(path), O_PATH | O_DIRECTORY) && errno == ENOENT)
+                    make_folders(home, parent_of(path), 0700);
+            }
             // What is there already is one of the sandbox's mount points, or a folder above one.
             if (path.empty() || stat_beneath(home, path) ||
                 !open_beneath(home, parent_of(path), O_PATH | O_DIRECTORY))
@@ -36,7 +44,7 @@ int restore_home(const Arguments& arguments) {
         }
         // Last and from the inside out, since a folder may be read-only.
         for (const auto& [name, item] : std::views::reverse(layer.items)) {
-            if (!item.is_folder() || name == store::home) continue;
+            if (!item.is_folder() || name == store::home || !only.empty()) continue;
             if (const Fd folder = open_beneath(home, path_below(name, store::home), O_RDONLY | O_DIRECTORY))
                 set_mode_and_time(folder.get(), item.permissions, item.modified);
         }

@@ -590,13 +590,15 @@ private:
 }  // namespace
 
 Imported import_mcp(const std::string& path, const fs::path& folder, std::vector<std::string> taken) {
-    const json::Value file = read_json_file(path);
-    ImportJob job{
-        .path = path, .project = fs::absolute(path).lexically_normal().parent_path(), .folder = folder};
+    fs::path project = fs::absolute(path).lexically_normal().parent_path();
     // Editors keep the file in a hidden folder of the project.
-    if (proc::lists(".vscode,.cursor,.gemini", job.project.filename().string()))
-        job.project = job.project.parent_path();
+    if (proc::lists(".vscode,.cursor,.gemini", project.filename().string())) project = project.parent_path();
+    return import_listed(read_json_file(path), path, project, folder, std::move(taken));
+}
 
+Imported import_listed(const json::Value& file, const std::string& path, const fs::path& project,
+                       const fs::path& folder, std::vector<std::string> taken) {
+    ImportJob job{.path = path, .project = project, .folder = folder};
     const json::Value& servers = file["mcpServers"].is_object() ? file["mcpServers"]
                                  : file["servers"].is_object()  ? file["servers"]
                                                                 : file["mcp"]["servers"];

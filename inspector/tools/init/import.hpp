@@ -2,6 +2,7 @@
 // A server with a URL and no headers is asked whether it wants a login.
 #pragma once
 
+#include "common/json/json.hpp"
 #include "inspector/config/table.hpp"
 
 namespace cordon::inspector {
@@ -16,5 +17,10 @@ struct Imported {
 // `folder` will hold the configuration, which already has the servers named in `taken`.
 [[nodiscard]] Imported import_mcp(const std::string& path, const fs::path& folder,
                                   std::vector<std::string> taken);
+
+// The same for a list that has been read. `project` is where its client would start the servers.
+[[nodiscard]] Imported import_listed(const json::Value& file, const std::string& path,
+                                     const fs::path& project, const fs::path& folder,
+                                     std::vector<std::string> taken);
 
 }  // namespace cordon::inspector

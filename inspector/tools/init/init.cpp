@@ -11,6 +11,7 @@
 #include "inspector/tools/init/import.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/init/weaker.hpp"
+#include "inspector/tools/profile/profile.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -77,7 +78,11 @@ void say_next_steps(const fs::path& folder, const PresetFiles& files, const Impo
 }  // namespace
 
 int init_command(const Options& options) {
-    const Words names = preset_names();
+    const std::vector<std::string> profiles = profile::profile_names();
+    Words names = preset_names();
+    for (const std::string& name : profiles) {
+        if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+    }
     if (std::ranges::count(names, options.preset) == 0)
         reject("unknown preset \"{}\"; {}", options.preset, suggest(options.preset, names));
     if (options.folder.empty()) reject("DIR is empty; name a folder, or \".\" for this one");

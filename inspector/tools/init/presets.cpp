@@ -1,5 +1,9 @@
 #include "inspector/tools/init/presets.hpp"
 
+#include <algorithm>
+
+#include "inspector/tools/profile/preset.hpp"
+
 namespace cordon::inspector {
 namespace {
 
@@ -10,11 +14,12 @@ constexpr std::pair<std::string_view, std::string_view> bundled[]{
 }  // namespace
 
 std::vector<std::string_view> preset_names() {
-    std::vector<std::string_view> names;
+    std::vector<std::string_view> names = profile::shipped_names();
     for (const auto& [path, text] : bundled) {
         const std::string_view name = path.substr(0, path.find_first_of("./"));
         if (path.substr(name.size()) == ".toml") names.push_back(name);
     }
+    std::ranges::sort(names);
     return names;
 }
 
@@ -29,6 +34,7 @@ std::map<std::string, std::string> preset_files(const std::string& name) {
             files.emplace(path, text);
         }
     }
+    if (files.empty()) files.emplace("cordon.toml", profile::preset_of(profile::load_profile(name)));
     return files;
 }
 

@@ -1,4 +1,4 @@
-// The files of config/presets, built into the inspector.
+// The files of config/presets, built into the inspector, and a preset for each agent's profile.
 #pragma once
 
 #include <map>

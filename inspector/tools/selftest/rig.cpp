@@ -13,7 +13,7 @@
 #include "common/text/sha256.hpp"
 #include "inspector/admit/host.hpp"
 #include "inspector/baseline/obey.hpp"
-#include "inspector/commands/commands.hpp"
+#include "inspector/commands/run.hpp"
 #include "inspector/console.hpp"
 #include "inspector/embedded.hpp"
 #include "inspector/runtime/cgroup.hpp"
@@ -72,7 +72,7 @@ std::string profile_of(const Config& config, const std::string& image, const fs:
         ::sigprocmask(SIG_SETMASK, &none, nullptr);
         ::prctl(PR_SET_NAME, "cordon-inspector");  // The probes of supervision find it by this name.
         exempt_selftest_process();
-        ::_exit(run_command(options));
+        ::_exit(run_command(options, {}));
     } catch (const Failure& failure) {
         complain(failure.message);
         ::_exit(info(failure.ending).exit_code);

@@ -1,144 +1,171 @@
 #include "inspector/tools/start/compose.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "common/text/failure.hpp"
+#include <algorithm>
+#include <charconv>
+#include <ctime>
+
 #include "inspector/baseline/baseline.hpp"
-#include "inspector/tools/edit.hpp"
-#include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/init/weaker.hpp"
-#include "inspector/tools/start/host.hpp"
+#include "inspector/tools/profile/choice.hpp"
+#include "inspector/tools/profile/preset.hpp"
+#include "inspector/tools/start/installation.hpp"
+#include "inspector/tools/start/route.hpp"
+#include "inspector/tools/start/servers.hpp"
 
 namespace cordon::inspector::start {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
+using profile::list_of;
+using profile::place;
 
-std::string assignment(std::string_view key, std::string_view value) {
-    return fmt::format("{} = {}\n", toml_key(key), value);
-}
-
-// The variables that each provider's own clients read.
-struct Provider {
-    std::string_view key, token, url, model;
-
-    [[nodiscard]] bool is_set() const { return !(variable(key) + variable(token) + variable(url)).empty(); }
-};
-constexpr Provider anthropic{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL",
-                             "ANTHROPIC_MODEL"};
-constexpr Provider openai{"OPENAI_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"};
-
-Table preset_named(std::string_view name) {
-    return Table::parse(preset_files(std::string(name)).at("cordon.toml"), "cordon.toml");
-}
-
-std::vector<std::string> command_of(const Agent& agent, const Table& preset, const Installation& installation,
-                                    const fs::path& project, const StartOptions& options, bool resuming) {
-    std::vector<std::string> command = preset.table("agent").texts("command");
-    command.front() = installation.program;
-    std::erase_if(command, [&agent](const std::string& word) {
-        return std::ranges::count(agent.batch_words, word) != 0;
-    });
-    command = without_dialogs(agent, std::move(command), project);
-    if (agent.preset == "codex" && !variable(openai.model).empty())
-        command.insert(command.end(), {"-c", "model=" + toml_string(variable(openai.model))});
-    if (resuming) command.insert(command.end(), agent.resume_words.begin(), agent.resume_words.end());
-    command.insert(command.end(), options.arguments.begin(), options.arguments.end());
-    return command;
-}
-
-// opencode speaks to either provider, and is told one model.
-void choose_opencode_model(const Provider& provider, Variables& env) {
-    if (&provider == &anthropic) {
-        constexpr std::string_view package = "@ai-sdk/openai";
-        std::string& settings = env.at("OPENCODE_CONFIG_CONTENT");
-        settings.replace(settings.find(package), package.size(), "@ai-sdk/anthropic");
-        env["MODEL"] = env.at(std::string(anthropic.model));
-    }
-    if (!variable(provider.model).empty()) env["MODEL"] = variable(provider.model);
-}
-
-std::string environment_of(const Agent& agent, const Table& preset, const Installation& installation,
-                           const Provider& provider) {
-    Variables env = git_identity();
-    const Table given = preset.table("agent").table("env");
-    for (const std::string& name : given.keys()) env[name] = given.text(name);
-    env["PATH"] = installation.search_path;
-    if (!variable(provider.model).empty()) env[std::string(provider.model)] = variable(provider.model);
-    if (agent.preset == "opencode") choose_opencode_model(provider, env);
-
-    std::string toml;
-    for (const auto& [name, value] : env) toml += assignment(name, toml_string(value));
-    return toml;
-}
-
-std::string model_of(const Table& usual, const Provider& provider) {
-    const std::string url = variable(provider.url);
-    std::string toml = assignment("api", toml_string(usual.text("api")));
-    toml += assignment("url", toml_string(url.empty() ? usual.text("url") : url));
-    // A server of the operator's own may need no key.
-    if (!variable(provider.key).empty() || !provider.is_set()) {
-        toml += assignment("key_env", toml_string(provider.key));
-    } else if (!variable(provider.token).empty()) {
-        toml +=
-            fmt::format("headers.Authorization = {{ prefix = \"Bearer \", env = \"{}\" }}\n", provider.token);
-    }
-    std::vector<std::string> allowed = usual.texts("allow");
-    if (!variable(provider.model).empty()) allowed.push_back(variable(provider.model));
-    return toml + assignment("allow", toml_list(allowed));
-}
-
-std::string as_written(const Table& table) {
-    std::string toml;
-    for (const std::string& key : table.keys()) {
-        const auto [begin, end] = table.span(key);
-        toml += assignment(key, table.source().substr(begin, end - begin));
-    }
-    return toml;
-}
+constexpr std::size_t most_named = 12;
 
 // A project is confidential, unless the baseline says that it is more than that.
-std::pair<std::string, std::string> label_and_its_definition() {
+json::Value labels_of_a_project() {
     const std::optional<Baseline> baseline = load_baseline();
     const Label usual{"confidential", 2};
-    if (!baseline || !baseline->min_label || baseline->min_label->rank < usual.rank) return {usual.name, ""};
+    if (!baseline || !baseline->min_label || baseline->min_label->rank < usual.rank)
+        return json::Object{{"input", usual.name}};
     const auto& [name, rank] = *baseline->min_label;
-    const bool custom = baseline->document.table("labels").table("custom").has(name);
-    return {name, custom ? fmt::format("custom.{} = {}\n", toml_key(name), rank) : ""};
+    json::Value labels = json::Object{{"input", name}};
+    if (baseline->document.table("labels").table("custom").has(name)) place(labels, {"custom", name}) = rank;
+    return labels;
+}
+
+// Whoever names only an author still expects to be able to commit.
+void complete_git_identity(json::Value& env) {
+    for (const std::string part : {"NAME", "EMAIL"}) {
+        if (env["GIT_COMMITTER_" + part].is_null() && env["GIT_AUTHOR_" + part].is_string())
+            env.set("GIT_COMMITTER_" + part, env["GIT_AUTHOR_" + part]);
+    }
+}
+
+json::Value agent_table(const profile::Profile& agent, const profile::Choice& choice, const SetUp& set_up,
+                        Views& views) {
+    Toolchains toolchains(views);
+    Strings command = agent.texts("arguments");
+    command.insert(command.begin(), show_installation(agent, views, toolchains));
+    toolchains.add_users_path();
+
+    json::Value env = toolchains.environment();
+    profile::merge(env, choice.env);
+    profile::merge(env, set_up.env);
+    complete_git_identity(env);
+
+    json::Value settings = set_up.files;
+    profile::merge(settings, choice.after);
+    json::Value files = agent["files"];
+    for (const auto& [name, tree] : settings.object()) files.set(name, profile::settings_text(name, tree));
+    return json::Object{{"name", agent.name},        {"protocol", "terminal"}, {"command", list_of(command)},
+                        {"resume", agent["resume"]}, {"env", std::move(env)},  {"files", std::move(files)}};
+}
+
+bool has_passed(std::string_view milliseconds) {
+    std::int64_t moment = 0;
+    return std::from_chars(milliseconds.begin(), milliseconds.end(), moment).ec == std::errc() &&
+           moment > 0 && moment / 1000 <= std::time(nullptr);
+}
+
+void explain_login(const profile::Profile& agent, const profile::Choice& choice, const SetUp& set_up,
+                   const Views& views, Composed& composed) {
+    const Strings source = set_up.variables[choice.login].source;
+    const std::string where = source.empty() ? '$' + choice.login : views.short_name(source[0]);
+    if (has_passed(choice.expires)) {
+        composed.obstacle = fmt::format(
+            "the login in {} has expired, and Cordon refreshes none; run `{}` once outside Cordon, and start "
+            "again",
+            where, agent.text("program"));
+    }
+    composed.notices.push_back(
+        fmt::format("your login stays in {}, outside the sandbox. Cordon passes it on with each model call, "
+                    "and neither stores nor "
+                    "refreshes it",
+                    where));
+}
+
+std::string left_out_notice(Strings names, const Views& views) {
+    // A server's entry says what to do, so it must not be among those that are only counted.
+    std::ranges::stable_partition(names,
+                                  [](const std::string& name) { return name.starts_with("your MCP"); });
+    const std::size_t more = names.size() - std::min(names.size(), most_named);
+    names.resize(names.size() - more);
+    return fmt::format("left out: {}{}. Add what you need to {}, under [sandbox.read_only] or [agent.env]",
+                       fmt::join(names, ", "),
+                       more > 0 ? fmt::format(", and {} more that --print lists", more) : "",
+                       views.short_name(start_file()));
+}
+
+std::string heading(const profile::Profile& agent, const Views& views) {
+    std::string text = fmt::format(
+        "# What `cordon start {}` runs. Saved in a file, it does the same under `cordon run`.\n", agent.name);
+    for (const WeakerOption& option : weaker_options())
+        text += fmt::format("# sandbox.{}: {}\n", option.key, option.why);
+    for (std::string name : views.left_out()) {
+        std::ranges::replace_if(name, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+        text += "# Left out: " + name + '\n';
+    }
+    return text;
 }
 
 }  // namespace
 
-Composed compose(const Agent& agent, const fs::path& project, const StartOptions& options, bool resuming) {
-    const Table preset = preset_named(agent.preset);
-    const Installation installation = find_installation(agent, project);
-    const bool uses_anthropic = agent.preset == "claude-code" ||
-                                (agent.preset == "opencode" && anthropic.is_set() && !openai.is_set());
-    const Provider& provider = uses_anthropic ? anthropic : openai;
-    const Table model = (uses_anthropic ? preset_named("claude-code") : preset).table("models").table("main");
+Composed compose(const profile::Profile& agent, const fs::path& project, const Additions& additions,
+                 const Options& options, const StartOptions& asked) {
+    Views views(project);
+    SetUp set_up = bring_set_up(agent, views);
+    profile::Choice choice = profile::choose(agent, set_up.variables);
+    Composed composed;
+    const bool has_own_key =
+        std::ranges::any_of(additions.tree()["models"].object(),
+                            [](const json::Member& model) { return names_a_key(model.value); });
+    if (!choice.missing.empty() || (has_own_key && !choice.login.empty())) {
+        if (!has_own_key && additions.tree()["models"]["main"]["url"].is_null())
+            composed.obstacle = choice.missing;
+        if (has_own_key || !composed.obstacle.empty()) set_up.variables.set(agent.text("key"), {"set"});
+        choice = profile::choose(agent, set_up.variables);
+    }
+    if (!choice.login.empty()) explain_login(agent, choice, set_up, views, composed);
 
-    std::string toml = fmt::format(
-        "# What `cordon start {}` runs. To change it, save it and use `cordon run`.\n", agent.preset);
-    toml += "\n[agent]\nprotocol = \"terminal\"\n";
-    toml +=
-        assignment("command", toml_list(command_of(agent, preset, installation, project, options, resuming)));
-    toml += "\n[agent.env]\n" + environment_of(agent, preset, installation, provider);
-    toml += "\n[sandbox]\n";
-    for (const WeakerOption& option : weaker_options()) toml += option.toml();
-    toml += "\n[sandbox.read_only]\n";
-    for (const fs::path& view : installation.views)
-        toml += assignment(view.string(), toml_string(view.string()));
-    toml += "\n[limits]\n" + as_written(preset.table("limits"));
-    const auto [label, definition] = label_and_its_definition();
-    const std::string ceiling = assignment("ceiling", toml_string(label));
-    toml += "\n[labels]\n" + assignment("input", toml_string(label)) + definition;
-    toml += "\n[models.main]\n" + model_of(model, provider) + ceiling;
-    toml += "\n[workspace]\n" + assignment("path", toml_string(project.string()));
-    toml += assignment("exclude", toml_list(options.exclude));
-    toml += assignment("include", toml_list(options.include)) + ceiling;
-    toml += "\n[home]\n" + ceiling;
-    toml += "\n[terminal]\n" + ceiling;
-    return {toml, std::string(provider.is_set() ? "" : provider.key)};
+    json::Value config = json::Object{{"agent", agent_table(agent, choice, set_up, views)}};
+    for (const WeakerOption& option : weaker_options())
+        place(config, {"sandbox", std::string(option.key)}) = option.value;
+    place(config, {"sandbox", "read_only"}) = views.table();
+    config.set("limits", profile::usual_limits());
+    config.set("labels", labels_of_a_project());
+    const json::Value ceiling = config["labels"]["input"];
+    for (json::Member& model : *choice.models.if_object()) {
+        model.value.set("ceiling", ceiling);
+        add_headers(model.value, set_up.variables, agent.text("headers"));
+    }
+    config.set("models", choice.models);
+    config.set("workspace", json::Object{{"path", project.string()},
+                                         {"exclude", json::Array{}},
+                                         {"include", json::Array{}},
+                                         {"ceiling", ceiling}});
+    config.set("home", json::Object{{"carry", agent["carry"]}, {"ceiling", ceiling}});
+    config.set("terminal", json::Object{{"ceiling", ceiling}});
+
+    add_over(config, additions.tree());
+    add_over(config, json::Object{{"workspace", json::Object{{"exclude", list_of(asked.exclude)},
+                                                             {"include", list_of(options.include)}}}});
+    if (asked.fresh) place(config, {"home", "carry"}) = json::Array{};
+    if (!asked.arguments.empty()) {
+        json::Array words = config["agent"]["arguments"].array();
+        words.insert(words.end(), asked.arguments.begin(), asked.arguments.end());
+        place(config, {"agent", "arguments"}) = std::move(words);
+    }
+    add_own_servers(config, agent.name, set_up, views, options.state);
+    for (const char* section : {"models", "servers", "http"}) {
+        if (!config[section].is_object()) continue;
+        for (json::Member& endpoint : *config.find(section)->if_object())
+            add_route(endpoint.value, set_up.variables);
+    }
+
+    if (!views.left_out().empty()) composed.notices.push_back(left_out_notice(views.left_out(), views));
+    composed.toml = heading(agent, views) + profile::to_toml(config);
+    return composed;
 }
 
 }  // namespace cordon::inspector::start

@@ -1,1 +1,13 @@
-parts += {'inspector_tools_start': files('agents.cpp', 'compose.cpp', 'host.cpp', 'start.cpp')}
+parts += {'inspector_tools_start': files(
+  'additions.cpp',
+  'compose.cpp',
+  'credential_looks.cpp',
+  'installation.cpp',
+  'route.cpp',
+  'secret.cpp',
+  'servers.cpp',
+  'settings.cpp',
+  'start.cpp',
+  'toolchains.cpp',
+  'views.cpp',
+)}

@@ -1,14 +1,18 @@
 #include "inspector/tools/start/start.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "common/text/failure.hpp"
 #include "inspector/admit/screen.hpp"
+#include "inspector/commands/agent.hpp"
 #include "inspector/commands/run.hpp"
 #include "inspector/config/terminal.hpp"
 #include "inspector/console.hpp"
-#include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/weaker.hpp"
 #include "inspector/tools/start/compose.hpp"
-#include "inspector/tools/start/host.hpp"
+#include "inspector/tools/start/servers.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -20,7 +24,7 @@ fs::path project_folder(const std::string& name) {
     if (!fs::is_directory(project))
         reject("{} is not a folder; name the project's folder, and put the agent's arguments after --", name);
     // The folder that a new terminal opens in, and the one that holds every credential.
-    const fs::path home = fs::canonical(start::variable("HOME"), error);
+    const fs::path home = fs::canonical(profile::variable("HOME"), error);
     if (is_within(home, project)) {
         reject("{} holds your home folder, with your keys; change to the project's folder, or name it",
                project.string());
@@ -29,39 +33,60 @@ fs::path project_folder(const std::string& name) {
 }
 
 void say_what_holds(const Config& config) {
-    complain(fmt::format("data may go only to {}, this terminal, and its work and HOME, kept on this host",
-                         config.plan.models.front().endpoint.url));
+    std::vector<std::string> places;
+    const auto add = [&places](const std::string& place) {
+        if (std::ranges::count(places, place) == 0) places.push_back(place);
+    };
+    for (const Model& model : config.plan.models) add(model.endpoint.url);
+    for (const Server& server : config.plan.servers) add("the server " + server.name);
+    for (const HttpSink& sink : config.plan.http) add(sink.endpoint.url);
+    add("this terminal");
+    complain(fmt::format("data may go only to {}, and its work and HOME, kept on this host",
+                         fmt::join(places, ", ")));
     std::string taken;
     for (const WeakerOption& option : weaker_options())
         taken += fmt::format("{} = \"{}\". {} ", option.key, option.value, option.why);
     complain("weaker options taken for this host: " + (taken.empty() ? "none" : taken));
 }
 
+// Its folder is where a secret's command runs, so that must not be the project.
+Config read_composed(const std::string& toml, const std::string& agent, const start::Additions& additions) {
+    const std::string name = "/cordon start " + agent;
+    try {
+        Config config = read_config(Table::parse(toml, name), name);
+        // `apply` guards this file, should it lie in the project.
+        if (!additions.files().empty()) config.file = additions.files().back();
+        for (Server& server : config.plan.servers) {
+            const fs::path own = start::server_file(agent, server.name);
+            if (server.endpoint && server.endpoint->oauth && fs::exists(own))
+                server.endpoint->oauth->config = own;
+        }
+        return config;
+    } catch (const Failure& failure) {
+        throw additions.locate(failure, name);
+    }
+}
+
 }  // namespace
 
 int start_command(const Options& options, const StartOptions& asked) {
-    const start::Agent& agent = start::agent_named(options.preset);
+    const profile::Profile agent = profile::load_profile(options.preset);
     const fs::path project = project_folder(options.folder.empty() ? "." : options.folder);
-    StartOptions wanted = asked;
-    wanted.include = options.include;
-    const start::Composed composed = start::compose(agent, project, wanted, !options.resume.empty());
+    const start::Additions additions(options.config);
+    const start::Composed composed = start::compose(agent, project, additions, options, asked);
     if (asked.print) {
         say("{}", composed.toml.substr(0, composed.toml.size() - 1));
         return 0;
     }
-    if (!composed.missing_key.empty()) {
-        reject(
-            "{} is not set; export your API key in it. Cordon keeps the key from the agent, so the agent's "
-            "own "
-            "login is of no use",
-            composed.missing_key);
-    }
+    if (!composed.obstacle.empty()) reject("{}", composed.obstacle);
+    Config config = read_composed(composed.toml, agent.name, additions);
     require_terminal("`cordon start`");
-    const std::string name = fmt::format("cordon start {}", agent.preset);
-    Config config = read_config(Table::parse(composed.toml, name), name);
-    config.agent_name = agent.preset;
     say_what_holds(config);
-    return run_configuration(std::move(config), options);
+    for (const std::string& notice : composed.notices) complain(notice);
+    add_arguments(config, !options.resume.empty(), {});
+    Options rest = options;
+    rest.include.clear();  // The configuration has them.
+    return run_configuration(std::move(config), rest);
 }
 
 int shell_command(const Options& options) {

@@ -6,8 +6,8 @@
 namespace cordon::inspector {
 
 struct StartOptions {
-    bool print = false;
-    std::vector<std::string> exclude, include, arguments;
+    bool print = false, fresh = false;
+    std::vector<std::string> exclude, arguments;
 };
 
 int start_command(const Options& options, const StartOptions& asked);

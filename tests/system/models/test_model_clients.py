@@ -59,8 +59,8 @@ def test_opencode_is_started_with_the_presets_model_of_anthropic(site):
         started = tomllib.loads(site.cordon("start", "opencode", "project", "--print").stdout)
         site.config = AGENTS["opencode"].configuration(site, provider.url, key_of(site))
         env = site.config["agent"]["env"]
-        env |= {name: started["agent"]["env"][name] for name in ("MODEL", "OPENCODE_CONFIG_CONTENT")}
+        env |= {name: started["agent"]["env"][name] for name in ("MODEL", "MODEL_SDK")}
         site.config["models"]["main"] = started["models"]["main"] | {"url": provider.url}
         run_whole(site)
     assert {(request.api, request.json["model"]) for request in provider.requests} == {
-        (MESSAGES, env["ANTHROPIC_MODEL"])}
+        (MESSAGES, env["MODEL"])}

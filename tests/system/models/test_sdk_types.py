@@ -34,8 +34,8 @@ def test_cordon_is_up_to_date_with_the_sdks(site):
     found = json.loads(subprocess.check_output([CACHE / "node22/bin/node", script, CACHE / "agents/node_modules"]))
     check_each_place_passes_whole_or_is_held_back(site, found)
     check_each_beta_passes_or_is_for_another_endpoint(site, found)
-    named = tomllib.loads((ROOT / "config/presets/opencode.toml").read_text())["agent"]["env"]
-    assert {named["MODEL"], named["ANTHROPIC_MODEL"]} <= set(found["models"])
+    rows = tomllib.loads((ROOT / "config/agents/opencode.toml").read_text())["first"]
+    assert {row["env"]["MODEL"].partition(":-")[2].rstrip("}") for row in rows} <= set(found["models"])
 
 
 def check_each_place_passes_whole_or_is_held_back(site, found):

@@ -1,0 +1,65 @@
+#include "inspector/tools/start/secret.hpp"
+
+#include <sodium.h>
+#include <sys/prctl.h>
+
+#include <charconv>
+
+#include "common/sys/fd.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/tools/profile/variables.hpp"
+#include "inspector/verify/proc.hpp"
+
+namespace cordon::inspector {
+namespace {
+
+std::string value_at(const std::vector<std::string>& source) {
+    if (!source[0].starts_with('/')) return profile::variable(source[0]);
+    const json::Value tree = profile::read_tree(source[0]);
+    const json::Value& value = profile::member(tree, {source.begin() + 1, source.end()});
+    return value.is_number() || value.is_bool() ? json::dump(value) : std::string(value.string());
+}
+
+std::string header_of(std::string_view lines, std::string_view name) {
+    for (const std::string_view line : proc::split(lines, "\r\n")) {
+        if (line.starts_with(std::string(name) + ':')) return std::string(line.substr(name.size() + 1));
+    }
+    return "";
+}
+
+std::string basic_of(std::string_view url) {
+    if (url.contains("://")) url.remove_prefix(url.find("://") + 3);
+    const std::string_view user = url.substr(0, url.rfind('@'));
+    std::vector<unsigned char> plain;
+    for (std::size_t i = 0; i < user.size(); ++i) {
+        auto byte = static_cast<unsigned char>(user[i]);
+        if (byte == '%' && i + 2 < user.size() &&
+            std::from_chars(&user[i + 1], &user[i + 2] + 1, byte, 16).ec == std::errc())
+            i += 2;
+        plain.push_back(byte);
+    }
+    if (!user.contains(':')) plain.push_back(':');
+    std::string encoded(sodium_base64_encoded_len(plain.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+    return sodium_bin2base64(encoded.data(), encoded.size(), plain.data(), plain.size(),
+                             sodium_base64_VARIANT_ORIGINAL);
+}
+
+}  // namespace
+
+int secret_main(const std::vector<std::string>& arguments) {
+    ::prctl(PR_SET_DUMPABLE, 0);
+    if (arguments.size() < 2) reject("usage: cordon-inspector secret PART SOURCE...");
+    const std::string& part = arguments[0];
+    std::string value = value_at({arguments.begin() + 1, arguments.end()});
+    if (part.starts_with("header:")) {
+        value = header_of(value, part.substr(part.find(':') + 1));
+    } else if (part == "basic" && !value.empty()) {
+        value = basic_of(value);
+    } else if (part != "whole" && part != "basic") {
+        reject("PART is whole, header:NAME or basic");
+    }
+    if (value.empty()) reject("{} no longer holds this secret; log in again, or set it", arguments[1]);
+    return write_all(STDOUT_FILENO, value) ? 0 : 1;
+}
+
+}  // namespace cordon::inspector
