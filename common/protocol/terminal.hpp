@@ -24,10 +24,37 @@ enum class Kind : std::uint32_t {
     // From the screen, and on to the bridge as they are.
     keys,
     resized,  // A struct winsize.
+
+    // The panel has a socket of its own, which carries nothing to or from the agent. To the screen:
+    overview,  // JSON: the panel's first page, whenever it changes while the panel is open.
+    page,      // JSON: the answer to `page_wanted`.
+    // From the screen:
+    paused,  // The operator's shell has the terminal, and calls are to be held.
+    resumed,
+    panel_opened,
+    panel_closed,
+    page_wanted,  // Each of these three has a Page.
+    approve,
+    deny,
 };
 
 // The screen's stdin and stdout are the operator's terminal.
 inline constexpr int guard_slot = helper_slot::first_free;
+inline constexpr int inspector_slot = guard_slot + 1;
+inline constexpr int stop_job_slot = guard_slot + 2;  // A byte written here is Ctrl-Z for the run's job.
+inline constexpr int panel_slot = guard_slot + 3;
+// The guard's end of that one. It follows the relays'.
+inline constexpr int guards_panel_slot = gatewayd_slot::first_courier + max_couriers + max_servers;
+
+// From the inspector to the screen, which sends `pause` back once it has given the terminal up.
+enum class Job : std::uint8_t { pause = 1, resume };
+
+// Something that the panel shows whole.
+struct Page {
+    enum class Kind : std::int64_t { call, text } kind;
+    std::int64_t number;  // A waiting call's, or a place in Noticeboard::texts.
+    bool operator==(const Page&) const = default;
+};
 
 inline constexpr std::size_t max_piece = 64 << 10;
 

@@ -70,6 +70,7 @@ inline constexpr std::string_view journal_kind = "cordon-journal 1 ";
 inline constexpr Millis checkpoint_interval{2000};
 inline constexpr std::size_t max_piece = 1 << 20;
 inline constexpr std::size_t max_paths = 200'000;
+inline constexpr std::size_t max_listing = 64 << 10;
 inline constexpr std::size_t max_path_list = 32 << 20;
 
 // From the collector to the guard, followed by `size` bytes.
@@ -78,10 +79,11 @@ struct Message {
         offer,        // Opens a checkpoint. Records of "changed" or "deleted", and a path. It is answered.
         fresh_offer,  // The same, for one that holds the whole layer.
         piece,
-        end,     // It is answered.
-        cancel,  // It is answered, as refused.
-        full,    // There is no room left. `since` says when there last was.
-        done,    // The last word on `part`, with the counts.
+        end,      // It is answered.
+        cancel,   // It is answered, as refused.
+        full,     // There is no room left. `since` says when there last was.
+        done,     // The last word on `part`, with the counts.
+        listing,  // Answers `Word::list`: `files`, and the first of them, each as "M path" and a NUL.
     };
     Kind kind;
     std::uint32_t part;
@@ -91,6 +93,6 @@ struct Message {
 };
 
 // From the guard to the collector, as one byte.
-enum class Word : std::uint8_t { begin = 1, accepted, refused, finish };
+enum class Word : std::uint8_t { begin = 1, accepted, refused, finish, list };
 
 }  // namespace cordon::workspace

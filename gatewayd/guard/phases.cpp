@@ -157,6 +157,7 @@ void Run::take_input(std::string_view bytes, int error) {
         collection_.emplace(guard_, [this](Ending outcome) { hear_collection(outcome); });
         if (!collection_->begin()) return end(Ending::audit_failed);
     }
+    if (plan_.protocol == Protocol::terminal) panel_.emplace(guard_);
     session_.admit(bytes);
     server_stderr_.start();
     send_byte(admission_.gate.get(), signal_byte::admit);
@@ -191,6 +192,7 @@ void Run::end(Ending cause) {
         watcher_.want(0);
         const bool admitted = std::exchange(phase_, Phase::stopping) == Phase::serving;
         session_.close();
+        if (panel_) panel_->close();
         if (!admitted) return leave();
         stopped_at_ = now();
         overdue_.start(verdict_timeout);

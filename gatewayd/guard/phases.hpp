@@ -7,6 +7,7 @@
 #include "gatewayd/guard/control_socket.hpp"
 #include "gatewayd/guard/session.hpp"
 #include "gatewayd/guard/sinks/collection.hpp"
+#include "gatewayd/guard/sinks/panel.hpp"
 #include "gatewayd/guard/sinks/server_stderr.hpp"
 
 namespace cordon::gatewayd {
@@ -64,6 +65,7 @@ private:
     Millis stopped_at_{}, exit_by_{};
     std::ptrdiff_t servers_running_;
     std::optional<Collection> collection_;
+    std::optional<PanelLink> panel_;
     bool sessions_ended_ = false;
 };
 

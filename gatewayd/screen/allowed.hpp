@@ -1,6 +1,6 @@
 // All that an agent may send to the operator's terminal, beside text: what draws, what selects how keys
 // are reported, and queries whose answers hold no text of the agent's choosing.
-// A mode that is added here must be undone in common/sys/terminal.hpp.
+// A mode that is added here must be undone in common/sys/terminal.hpp, and kept in modes.cpp.
 #pragma once
 
 #include <array>

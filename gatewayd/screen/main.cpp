@@ -1,6 +1,10 @@
 // The screen: draws what the guard releases to the operator's terminal, and sends back what is typed.
-// Holds:          that terminal, and one socket to the guard.
-// If compromised: can read from that terminal and write to it. It reaches no other sink, file or process.
+// It also draws Cordon's panel, and takes the operator's verdicts there.
+// Holds:          that terminal, two sockets to the guard, one to the inspector, and a way to pause the run's
+// job. If compromised: can read from that terminal and write to it, and approve what the operator could. It
+// reaches
+//                 no other sink, file or process.
+// Arguments:      "shell" if the agent is one.
 #include "gatewayd/screen/main.hpp"
 
 #include <csignal>
@@ -17,6 +21,11 @@ namespace {
 constexpr std::array screen_rules{
     allow(SCMP_SYS(read)).on(STDIN_FILENO),
     allow(SCMP_SYS(read)).on(terminal::guard_slot),
+    allow(SCMP_SYS(read)).on(terminal::panel_slot),
+    allow(SCMP_SYS(write)).on(terminal::panel_slot),
+    allow(SCMP_SYS(read)).on(terminal::inspector_slot),
+    allow(SCMP_SYS(write)).on(terminal::inspector_slot),
+    allow(SCMP_SYS(write)).on(terminal::stop_job_slot),
     allow(SCMP_SYS(write)).on(STDOUT_FILENO),
     allow(SCMP_SYS(write)).on(terminal::guard_slot),
     allow(SCMP_SYS(write)).on(helper_slot::report),
@@ -27,7 +36,7 @@ constexpr std::array screen_rules{
 
 }  // namespace
 
-int screen_main(const std::vector<std::string>& /*args*/) {
+int screen_main(const std::vector<std::string>& args) {
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
     filter.add(screen_rules);
@@ -37,7 +46,7 @@ int screen_main(const std::vector<std::string>& /*args*/) {
     const auto proof = dropped ? confine(filter) : std::nullopt;
     if (!proof) refuse("the screen cannot confine itself: {}", last_error());
     report_confined(*proof);
-    Relay().run(*proof);
+    Relay(args.back() == "shell").run(*proof);
     return 0;
 }
 

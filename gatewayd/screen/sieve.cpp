@@ -139,7 +139,10 @@ void Sieve::on_control(unsigned char control) {
 
 void Sieve::on_escape(std::string_view name) {
     in_string_ = name.size() == 1 && string_openers.contains(name);
-    if (std::ranges::count(allowed_escapes, name) != 0) passed_.append(1, escape).append(name);
+    if (std::ranges::count(allowed_escapes, name) == 0) return;
+    const std::string whole = escape + std::string(name);
+    passed_ += whole;
+    modes_.note_escape(whole);
 }
 
 void Sieve::on_sequence(std::string_view leader, std::span<const long> numbers, std::string_view intermediate,
@@ -151,11 +154,13 @@ void Sieve::on_sequence(std::string_view leader, std::span<const long> numbers, 
                fits(rule, numbers);
     });
     if (cut_short || !allowed) return;
+    const std::size_t start = passed_.size();
     passed_.append({escape, '['})
         .append(leader)
         .append(spelled(numbers))
         .append(intermediate)
         .append(1, final);
+    modes_.note_sequence(leader, numbers, final, std::string_view(passed_).substr(start));
 }
 
 }  // namespace cordon::screen

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "gatewayd/screen/modes.hpp"
+
 struct VTerm;
 
 namespace cordon::screen {
@@ -19,6 +21,7 @@ public:
 
     // Gives only whole characters and sequences. The rest of a split one may come in the next call.
     [[nodiscard]] std::string pass(std::string_view bytes);
+    [[nodiscard]] const Modes& modes() const { return modes_; }
 
 private:
     void feed(char byte);
@@ -30,6 +33,7 @@ private:
     void end_character();
 
     std::unique_ptr<VTerm, void (*)(VTerm*)> parser_;
+    Modes modes_;
     std::string passed_;
     std::string character_;  // The first bytes of one.
     std::string recent_;     // The last few bytes, in which a colour query is recognized.

@@ -5,6 +5,7 @@
 
 #include "common/protocol/order.hpp"
 #include "inspector/admit/helper.hpp"
+#include "inspector/admit/job.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/supervise/output_file.hpp"
@@ -75,6 +76,7 @@ public:
     std::vector<RunningServer> running_servers;
     std::optional<Process> gatewayd, bridge, watcher;
     std::list<Helper> helpers;
+    std::optional<Job> job;  // In a terminal run.
 
     // Called as each step of `build` succeeds, for `check`.
     std::function<void(std::string_view step, std::string_view detail)> on_step = [](auto, auto) {};

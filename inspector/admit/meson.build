@@ -7,6 +7,7 @@ parts += {'inspector_admit': files(
   'helper.cpp',
   'host.cpp',
   'identity.cpp',
+  'job.cpp',
   'launch.cpp',
   'rehearse.cpp',
   'relays.cpp',

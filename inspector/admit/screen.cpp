@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "common/protocol/terminal.hpp"
 #include "common/sys/terminal.hpp"
 #include "common/text/failure.hpp"
@@ -32,6 +34,14 @@ Fd make_agent_terminal(const Launch& run) {
     return master;
 }
 
+// A shell has jobs of its own to stop.
+bool is_shell(const std::vector<std::string>& command) {
+    const Words shells{"sh", "bash", "dash", "zsh", "ksh", "fish"};
+    const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
+    return std::ranges::count(shells, fs::path(command.at(0)).filename().string()) != 0 &&
+           std::all_of(command.begin() + 1, command.end(), is_option);
+}
+
 void start_screen(Launch& run) {
     Pipe link = make_socket_pair();
     run.plumbing.guard.give(gatewayd_slot::screen, std::move(link.read));
@@ -39,6 +49,11 @@ void start_screen(Launch& run) {
     command.slots.lend(STDIN_FILENO, STDIN_FILENO);
     command.slots.lend(STDOUT_FILENO, STDOUT_FILENO);
     command.slots.give(terminal::guard_slot, std::move(link.write));
+    Pipe panel = make_socket_pair();
+    run.plumbing.guard.give(terminal::guards_panel_slot, std::move(panel.read));
+    command.slots.give(terminal::panel_slot, std::move(panel.write));
+    run.job.emplace(command.slots);
+    if (is_shell(run.config.agent.command)) command.argv.emplace_back("shell");
     run.start_helper(
         {.name = "the screen", .command = std::move(command), .lingers = true, .has_loop = false});
 }
@@ -61,6 +76,7 @@ OperatorTerminal::OperatorTerminal() {
 }
 
 void OperatorTerminal::restore() const {
+    if (!has_terminal(group_)) return;  // The screen gave it back at Ctrl-Z.
     restore_terminal(STDOUT_FILENO, settings_);
     // A clean line for the summary, wherever the agent left the cursor.
     write_all(STDOUT_FILENO, "\r\n\x1b[J");
@@ -73,8 +89,10 @@ void add_screen(Launch& run) {
         run.plumbing.result = open_null();  // The guard has no use for stdout.
     }
     // The master takes the place of stdin's pipe. The end of stdout's still says that the sandbox is over.
-    run.plumbing.with_agent.emplace_back(
-        [&run] { run.plumbing.bridge_streams[0] = make_agent_terminal(run); });
+    run.plumbing.with_agent.emplace_back([&run] {
+        run.plumbing.bridge_streams[0] = make_agent_terminal(run);
+        if (run.job) run.job->set_agent(run.agent->pid());
+    });
 }
 
 }  // namespace cordon::inspector

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <termios.h>
+#include <unistd.h>
 
 #include <string_view>
 
@@ -22,6 +23,7 @@ public:
 
 private:
     termios settings_{};
+    pid_t group_ = ::getpgrp();
 };
 
 void add_screen(Launch& run);

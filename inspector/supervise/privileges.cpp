@@ -40,6 +40,7 @@ Confined confine_inspector(const Launch& run) {
         filter.add(allow(SCMP_SYS(write)).on(STDOUT_FILENO));
         filter.add(terminal_settings_rules(STDOUT_FILENO));
     }
+    if (run.job) run.job->add_rules(filter);
     for (const int fd : {run.notices.get(), run.watcher_notices.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(read)).on(fd));
     for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})

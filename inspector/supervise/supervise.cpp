@@ -56,8 +56,13 @@ Millis time_left(const Launch& run) {
     return run.waiter.time_left() + read_extension(run.tally.get(), longest_extension(run.config.plan));
 }
 
-// Ctrl-Z reaches only the inspector. The shell is about to say "Stopped", which is not true of the agent.
-void pause_with_notice(const Launch& run) {
+// The shell is about to say "Stopped". Only in a terminal run is that true of the agent too.
+void pause(Launch& run) {
+    if (run.job) {
+        run.job->hold();
+        Waiter::take_pause();
+        return run.job->resume_in_foreground();
+    }
     write_all(STDERR_FILENO,
               fmt::format("\ncordon: the agent is not paused, and its calls go on; `fg` returns to it, and "
                           "`cordon stop {}` ends it\n",
@@ -113,7 +118,8 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
         if (!is_safe(read_core_handler(run.core_pattern.get()), run.config.pin_core_limit))
             return Ending::unsafe_core_pattern;
         note_server_exits(run, Asked::nothing);
-        if (told_to_pause) pause_with_notice(run);
+        if (run.job) run.job->resume_in_foreground();  // After `bg`, no signal says that `fg` has come.
+        if (told_to_pause) pause(run);
     }
 }
 

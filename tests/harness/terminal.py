@@ -133,3 +133,13 @@ class Tmux:
     def enter(self, line):
         self("send-keys", "-l", "--", line)
         self("send-keys", "Enter")
+
+
+# For `use_terminal`: a tool call over the loopback, which gives the body of the answer.
+CALL = """
+    import json, urllib.request
+    def call(name, **arguments):
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        return urllib.request.urlopen(urllib.request.Request(os.environ["CORDON_MCP_URL"], json.dumps(body).encode(), {
+            "Content-Type": "application/json", "Accept": "application/json, text/event-stream"})).read()
+"""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.terminal import Pty, Tmux, use_terminal
+from harness.terminal import CALL, Pty, Tmux, use_terminal
 from harness.site import wait_until
 from system.test_privileges import EXECUTE, INET, MAP_CODE, OPEN, SIGNAL, TRACE, UNIX, attempt, x86_only
 
@@ -113,7 +113,7 @@ def test_the_agent_has_a_terminal_of_its_own(any_site, pty):
 
 
 def test_a_large_paste_and_a_flood_arrive_whole_and_cost_few_rows(site, pty):
-    paste = random.Random(1).randbytes(500_000).replace(b"\x1d", b"") + b"END"
+    paste = random.Random(1).randbytes(500_000).translate(None, b"\x1a\x1d") + b"END"
     use_terminal(site, """
         import hashlib
         tty.setraw(0)
@@ -221,15 +221,6 @@ def test_the_deadline_restores_the_terminal_and_a_closed_one_ends_the_run(site, 
     assert run.wait().ending == "terminal_lost"
 
 
-CALL = """
-    import json, urllib.request
-    def call(name):
-        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": {}}}
-        return urllib.request.urlopen(urllib.request.Request(os.environ["CORDON_MCP_URL"], json.dumps(body).encode(), {
-            "Content-Type": "application/json", "Accept": "application/json, text/event-stream"})).read()
-"""
-
-
 @pytest.mark.parametrize("mutate", [None, ["sink_ceiling"]], ids=["enforced", "mutant"])
 def test_the_screen_is_cut_when_a_label_outgrows_its_ceiling(site, pty, mutate):
     site.config["labels"] = {"input": "public", "response_ceiling": "confidential"}
@@ -251,7 +242,7 @@ def test_the_user_is_told_while_a_call_waits(site):
     with Tmux(site, site.folder) as tmux:
         title = tmux.value("pane_title")
         tmux.enter("cordon run cordon.toml")
-        assert "asking" in tmux.expect("a call waits for approval. Run `cordon watch`")
+        assert "asking" in tmux.expect("a call waits for approval. Press Ctrl-]")
         assert "waits for approval" in tmux.value("pane_title")
         [waiting] = json.loads(site.cordon("pending", "--json").stdout)
         assert site.cordon("approve", waiting["run"], str(waiting["call"])).returncode == 0
@@ -276,7 +267,7 @@ def test_the_screen_can_do_nothing_but_draw(site, pty):
         run = start_idle(site, pty)
         screen = processes_of(run)["screen"]
         held = [os.readlink(fd).partition(":")[0] for fd in sorted(Path(f"/proc/{screen.pid}/fd").iterdir())]
-        assert held == [os.ttyname(pty.slave)] * 2 + ["/dev/null", "pipe", "socket"]
+        assert held == [os.ttyname(pty.slave)] * 2 + ["/dev/null", "pipe", "socket", "socket", "pipe", "socket"]
         assert screen.status("Uid")[0] == "60806" and int(screen.status("CapPrm")[0], 16) == 0
         assert attempt(screen, "clock_gettime", 1, "x") == "0", "the injector must be able to succeed"
         assert attempt(screen, *call) == "killed", call

@@ -10,6 +10,7 @@ Word GuardLink::hear() {
     Word word{};
     if (::read(collector_slot::guard, &word, 1) != 1) std::_Exit(0);  // The run is over.
     finishing_ = finishing_ || word == Word::finish;
+    wants_list_ = wants_list_ || word == Word::list;
     return word;
 }
 
@@ -29,7 +30,7 @@ void GuardLink::send(Message message, std::string_view body) const {
 
 bool GuardLink::verdict() {
     Word word = hear();
-    while (word == Word::finish) word = hear();
+    while (word == Word::finish || word == Word::list) word = hear();
     return word == Word::accepted;
 }
 

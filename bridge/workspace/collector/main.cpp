@@ -67,6 +67,8 @@ public:
 
 private:
     void take_checkpoint(Part part, bool last);
+    [[nodiscard]] Layer read_layer(Part part, bool last) const;
+    void list_changes() const;
     void check_room();
     void sync_disk() const;
 
@@ -114,12 +116,34 @@ void Collector::sync_disk() const {
     if (syncs_) ::syncfs(make_folders(folders_.front().get(), "").get());
 }
 
+Layer Collector::read_layer(Part part, bool last) const {
+    return {open_folder(roots_.at(part)),
+            roots_.at(part),
+            checkpoints_.at(part).read_layer(last),
+            {},
+            in_memory_};
+}
+
+void Collector::list_changes() const {
+    // The agent may change a file under git's hands.
+    for (int attempts = 3; attempts > 0; --attempts) {
+        try {
+            const Inventory found =
+                inventory_of_work(places_, *baseline_, read_layer(Part::changes, false), cut_from_);
+            std::string paths;
+            for (const std::string& path : found.changed) {
+                if (paths.size() > max_listing) break;
+                paths.append(found.deleted.contains(path) ? "D " : "M ").append(path).append(1, '\0');
+            }
+            return guard_.send({.kind = Message::Kind::listing, .files = found.changed.size()}, paths);
+        } catch (const Trouble&) {
+            guard_.pause(gauge_interval);
+        }
+    }
+}
+
 void Collector::take_checkpoint(Part part, bool last) {
-    const Layer layer{open_folder(roots_.at(part)),
-                      roots_.at(part),
-                      checkpoints_.at(part).read_layer(last),
-                      {},
-                      in_memory_};
+    const Layer layer = read_layer(part, last);
     // After the walk, so that the guard hears of a lack of room before it stores a file that was cut.
     check_room();
     const auto list = [&] {
@@ -139,6 +163,7 @@ void Collector::take_checkpoint(Part part, bool last) {
 void Collector::watch() {
     for (Millis due = now(); !guard_.agent_is_dead(); guard_.pause(gauge_interval)) {
         check_room();
+        if (guard_.take_wish_for_list()) list_changes();
         if (now() < due) continue;
         due = now() + checkpoint_interval;
         if (!in_memory_) {

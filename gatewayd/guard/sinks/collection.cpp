@@ -67,6 +67,7 @@ bool Collection::begin() {
     alive_.start(alive_interval, alive_interval);
     collector_.want(UV_READABLE);
     send_word(Word::begin);
+    if (guard_.plan.workspace) guard_.board.list_changes = [] { send_word(Word::list); };
     return write_progress();
 }
 
@@ -126,6 +127,10 @@ void Collection::obey() {
                 "the workspace is full, so the run ends; raise workspace.size or free the disk, and use "
                 "--resume");
             return end_(Ending::workspace_full);
+        case Said::listing:
+            guard_.board.changes =
+                json::Object{{"count", message_->files}, {"paths", bytes_.substr(0, workspace::max_listing)}};
+            return;
         case Said::done:
             if (finishing_ && kept(part).plan != nullptr) conclude(part);
             return;

@@ -7,6 +7,7 @@ parts += {'gatewayd_guard_sinks': files(
   'models.cpp',
   'operator_io.cpp',
   'outlets.cpp',
+  'panel.cpp',
   'replies.cpp',
   'server_stderr.cpp',
   'storage.cpp',

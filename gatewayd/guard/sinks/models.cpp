@@ -139,7 +139,7 @@ Routed Models::address(std::string_view head, json::Node request) {
 }
 
 void Models::tell_operator(const ModelOrder& order) {
-    const std::string opening = "cordon: model " + order.model.sink.alias + ": ";
+    const std::string opening = "model " + order.model.sink.alias + ": ";
     if (order.refusal) {
         if (!order.refusal->name.empty())
             show_once(opening + "refused \"" + order.refusal->name +
@@ -151,11 +151,14 @@ void Models::tell_operator(const ModelOrder& order) {
         show_once(fmt::format("{}removed \"{}\"; the model's `fields` can admit it", opening, name));
 }
 
-// The agent chose these names, so they are payload, and leave only as its own errors would.
+// The agent chose these names, so they are payload, and leave only as its own errors would, or in
+// the panel.
 void Models::show_once(const std::string& line) {
     constexpr std::size_t most_lines = 64;
-    if (!guard_.plan.stderr_sink || shown_.size() == most_lines || !shown_.insert(line).second) return;
-    guard_.open(outlets_.stderr_text(), {.body = line + '\n'}, [](const Message&) {})->start();
+    if (shown_.size() == most_lines || !shown_.insert(line).second) return;
+    guard_.board.remarks.push_back(line);
+    if (!guard_.plan.stderr_sink) return;
+    guard_.open(outlets_.stderr_text(), {.body = "cordon: " + line + '\n'}, [](const Message&) {})->start();
 }
 
 json::Array Models::offered() const {

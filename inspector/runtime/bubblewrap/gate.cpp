@@ -143,8 +143,9 @@ int main() {
     std::uint8_t word = 0;
     if (::read(channel, &word, 1) != 1 || word != cordon::signal_byte::admit || ::close(channel) != 0)
         return 126;
-    if (start.mover != nullptr) stay_behind_as_mover(start.mover);
+    // First, so that the agent's process group has the pid that the inspector knows, for Ctrl-Z.
     if (start.terminal != nullptr && !take_terminal(start.terminal)) return 126;
+    if (start.mover != nullptr) stay_behind_as_mover(start.mover);
     ::execve(start.file, start.argv, start.envp);
     std::perror("cordon: the program is there, but it or its interpreter cannot start");
     return 127;
