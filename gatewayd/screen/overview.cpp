@@ -30,6 +30,8 @@ constexpr auto remedies = std::to_array<Remedy>({
     {"provider_feature", "", "{0}.features"},
     {"token_budget", "", "limits.tokens"},
     {"http_rule", "", "{0}.allow"},
+    {"hidden_value", "", "{0}.takes"},
+    {"bit_budget", "", "hidden.bits"},
     {"revoked", "", "`cordon policy`, with a new revision"},
     {"approval_denied", "[approvals]", "an [approvals] table"},
     {"approval_denied", "", "an approval, when the agent asks again"},

@@ -152,6 +152,11 @@ DOORS = {
     "tools.*.trusted": lambda site: site.tool("a.b", ceiling="public", trusted=True),
     "http.*.trusted": lambda site: site.config.update(
         http={"a": {"url": "https://a.example", "allow": [], "ceiling": "public", "trusted": True}}),
+    "tools.*.above_ceiling": lambda site: (site.config.update(approvals={"ceiling": "confidential"}),
+                                           site.tool("a", ceiling="public", above_ceiling="ask")),
+    "http.*.above_ceiling": lambda site: site.config.update(
+        approvals={"ceiling": "confidential"},
+        http={"a": {"url": "https://a.example", "allow": [], "ceiling": "public", "above_ceiling": "ask"}}),
     "models.*.features": lambda site: model(site, ceiling="public", features=["web_search"]),
     "models.*.fields": lambda site: model(site, ceiling="public", fields=["web_search_options"]),
     "models.*.fixed": lambda site: model(site, ceiling="public", fixed={"store": True}),
