@@ -70,6 +70,7 @@ std::expected<AllowRule, std::string> AllowRule::parse(std::string_view text) {
     if (text.contains("%2A") || text.contains("%2a")) return std::unexpected("has %2A; write * in its place");
     auto pattern = normalize(text, true);
     if (!pattern) return std::unexpected("could never match, as it has " + std::string(pattern.error()));
+    if (repeats_a_parameter(text)) return std::unexpected("names a query parameter twice");
     const std::string& path = pattern->path;
     if (path.contains("**") && !(path.ends_with("/**") && path.find("**") == path.size() - 2))
         return std::unexpected("can have ** only as its whole last segment");

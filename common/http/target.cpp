@@ -96,7 +96,6 @@ std::expected<std::string, std::string_view> normalize_path(std::string_view pat
 
 std::expected<std::vector<QueryParameter>, std::string_view> read_query(std::string_view query) {
     std::vector<QueryParameter> parameters;
-    std::set<std::string> names;
     while (!query.empty()) {
         std::string_view field = take_until(query, '&');
         if (field.empty()) continue;
@@ -108,9 +107,6 @@ std::expected<std::vector<QueryParameter>, std::string_view> read_query(std::str
         if (!utf8::is_valid(both.begin(), both.end()) || both.contains('\0'))
             return unexpected("a query that is not UTF-8 text");
         if (overrides_method(*name)) return unexpected("a method override");
-        // Some servers take the first and some the last, unless the name says that it is a list.
-        if (!names.insert(*name).second && !name->ends_with("[]"))
-            return unexpected("a repeated query parameter");
         parameters.push_back({*name, has_value ? value : std::nullopt});
     }
     return parameters;
@@ -139,6 +135,15 @@ std::expected<Target, std::string_view> normalize(std::string_view target, bool 
     Target normal{std::move(*path), std::move(*query)};
     if (normal.text().size() > max_target) return unexpected("a path and query of more than 8 KiB");
     return normal;
+}
+
+bool repeats_a_parameter(std::string_view target) {
+    take_until(target, '?');
+    const auto query = read_query(target);
+    std::set<std::string_view> names;
+    return query && std::ranges::any_of(*query, [&names](const QueryParameter& parameter) {
+               return !names.insert(parameter.name).second && !parameter.name.ends_with("[]");
+           });
 }
 
 bool overrides_method(std::string_view name) {

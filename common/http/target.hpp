@@ -28,6 +28,10 @@ struct Target {
 [[nodiscard]] std::expected<Target, std::string_view> normalize(std::string_view target,
                                                                 bool wildcards = false);
 
+// Some servers take the first of two values and some the last, unless the name says that it is a list. So
+// whatever judges one value for each name must refuse such a target.
+[[nodiscard]] bool repeats_a_parameter(std::string_view target);
+
 // Whether a field of this name makes web frameworks take the request for one with another method.
 [[nodiscard]] bool overrides_method(std::string_view name);
 

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <ranges>
 
+#include "common/http/target.hpp"
 #include "common/sys/pace.hpp"
 #include "common/text/suggest.hpp"
 
@@ -129,6 +130,8 @@ std::expected<std::optional<Addresses>, std::string> read_addresses(const Sink& 
     const bool is_http = !request.target.empty();
     if (!arguments || (is_http && !request.body.empty() && !reads_as_json(request, *arguments)))
         return std::unexpected("The request must be JSON, so that its addresses can be read.");
+    if (http::repeats_a_parameter(request.target))
+        return std::unexpected("The query must not repeat a parameter, so that its addresses can be read.");
     Addresses found;
     for (const std::string& name : names) {
         const bool parsed =

@@ -3,9 +3,26 @@
 
 #include <fmt/format.h>
 
+#include "common/http/target.hpp"
 #include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {
+namespace {
+
+// An HTTP request can hold more than its parsed form shows, and a person must see all that they release.
+json::Value arguments_of(const Call& call) {
+    const Request& request = call.request();
+    json::Value shown = call.sink().shown(request);
+    if (request.target.empty()) return shown;
+    // The target has every value, and this would have only the last.
+    if (http::repeats_a_parameter(request.target)) shown.take("query");
+    // White space and escapes can spell data.
+    const json::Value* body = shown.find("body");
+    if (body != nullptr && json::dump(*body) != request.body) shown.set("text", request.body);
+    return shown;
+}
+
+}  // namespace
 
 json::Value describe_call(const Guard& guard, const Call& call) {
     const Request& request = call.request();
@@ -29,7 +46,7 @@ json::Value describe_call(const Guard& guard, const Call& call) {
         entry.set("hidden", json::Array(carried.arguments.begin(), carried.arguments.end()));
         entry.set("hidden_from", json::Array(carried.strangers.begin(), carried.strangers.end()));
     }
-    entry.set("arguments", call.sink().shown(request));
+    entry.set("arguments", arguments_of(call));
     return entry;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/http/target.hpp"
 #include "common/sys/fd.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
@@ -111,6 +112,7 @@ Ruling Policy::on_call(Question& question, const Request& request) const {
     if (!has_rules()) return {Verdict::allow};
     const auto given = question.sink->arguments(request);
     if (!given) return {Verdict::deny, "(too many values)"};
+    if (http::repeats_a_parameter(request.target)) return {Verdict::deny, "(a repeated query parameter)"};
     if (is_ambiguous(*given)) return {Verdict::deny, "(keys differ only in case)"};
     if (is_respelled(*given, {"arguments"}, arguments_read(question.sink->plan())))
         return {Verdict::deny, "(a key is not spelled as the rules spell it)"};

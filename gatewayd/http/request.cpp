@@ -68,32 +68,50 @@ bool parts_override_method(std::string_view parts) {
     return false;
 }
 
-// The body as it will be sent. It corrects the headers that say how to read it.
-std::expected<std::string, std::string_view> rebuild_body(std::string_view body, json::Value& headers) {
+// Whether the parameters of a JSON type could make a server read the body otherwise than Cedar does.
+bool changes_reading(std::string declared, std::string_view body) {
+    const bool is_ascii = std::ranges::all_of(body, [](unsigned char c) { return c < 0x80; });
+    std::erase_if(declared, [](char c) { return c == '"' || c == '\\' || c == ' '; });
+    for (std::string_view rest = declared; !rest.empty();) {
+        const std::string_view part = take_until(rest, ';');
+        // Some servers search the whole header for a form's type.
+        if (part.contains("urlencoded") || part.contains("multipart")) return true;
+        const bool is_utf8 = part == "charset=utf-8" || part == "charset=utf8";
+        const bool extends_ascii = part == "charset=us-ascii" || part == "charset=iso-8859-1";
+        if (part.contains("charset") && !is_utf8 && !(is_ascii && extends_ascii)) return true;
+    }
+    return false;
+}
+
+// A body is sent byte for byte, since it may be a file, or be covered by a checksum or a signature. This says
+// why it cannot be sent, or nothing, and corrects a type that calls JSON a form.
+std::string_view check_body(std::string_view body, json::Value& headers) {
     const std::string declared = json::fold_case(headers["content-type"].string());
     const std::string type = declared.substr(0, declared.find_first_of("; "));
     // Two Content-Type headers arrive joined, and servers would differ on which counts.
-    if (declared.contains(',')) return unexpected("more than one content type");
+    if (declared.contains(',')) return "more than one content type";
     if (headers.find("content-encoding") != nullptr && !type.starts_with("application/x-git-"))
-        return unexpected("a compressed body");
-    if (body.empty()) return std::string();
+        return "a compressed body";
+    if (body.empty()) return {};
 
     const bool says_json = type.ends_with("/json") || type.ends_with("+json");
     const bool says_form = type.empty() || type == form_type;
     const auto value = json::parse(body, {.levels = 1});
-    if (says_json && !value) return unexpected("a body that is not strict JSON");
+    if (says_json && !value) return "a body that is not strict JSON";
+    if (says_json && changes_reading(declared, body))
+        return "JSON in another charset than UTF-8, or as a form";
     // `curl -d` calls JSON a form. Cedar will read it as JSON, so the server must not find fields in its
     // strings.
     if (says_json || (says_form && value && (value->is_object() || value->is_array()))) {
-        headers.set("content-type", says_json ? type : "application/json");
+        if (!says_json) headers.set("content-type", "application/json");
         for (const json::Member& field : value->object()) {
-            if (overrides_method(field.key)) return unexpected("a method override");
+            if (overrides_method(field.key)) return "a method override";
         }
-        return json::dump(*value);
+        return {};
     }
-    if (says_form && form_overrides_method(body)) return unexpected("a method override");
-    if (type.starts_with("multipart/") && parts_override_method(body)) return unexpected("a method override");
-    return std::string(body);
+    if (says_form && form_overrides_method(body)) return "a method override";
+    if (type.starts_with("multipart/") && parts_override_method(body)) return "a method override";
+    return {};
 }
 
 }  // namespace
@@ -113,9 +131,8 @@ std::expected<Rebuilt, Flaw> rebuild(std::string_view method, std::string_view t
 
     auto headers = pick_headers(method, fields, terms);
     if (!headers) return unexpected(headers.error());
-    auto content = rebuild_body(body, *headers);
-    if (!content) return unexpected(Flaw{content.error()});
-    return Rebuilt{std::string(method), std::move(*normal), headers->object(), std::move(*content)};
+    if (const std::string_view why = check_body(body, *headers); !why.empty()) return unexpected(Flaw{why});
+    return Rebuilt{std::string(method), std::move(*normal), headers->object(), std::string(body)};
 }
 
 }  // namespace cordon::http

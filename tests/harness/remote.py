@@ -68,7 +68,7 @@ class Exchange(BaseHTTPRequestHandler):
         if not self.server.intercept(self):
             self.server.answer(self)
 
-    do_GET = do_HEAD = do_POST = do_DELETE = do_CONNECT = serve
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_CONNECT = serve
 
     def reply(self, status, body=b"", **headers):
         self.send_response(status)
