@@ -3,7 +3,7 @@ switched = []
 needs = [trees, json, loop, boost]
 parts += {'bridge': files('gateway.cpp', 'heartbeat.cpp')}
 switched += 'bridge'
-foreach folder : ['stdio', 'loopback', 'terminal', 'workspace']
+foreach folder : ['stdio', 'loopback', 'terminal', 'workspace', 'locks']
   subdir(folder)
 endforeach
 

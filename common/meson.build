@@ -25,3 +25,7 @@ trees = declare_dependency(
   link_with: static_library('trees', 'files/patterns.cpp', 'files/records.cpp', 'files/tree.cpp',
                             dependencies: base),
   dependencies: base)
+
+leads = declare_dependency(
+  link_with: static_library('leads', 'packages/leads.cpp', dependencies: [trees, http_rules]),
+  dependencies: [trees, http_rules])

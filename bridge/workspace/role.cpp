@@ -149,6 +149,7 @@ int run_role(std::span<char* const> words) {
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     try {
         if (role == "survey") return survey(arguments);
+        if (role == "locks") return read_locks(arguments);
         if (role == "collect") return collect(arguments);
         if (role == "restore") return restore_home(arguments);
         return act_on_work(role, arguments);

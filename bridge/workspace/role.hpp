@@ -49,6 +49,7 @@ void become_owner(const Arguments& arguments);
 void install_filter();
 
 int survey(const Arguments& arguments);
+int read_locks(const Arguments& arguments);
 int collect(const Arguments& arguments);
 int restore_home(const Arguments& arguments);
 // `verb` is diff, apply, undo or recover.

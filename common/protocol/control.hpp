@@ -86,6 +86,7 @@ enum : int {
     progress,
     transcript,
     facts,
+    locks,         // The leads in the project's lock files.
     approvers,     // Listens for the baseline's approvers.
     first_server,  // Two for each stdio server: its stdin, then its stdout.
 };

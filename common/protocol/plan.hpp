@@ -8,6 +8,7 @@
 
 #include "common/protocol/api.hpp"
 #include "common/protocol/control.hpp"
+#include "common/protocol/registry.hpp"
 
 namespace cordon {
 
@@ -70,7 +71,8 @@ struct Endpoint {
     std::string url, proxy, ca_file;
     std::vector<SecretHeader> headers;
     std::optional<OAuth> oauth;
-    void fields(auto& visit) { visit(url, proxy, ca_file, oauth, headers); }
+    Registry registry = Registry::none;  // For an HTTP sink with `packages`.
+    void fields(auto& visit) { visit(url, proxy, ca_file, oauth, registry, headers); }
 };
 
 enum class Era : std::uint8_t { detect, legacy, modern };

@@ -17,6 +17,7 @@ Url valid_url(const std::string& text) {
 }  // namespace
 
 Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)), configured_(endpoint.headers) {
+    source.registry = endpoint.registry;
     if (!endpoint.proxy.empty()) proxy = valid_url(endpoint.proxy);
     for (const SecretHeader& header : configured_)
         check_key(header, values_.emplace_back(header.value.given() ? read_secret(header.value) : ""));

@@ -5,6 +5,7 @@
 
 #include "common/protocol/plan.hpp"
 #include "common/text/url.hpp"
+#include "gatewayd/courier/packages/reply.hpp"
 #include "gatewayd/courier/trust.hpp"
 
 namespace cordon::courier {
@@ -26,6 +27,7 @@ struct Errand {
     Url url;
     std::optional<Url> proxy;
     std::optional<Trust> trust;
+    packages::Source source;
     std::string headers;      // Whole lines.
     std::string proxy_login;  // A Proxy-Authorization line, which the endpoint must not see.
     std::vector<std::string> secrets;

@@ -27,6 +27,8 @@ Exchange::Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_
     if (model) model_.emplace(*model);
     const std::string_view line = request.substr(0, request.find("\r\n"));
     const std::size_t space = line.find(' ');
+    if (errand.source.registry != Registry::none)
+        package_.emplace(errand.source, errand.url, line.substr(space + 1));
     request_.append(errand.opening(line.substr(0, space), line.substr(space + 1)));
     request_.append(request.substr(line.size() + 2));
 }
@@ -133,6 +135,8 @@ void Exchange::take_content(std::string_view bytes, bool last) {
         end_ = End::secret;
     }
     if (model_ && !end_) model_->read(last, content_);
+    if (package_ && !end_) package_->read(bytes);
+    if (package_ && !end_ && last) tell_leads(package_->finish());
 }
 
 void Exchange::finish_response() {
@@ -167,6 +171,7 @@ void Exchange::tell_head(const Head& head) {
         value = of_headers.filter_whole(value);
         lines.append(name).append(":").append(value).append("\n");
     }
+    if (package_) package_->read_head(clean);
     if (model_) lines = model_->read_head(clean);
     if (lines.size() > max_head) end_ = End::bad_http;
     if (end_) return;
@@ -195,6 +200,11 @@ void Exchange::tell_content() {
         room_ -= piece.size();
         content_.consume(piece.size());
     }
+}
+
+void Exchange::tell_leads(std::string_view lines) {
+    for (std::size_t at = 0; at < lines.size(); at += max_data)
+        tell(Kind::leads, 0, lines.substr(at, max_data));
 }
 
 void Exchange::tell_of_removal() {

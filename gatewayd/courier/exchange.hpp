@@ -5,6 +5,7 @@
 #include "gatewayd/courier/connection.hpp"
 #include "gatewayd/courier/errand.hpp"
 #include "gatewayd/courier/model/reply.hpp"
+#include "gatewayd/courier/packages/reply.hpp"
 #include "gatewayd/courier/packed.hpp"
 #include "gatewayd/courier/redactor.hpp"
 #include "gatewayd/courier/response.hpp"
@@ -36,6 +37,7 @@ private:
     void tell_head(const Head& head);
     void note_coding(std::string_view header, std::string_view coding);
     void tell_content();
+    void tell_leads(std::string_view lines);
     void tell_of_removal();
     void tell(Kind kind, int detail = 0, std::string_view body = {});
 
@@ -55,6 +57,7 @@ private:
     std::optional<ResponseReader> response_;
     std::optional<Redactor> redactor_;
     std::optional<PackedSearch> packed_;
+    std::optional<packages::Reply> package_;
     std::optional<ModelReply> model_;  // Stands between the search for secrets and `content_`.
     bool succeeded_ = false;           // By its status.
     bool told_of_removal_ = false;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/json/json.hpp"
+#include "common/packages/leads.hpp"
 #include "common/text/url.hpp"
 
 namespace cordon::gatewayd {
@@ -55,7 +56,7 @@ std::optional<std::string> head_of(const Transfer::Request& request) {
 
 class CourierLink {
 public:
-    explicit CourierLink(Fd socket) : soon_([this] { serve(); }) {
+    CourierLink(Fd socket, bool has_leads) : has_leads_(has_leads), soon_([this] { serve(); }) {
         stream_.emplace(std::move(socket), [this] { serve(); }).read(true);
     }
 
@@ -153,6 +154,9 @@ private:
                 changed_.insert(header.id);
                 return true;
             }
+            case Kind::leads:
+                if (!has_head || !has_leads_) return false;
+                return transfer.leads_.append(body).size() <= packages::max_leads;
             case Kind::removed: return !std::exchange(transfer.secret_removed_, true);
             case Kind::end:
                 if (header.detail >= courier::ends.size()) return false;
@@ -176,6 +180,7 @@ private:
         changed_.insert(id);
     }
 
+    bool has_leads_;
     std::optional<Stream> stream_;
     std::uint64_t last_id_ = 0;
     std::map<std::uint64_t, Transfer*> transfers_;
@@ -185,8 +190,10 @@ private:
 
 Http::Http(const Plan& plan) {
     int slot = gatewayd_slot::first_courier;
-    for (const Endpoint* endpoint : plan.endpoints())
-        routes_[endpoint] = {endpoint->url, std::make_shared<CourierLink>(Fd(slot++))};
+    for (const Endpoint* endpoint : plan.endpoints()) {
+        const bool has_leads = endpoint->registry != Registry::none;
+        routes_[endpoint] = {endpoint->url, std::make_shared<CourierLink>(Fd(slot++), has_leads)};
+    }
 }
 
 Transfer::Transfer(Http& /*http*/, const Route& route, Request request, std::function<void()> changed)

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "common/protocol/plan.hpp"
 #include "common/sys/loop.hpp"
@@ -71,6 +72,8 @@ public:
     // The latest, for a request with `model`. Its values are within their bounds, and only as true as the
     // endpoint.
     [[nodiscard]] const courier::ModelReport& report() const { return report_; }
+    // What a package registry's courier has found in the reply. It is all there once the transfer is whole.
+    [[nodiscard]] std::string take_leads() { return std::exchange(leads_, {}); }
     // Why no whole response came, as a fixed word such as "connection_refused". Otherwise "".
     [[nodiscard]] std::string_view failure() const;
     // The same as a fixed sentence, or else the status. Never the response's own words.
@@ -86,7 +89,7 @@ private:
     std::size_t unacknowledged_ = 0;
     bool held_ = false;
     long status_ = 0;
-    std::string fields_;
+    std::string fields_, leads_;
     bool secret_removed_ = false;
     courier::ModelReport report_;
     std::optional<courier::End> end_;

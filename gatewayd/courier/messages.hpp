@@ -22,6 +22,8 @@ enum class Kind : std::uint16_t {
     // For a model, whose reply the courier reads.
     model_request,  // From the guard. Body: a ModelReading, then as for `request`.
     model_report,   // From the courier, after the head. Body: a ModelReport.
+    // From a package registry's courier, after the head. Body: the next bytes of the reply's leads.
+    leads,
 };
 
 inline constexpr std::size_t max_head = 64 << 10;

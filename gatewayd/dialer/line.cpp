@@ -12,14 +12,16 @@ bool same_address(const SocketAddress& one, const SocketAddress& other) {
 
 }  // namespace
 
-Line::Line(const Address& address, Scopes allowed, Fd channel)
+Line::Line(const Address& address, Scopes allowed, Fd channel, bool on_demand)
     : host_(address.host),
       channel_(std::move(channel)),
+      on_demand_(on_demand),
       resolver_(address, allowed, [this](Resolver::Found found) { take_addresses(std::move(found)); }) {
     poll_.emplace(channel_.get(), [this](int) { hear_client(); });
 }
 
 void Line::resolve(const Confined& /*proof*/, std::function<void(int)> resolved) {
+    if (on_demand_) return resolved(0);
     resolved_ = std::move(resolved);
     resolver_.look_up();
 }
@@ -33,6 +35,10 @@ void Line::hear_client() {
     if (heard == no_byte_yet) return;
     // No byte names an address: a client that says anything else, or asks too much, has lost its channel.
     if (heard != 0 || attempts_.size() + failed_.size() == dial::max_pending) return close();
+    if (addresses_.empty()) {
+        failed_.push_back(dial::Result::unresolved);
+        return resolver_.look_up();
+    }
     if (now() - looked_up_ > max_address_age) resolver_.look_up();
     connect(true);
 }

@@ -7,11 +7,12 @@ namespace cordon::dialer {
 
 class Line {
 public:
-    Line(const Address& address, Scopes allowed, Fd channel);
+    Line(const Address& address, Scopes allowed, Fd channel, bool on_demand);
 
     [[nodiscard]] const std::string& host() const { return host_; }
 
-    // The first lookup. It takes the proof because a name server's answer is untrusted.
+    // The first lookup. It takes the proof because a name server's answer is untrusted. A line that is
+    // `on_demand` reports success, and leaves the lookup to its first request.
     void resolve(const Confined& proof, std::function<void(int error)> resolved);
     void serve();
 
@@ -24,6 +25,7 @@ private:
 
     std::string host_;
     Fd channel_;
+    bool on_demand_;
     std::function<void(int)> resolved_;
     std::vector<SocketAddress> addresses_;
     Millis looked_up_{};

@@ -123,12 +123,14 @@ int dialer_main(const std::vector<std::string>& args) {
 
     std::list<Line> lines;
     int slot = dialer_slot::first_channel;
-    for (const std::string& text : std::span(args).subspan(1)) {
+    for (const std::string& argument : std::span(args).subspan(1)) {
+        const bool on_demand = argument.starts_with('?');
+        const std::string text = argument.substr(on_demand ? 1 : 0);
         const std::size_t slash = text.find('/');
         const auto address = parse_address(text.substr(0, slash));
         if (!address) reject("{} is not a host and a port", text);
         const Scopes allowed = slash == text.npos ? every_scope : std::stoi(text.substr(slash + 1));
-        lines.emplace_back(*address, allowed, Fd(slot++));
+        lines.emplace_back(*address, allowed, Fd(slot++), on_demand);
     }
     const Confined proof = confine_dialer();
     start(lines, proof);

@@ -44,16 +44,16 @@ void Call::judge() {
     if (closed && !info(closed->reason).failure) return deny(*closed);
     const auto verdict = check_request(request_);
     if (!verdict) return deny(verdict.error());
+    const auto judge_again = [weak = weak_from_this()] {
+        const auto call = weak.lock();
+        if (call && call->enter(CallEvent::prepared)) call->judge();
+    };
+    if (needs_release() && sink_->awaits_another(judge_again) && enter(CallEvent::prepare)) return;
     // A listing would tell the server of the call, so the person comes first.
     if (needs_release()) return ask(why_to_ask(*verdict).value());
     // Whether a sink is down, and the listing that a call would cause, are only for a call that is allowed.
     if (closed) return deny(*closed);
-    if (!sink_->ready() && enter(CallEvent::prepare)) {
-        return sink_->prepare([weak = weak_from_this()] {
-            const auto call = weak.lock();
-            if (call && call->enter(CallEvent::prepared)) call->judge();
-        });
-    }
+    if (!sink_->ready() && enter(CallEvent::prepare)) return sink_->prepare(judge_again);
     if (auto why = why_to_ask(*verdict)) return ask(std::move(*why));
     dispatch();
 }
@@ -78,6 +78,7 @@ bool Call::is_above_ceiling() const {
 }
 
 bool Call::needs_release() const {
+    if (is_above_ceiling() && sink_->is_foreknown(request_)) return false;
     const LabelSet admitted = plan_.ceiling | (approved_ ? released_ : 0);
     return is_above_ceiling() && !admits(admitted, guard_.labels.held() | request_.labels);
 }

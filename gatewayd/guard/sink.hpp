@@ -113,6 +113,13 @@ public:
     // A rule wants a person's word. True if the sink sees to it that one is asked before the request acts.
     [[nodiscard]] virtual bool postpone_approval() { return false; }
 
+    // Whether the request holds nothing that the agent could have made up, so that it needs no person to pass
+    // the ceiling. Only a package registry can say so.
+    [[nodiscard]] virtual bool is_foreknown(const Request& /*request*/) const { return false; }
+    // True if the question about another call may settle this one too. The sink then calls back, on a later
+    // turn.
+    [[nodiscard]] virtual bool awaits_another(const std::function<void()>& /*done*/) { return false; }
+
     virtual void dispatch(Ticket ticket) = 0;
     // The next piece of a request that leaves in pieces. It must pass `Ticket::extend`.
     virtual void take(std::string_view /*piece*/) {}

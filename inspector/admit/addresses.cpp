@@ -14,6 +14,7 @@
 #include "inspector/admit/launch.hpp"
 #include "inspector/config/http.hpp"
 #include "inspector/config/network.hpp"
+#include "inspector/config/packages.hpp"
 #include "inspector/runtime/bubblewrap/system.hpp"
 #include "inspector/runtime/listen.hpp"
 
@@ -111,6 +112,8 @@ void add_addresses(Launch& run) {
     auto handouts = std::make_unique<Handouts>(run.folder.path);
     Program& agent = run.config.agent;
     handouts->show(agent, authority_path, certificate);
+    if (agent.env.contains(cargo_mirror::variable))
+        handouts->show(agent, cargo_mirror::path, cargo_mirror::text);
     if (!run.config.docker) {
         handouts->show(agent, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
         extend_system_bundle(*handouts, agent, certificate);

@@ -28,7 +28,9 @@ void add_courier(const Endpoint& endpoint, int number, Fd keeper, Slots& user, D
     Plan own;
     own.telemetry = endpoint;
     command.slots.give(courier_slot::plan, make_memory_file(pack(own)));
-    command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint)));
+    // Most runs never use their package registries, and must start on a host that is offline.
+    const bool on_demand = endpoint.registry != Registry::none;
+    command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint), on_demand));
     if (keeper) command.slots.give(courier_slot::keeper, std::move(keeper));
     Pipe link = make_payload_link();
     command.slots.give(courier_slot::guard, std::move(link.read));
@@ -38,10 +40,10 @@ void add_courier(const Endpoint& endpoint, int number, Fd keeper, Slots& user, D
 
 }  // namespace
 
-Fd Dialer::channel_to(const Address& address) {
+Fd Dialer::channel_to(const Address& address, bool on_demand) {
     Pipe channel = make_socket_pair();
     slots_.give(dialer_slot::first_channel + static_cast<int>(addresses_.size()), std::move(channel.read));
-    addresses_.push_back(address.text());
+    addresses_.push_back((on_demand ? "?" : "") + address.text());
     return std::move(channel.write);
 }
 

@@ -19,7 +19,8 @@ using StartHelper = std::function<Helper&(Role)>;
 class Dialer {
 public:
     // A channel on which its holder can ask for sockets to this address and no other.
-    [[nodiscard]] Fd channel_to(const Address& address);
+    // A name that is looked up `on_demand` need not resolve for the run to start.
+    [[nodiscard]] Fd channel_to(const Address& address, bool on_demand = false);
     // After the last channel.
     void start(const StartHelper& start_helper);
 

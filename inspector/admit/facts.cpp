@@ -234,6 +234,9 @@ private:
             if (tool.sink.trusted) weaker("tools." + tool.sink.alias + ".trusted = true", believed);
         }
         for (const HttpSink& each : plan_.http) {
+            if (each.endpoint.registry != Registry::none)
+                weaker("http." + each.sink.alias + ".packages",
+                       "The choice among known packages can carry data.");
             if (each.sink.trusted) weaker("http." + each.sink.alias + ".trusted = true", believed);
         }
         const auto note_shown = [this](const std::string& section, const SinkPlan& sink) {

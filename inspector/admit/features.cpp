@@ -8,11 +8,13 @@
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/approvers.hpp"
 #include "inspector/workspace/attach.hpp"
+#include "inspector/workspace/locks.hpp"
 
 namespace cordon::inspector {
 
 void Launch::add_features() {
     add_workspace(*this);
+    add_locks(*this);
     Dialer dialer;
     const StartHelper start = [this](Role role) -> Helper& { return start_helper(std::move(role)); };
     Keepers keepers(*this);

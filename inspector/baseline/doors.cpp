@@ -32,6 +32,7 @@ constexpr std::array doorways{
     Doorway{"http.*.trusted", "false", "keeps rules from seeing the run as untrusted"},
     Doorway{"tools.*.above_ceiling", R"("deny")", "lets a person release a request past its ceiling"},
     Doorway{"http.*.above_ceiling", R"("deny")", "lets a person release a request past its ceiling"},
+    Doorway{"http.*.packages", "", "lets requests for known packages past their ceiling"},
     Doorway{"ports", "", "shows the agent's pages in a browser, which has a network"},
     Doorway{"tools.*.show", "[]", "declares a part of a response trusted"},
     Doorway{"http.*.show", "[]", "declares a part of a response trusted"},

@@ -11,6 +11,7 @@
 #include "common/text/failure.hpp"
 #include "common/text/url.hpp"
 #include "inspector/config/hidden.hpp"
+#include "inspector/config/packages.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -64,8 +65,8 @@ std::vector<std::string> read_pass_headers(const Table& table, const Endpoint& e
 
 HttpSink read_http_sink(const Table& sinks, const std::string& name, const Plan& plan) {
     HttpSink sink{read_callable(sinks, name,
-                                {"url", "allow", "headers", "pass_headers", "ca_file", "proxy", "trusted",
-                                 "sum", "timeout", "show", "hide", "show_label", "takes"},
+                                {"url", "allow", "packages", "headers", "pass_headers", "ca_file", "proxy",
+                                 "trusted", "sum", "timeout", "show", "hide", "show_label", "takes"},
                                 plan)};
     const Table table = sinks.table(name);
     sink.sink.timeout = table.duration("timeout", plan.limits.call_timeout);
@@ -73,7 +74,8 @@ HttpSink read_http_sink(const Table& sinks, const std::string& name, const Plan&
     if (!parse_url(sink.endpoint.url)) table.fail("url", "is not a valid URL; check its host and port");
     if (sink.endpoint.url.contains('?'))
         table.fail("url", "must be a base such as https://host/api, without a query; a rule can require one");
-    sink.allow = read_allow_rules(table);
+    if (table.has("packages")) read_packages(table, sink);
+    if (!table.has("packages") || table.has("allow")) sink.allow = read_allow_rules(table);
     sink.pass_headers = read_pass_headers(table, sink.endpoint);
     return sink;
 }
@@ -88,6 +90,7 @@ void read_http_sinks(const Table& root, Config& config) {
             sinks.fail(name, "a tool or a model has this alias too; choose another");
         if (name.starts_with('.')) sinks.fail(name, "is a part of a URL, so it cannot start with a dot");
         const HttpSink& sink = config.plan.http.emplace_back(read_http_sink(sinks, name, config.plan));
+        if (sink.endpoint.registry != Registry::none) set_up_clients(sinks.table(name), sink, config);
         const std::string variable = variable_for(name);
         if (!variables.insert(variable).second)
             sinks.fail(name, fmt::format("another sink is in {} too; choose another name", variable));

@@ -8,6 +8,7 @@ parts += {'inspector_config': files(
   'models.cpp',
   'named_files.cpp',
   'network.cpp',
+  'packages.cpp',
   'parameters.cpp',
   'servers.cpp',
   'side_doors.cpp',

@@ -1,6 +1,7 @@
 parts += {'inspector_workspace': files(
   'attach.cpp',
   'layers.cpp',
+  'locks.cpp',
   'resume.cpp',
   'roles.cpp',
   'store.cpp',

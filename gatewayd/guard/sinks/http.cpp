@@ -58,12 +58,26 @@ public:
           url_(url.value_or("")),
           flaw_(url ? http::Flaw{} : url.error()) {}
 
+    void inquire(std::shared_ptr<packages::Knowledge> knowledge, const Request& request) {
+        inquiry_.emplace(std::move(knowledge), to_, request, url_);
+    }
+    [[nodiscard]] bool is_foreknown(const Request& request) const override {
+        return inquiry_ && inquiry_->is_foreknown(request);
+    }
+    [[nodiscard]] bool awaits_another(const std::function<void()>& done) override {
+        return inquiry_ && inquiry_->awaits_another(done);
+    }
+
     [[nodiscard]] const SinkPlan& plan() const override { return to_.sink; }
     [[nodiscard]] std::string_view identity() const override { return to_.endpoint.url; }
 
-    [[nodiscard]] std::string detail() const override { return "allow:" + std::string(rule_); }
+    [[nodiscard]] std::string detail() const override {
+        return inquiry_ && inquiry_->has_lead() ? "known package" : "allow:" + std::string(rule_);
+    }
 
     [[nodiscard]] std::optional<Refusal> closed() const override {
+        if (inquiry_ && inquiry_->shares_denial())
+            return Refusal{Reason::approval_denied, "with another call"};
         if (flaw_.why.empty()) return std::nullopt;
         return Refusal{Reason::http_rule, std::string(flaw_.why)};
     }
@@ -107,6 +121,7 @@ public:
 
     void dispatch(Ticket ticket) override {
         ticket_ = std::move(ticket);
+        if (inquiry_) inquiry_->note_sent();
         const Request& request = ticket_->request();
         std::string_view target = request.target;
         const std::string method(http::take_until(target, ' '));
@@ -174,6 +189,7 @@ private:
         const bool ended = transfer_->done();
         if (ended && !transfer_->whole()) return ticket_->fail(Reason::upstream_error);
         if (transfer_->secret_removed()) return fail(Reason::upstream_error, holds_key);
+        if (ended && inquiry_) inquiry_->learn(transfer_->take_leads());
         if (!head_) {
             auto head = http::reply_head(
                 asked_, static_cast<std::uint16_t>(transfer_->status()),
@@ -235,6 +251,7 @@ private:
     http::Asked asked_;
     std::string url_;
     http::Flaw flaw_;  // Of the request, or later of its reply.
+    std::optional<packages::Inquiry> inquiry_;
     std::optional<Ticket> ticket_;
     std::optional<Transfer> transfer_;
     std::optional<http::ReplyHead> head_;
@@ -300,11 +317,16 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
     const std::vector<http::AllowRule>& rules = terms_[index].rules;
     const auto rule = std::ranges::find_if(
         rules, [&](const http::AllowRule& each) { return each.matches(method, rebuilt->target); });
-    return {
-        call(std::move(url), rule != rules.end() ? to.allow.at(rule - rules.begin()) : std::string_view()),
-        {.target = rebuilt->method + ' ' + judged,
-         .headers = std::move(rebuilt->headers),
-         .body = std::move(rebuilt->body)}};
+    auto sink =
+        call(std::move(url), rule != rules.end() ? to.allow.at(rule - rules.begin()) : std::string_view());
+    Request request{.target = rebuilt->method + ' ' + judged,
+                    .headers = std::move(rebuilt->headers),
+                    .body = std::move(rebuilt->body)};
+    if (to.endpoint.registry != Registry::none) {
+        packages::fix_headers(to, request);
+        sink->inquire(knowledge_, request);
+    }
+    return {std::move(sink), std::move(request)};
 }
 
 }  // namespace cordon::gatewayd

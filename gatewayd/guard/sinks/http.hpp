@@ -1,6 +1,7 @@
 // [http.*] as sinks: rebuilds each request, puts it to the guard, and relays the reply as it arrives.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "common/http/rule.hpp"
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
+#include "gatewayd/http/inquiry.hpp"
 #include "gatewayd/http/links.hpp"
 #include "gatewayd/http/request.hpp"
 
@@ -30,6 +32,7 @@ private:
     Http& couriers_;
     std::vector<http::Terms> terms_;  // Of each sink.
     http::Links links_;
+    std::shared_ptr<packages::Knowledge> knowledge_ = std::make_shared<packages::Knowledge>();
 };
 
 }  // namespace cordon::gatewayd
