@@ -6,6 +6,7 @@ import subprocess
 import time
 import tomllib
 
+from agents.daily import fill_home
 from agents.project import make_project
 from harness.provider import Provider
 from harness.site import BUILD
@@ -59,7 +60,10 @@ def measure(new_site, in_turns, row):
 
     with Provider() as provider:
         project = make_project(site, provider)
-        alone = tomllib.loads(site.cordon("start", "codex", project, "--print").stdout)["agent"]["command"]
+        fill_home(site)
+        agent = tomllib.loads(site.cordon("start", "codex", project, "--print").stdout)["agent"]
+        # The same settings without the login, with which Codex would call its vendor.
+        settings = site.write("bare/config.toml", agent["files"][".codex/config.toml"])
         times = in_turns(5, cordon=first_screen([BUILD / "cordon", "start", "codex"], site.env, project),
-                         bare=first_screen(alone, site.env, project))
+                         bare=first_screen(agent["command"], site.env | {"CODEX_HOME": str(settings.parent)}, project))
     row("Codex's first screen", times["cordon"][0], "unconfined", times["bare"][0], "ms", True)

@@ -49,8 +49,8 @@ def fix_the_test(site, preset):
             ask(tmux, "Please fix the failing test")
             tmux.expect("The first price counts now.")
             assert "0 denied" in leave(tmux)
-            assert any("OK" in result and "by Zoë O'Neil" in result for each in provider.requests if each.api
-                       for result in each.results)
+            assert any("OK" in result and "by Zoë O'Neil" in result.replace("\\u00eb", "ë")
+                       for each in provider.requests if each.api for result in each.results)
             assert {each.key for each in provider.requests} == {key_of(site)}
             assert on_host(site, TEST).returncode == 1
 
@@ -102,7 +102,8 @@ NATIVE = ".codex/packages/standalone/releases/1.0"
     ("claude-code", VERSION, ".local/bin/claude", [], [VERSION]),
     ("opencode", ".opencode/bin/opencode", None, [], [".opencode/bin"]),
     ("codex", f"{NATIVE}/bin/codex", ".local/bin/codex", [f"{NATIVE}/codex-package.json"], [NATIVE]),
-    ("codex", ".npm/lib/node_modules/@openai/codex/bin/codex.js", ".npm/bin/codex", [], [".npm/lib/node_modules"]),
+    ("codex", ".npm/lib/node_modules/@openai/codex/bin/codex.js", ".npm/bin/codex", [],
+     [".npm/bin", ".npm/lib/node_modules"]),
     ("codex", f"{NVM}/lib/node_modules/@openai/codex/bin/codex.js", f"{NVM}/bin/codex", [f"{NVM}/bin/node"],
      [f"{NVM}/bin", f"{NVM}/lib"]),
 ], ids=["claude installer", "opencode installer", "codex installer", "npm prefix", "nvm"])

@@ -24,6 +24,8 @@ namespace {
 using profile::place;
 
 constexpr const char* pinned_mark = "# Pinned.\n";
+// A server that was given the project's files must not keep them in the next project.
+constexpr const char* project_mark = "# For the project ";
 
 // Codex's and opencode's entries, in the words that the other clients share.
 json::Value in_common_form(json::Value entry) {
@@ -84,7 +86,9 @@ public:
             Sha256().add(json::dump(json::Array{shape, added, profile::list_of(own.source)})).hex();
         const std::string head = fmt::format(
             "# `cordon start` writes this again when your entry for the server changes: {}\n", digest);
-        if (text().starts_with(head)) return;
+        const std::string for_project = project_mark + toml_string(project.string()) + '\n';
+        if (text().starts_with(head) && (!text().contains(project_mark) || text().contains(for_project)))
+            return;
 
         const json::Object listed{{"mcpServers", json::Object{{name_, in_common_form(own.entry)}}}};
         Imported imported = import_listed(listed, own.source[0], project, path_.parent_path(), {});
@@ -98,7 +102,7 @@ public:
         place(around, {"servers", name_}) = std::move(table);
         for (const std::string& folder : imported.folders)
             fs::create_directories(path_.parent_path() / folder);
-        std::string steps;
+        std::string steps = imported.toml.contains(project.string()) ? for_project : "";
         for (const std::string& command : imported.commands) steps += "# First: " + command + '\n';
         write_own_file(path_, head + steps + profile::to_toml(around));
     }
@@ -147,6 +151,23 @@ private:
     fs::path path_;
 };
 
+// Claude Code's rules and hooks name a tool by its server, which is Cordon now. A rule for a whole server
+// then covers the other servers' tools too, which can only be stricter for one that denies.
+void rename_in_rules(json::Value& config, const std::string& server) {
+    json::Object* files = place(config, {"agent", "files"}).if_object();
+    if (files == nullptr || server == "cordon") return;
+    for (json::Member& file : *files) {
+        std::string text(file.value.string());
+        for (const std::string ending : {"__", "\""}) {
+            const std::string old_name = fmt::format("mcp__{}{}", server, ending);
+            for (std::size_t at = text.find(old_name); at != std::string::npos;
+                 at = text.find(old_name, at + 1))
+                text.replace(at, old_name.size(), "mcp__cordon" + ending);
+        }
+        if (file.value.is_string()) file.value = std::move(text);
+    }
+}
+
 // Only what a run needs to start a server on this host.
 json::Value around_a_server(const json::Value& config) {
     json::Value around = json::Object{{"agent", json::Object{{"command", json::Array{"/bin/true"}}}},
@@ -190,6 +211,7 @@ void add_own_servers(json::Value& config, const std::string& agent, const SetUp&
         file.update(own, added, around_a_server(config), set_up.variables, views.project());
         file.pin(added["ceiling"].string(), state);
         file.add_to(config);
+        rename_in_rules(config, name);
     }
 }
 

@@ -33,7 +33,11 @@ public:
         for (const json::Value& rules : agent_["settings"].array()) read_settings(rules);
         for (const std::string& pattern : agent_.texts("bring")) {
             const fs::path folder = fs::path(pattern).parent_path();
-            for (const fs::path& path : on_host(pattern)) views_.bring(path, folder / path.filename());
+            for (const fs::path& path : on_host(pattern)) {
+                // As in a shell, a "*" does not take hidden names.
+                if (pattern.ends_with("/*") && path.filename().string().starts_with('.')) continue;
+                views_.bring(path, folder / path.filename());
+            }
         }
         for (const std::string& pattern : agent_.texts("mention")) {
             for (const fs::path& path : on_host(pattern)) views_.leave_out_file(path);

@@ -16,6 +16,8 @@ namespace cordon::inspector::start {
 namespace {
 
 constexpr std::size_t max_single_programs = 24;
+// More than this is no folder of a user's programs, but one such as those of Windows under WSL.
+constexpr std::size_t max_entries_examined = 500;
 
 }  // namespace
 
@@ -59,6 +61,10 @@ bool Toolchains::show(const fs::path& folder) {
 // A folder such as ~/.local/bin also has the user's own scripts, and people keep tokens in those.
 bool Toolchains::show_compiled_programs(const fs::path& folder) {
     const std::vector<fs::path> entries = matches(folder, "*");
+    if (entries.size() > max_entries_examined) {
+        views_.leave_out_file(folder);
+        return false;
+    }
     std::vector<fs::path> compiled;
     std::error_code error;
     for (const fs::path& entry : entries) {

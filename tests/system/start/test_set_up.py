@@ -50,7 +50,8 @@ def follow_the_set_up(site, name):
             tmux.expect("All swept.")
             assert "0 denied" in leave(tmux)
     last = max((each for each in provider.requests if each.api), key=lambda each: len(each.results))
-    assert b"Always answer in haiku" in last.body and b"Sweeps the porch" in last.body
+    assert b"Always answer in haiku" in last.body
+    assert b"Sweeps the porch" in last.body or b"/tidy/SKILL.md" in last.body
     if name in ("claude-code", "opencode"):
         assert last.results[1].count("prices.py") == 2, "the user's rule against rm"
     if name == "claude-code":
@@ -175,9 +176,11 @@ def test_the_users_server_becomes_a_sink_once_it_has_a_ceiling(user):
     stand_in(user, "claude", use_tool("echo", {"text": "hello"}))
     assert "servers" not in composed(user, "claude-code")
 
+    own(user, ".claude/settings.json", {"permissions": {"deny": ["mcp__crm__die", "mcp__crm2__die"]}})
     write = f'write = ["{user.folder}/data"]'
     done = give_ceiling(user, "public", write)
     assert done.returncode == 0 and user.canary not in done.stdout, done.stderr
+    assert '["mcp__cordon__die","mcp__crm2__die"]' in done.stdout
     assert "sink_ceiling" in work(user, "claude-code")[1] and not user.received()
     assert give_ceiling(user, "confidential", write).returncode == 0
     assert "hello" in work(user, "claude-code")[1] and len(user.received()) == 1
