@@ -10,6 +10,7 @@
 #include "gatewayd/exporter/main.hpp"
 #include "gatewayd/fetcher/main.hpp"
 #include "gatewayd/guard/main.hpp"
+#include "gatewayd/ports/main.hpp"
 #include "gatewayd/reader/main.hpp"
 #include "gatewayd/relay/main.hpp"
 #include "gatewayd/replay/main.hpp"
@@ -43,6 +44,8 @@ constexpr std::array roles{
     Role{"courier", courier::courier_main, courier::report_and_wait},
     Role{"fetcher", fetcher::fetcher_main, tell_operator},
     Role{"relay", relay::relay_main, report_failure},
+    Role{"ports-inner", ports::inner_main, report_failure},
+    Role{"ports-outer", ports::outer_main, report_failure},
     Role{"dialer", dialer::dialer_main, report_failure},
 
     Role{"trial", trial_main, tell_operator},

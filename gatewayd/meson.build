@@ -2,7 +2,7 @@ parts = {}
 switched = []
 needs = [trees, json, suggest, loop, fmt, sodium, sqlite]
 foreach folder : ['guard', 'guard/audit', 'guard/cedar', 'guard/sinks', 'mcp', 'model', 'courier', 'dialer', 'http',
-                  'reader', 'replay', 'exporter', 'trial', 'relay', 'screen', 'fetcher']
+                  'reader', 'replay', 'exporter', 'trial', 'relay', 'screen', 'ports', 'fetcher']
   subdir(folder)
 endforeach
 

@@ -13,7 +13,7 @@ _cordon() {
     'apply') options='--help --state-dir --allow --commits --branch --yes --markers' ;;
     'undo') options='--help --state-dir --markers' ;;
     'discard') options='--help --state-dir' ;;
-    'start') options='--help --state-dir --print --resume --exclude --name --include --tag' ;;
+    'start') options='--help --state-dir --config --fresh --print --resume --exclude --port --name --include --tag' ;;
     'shell') options='--help --state-dir --workspace --resume --set --set-file --tag' ;;
     'check') options='--help --state-dir --json --strict' ;;
     'selftest') options='--help --json' ;;

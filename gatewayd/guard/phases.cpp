@@ -158,6 +158,7 @@ void Run::take_input(std::string_view bytes, int error) {
         if (!collection_->begin()) return end(Ending::audit_failed);
     }
     if (plan_.protocol == Protocol::terminal) panel_.emplace(guard_);
+    if (plan_.ports) ports_.emplace(guard_);
     session_.admit(bytes);
     server_stderr_.start();
     send_byte(admission_.gate.get(), signal_byte::admit);
@@ -193,6 +194,7 @@ void Run::end(Ending cause) {
         const bool admitted = std::exchange(phase_, Phase::stopping) == Phase::serving;
         session_.close();
         if (panel_) panel_->close();
+        if (ports_) ports_->close();
         if (!admitted) return leave();
         stopped_at_ = now();
         overdue_.start(verdict_timeout);

@@ -8,6 +8,7 @@
 #include "gatewayd/guard/session.hpp"
 #include "gatewayd/guard/sinks/collection.hpp"
 #include "gatewayd/guard/sinks/panel.hpp"
+#include "gatewayd/guard/sinks/ports.hpp"
 #include "gatewayd/guard/sinks/server_stderr.hpp"
 
 namespace cordon::gatewayd {
@@ -66,6 +67,7 @@ private:
     std::ptrdiff_t servers_running_;
     std::optional<Collection> collection_;
     std::optional<PanelLink> panel_;
+    std::optional<PortLinks> ports_;
     bool sessions_ended_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include "inspector/admit/couriers.hpp"
 #include "inspector/admit/evidence.hpp"
 #include "inspector/admit/launch.hpp"
+#include "inspector/admit/ports.hpp"
 #include "inspector/admit/relays.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/approvers.hpp"
@@ -22,6 +23,7 @@ void Launch::add_features() {
     add_relays(*this, dialer);
     dialer.start(start);
     add_screen(*this);
+    add_ports(*this);
     if (config.plan.baseline.approvers)
         plumbing.guard.give(gatewayd_slot::approvers, listen_for_approvers(folder.id));
     add_evidence(*this);   // It describes what those above have settled.

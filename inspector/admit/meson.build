@@ -9,6 +9,7 @@ parts += {'inspector_admit': files(
   'identity.cpp',
   'job.cpp',
   'launch.cpp',
+  'ports.cpp',
   'rehearse.cpp',
   'relays.cpp',
   'runtimes.cpp',

@@ -266,6 +266,11 @@ void CommandLine::add_interactive() {
     start->add_option("--exclude", start_.exclude, "Hide these files, as in .gitignore; may be repeated")
         ->type_name("PATTERN")
         ->allow_extra_args(false);
+    start
+        ->add_option("--port", start_.ports,
+                     "Show the agent's server on this port to your browser; may be repeated")
+        ->type_name("N")
+        ->allow_extra_args(false);
     CLI::App* shell = add(app_, "shell", config | state, "Open a shell in place of the agent, in its sandbox",
                           "cordon shell cordon.toml", shell_command);
     shell->add_option("--workspace", options_.workspace, "The folder that the shell gets a private copy of")

@@ -163,9 +163,9 @@ std::optional<Endpoint> read_telemetry(const Table& root) {
 }
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
-    root.only({"agent", "sandbox", "limits", "labels", "servers", "tools", "models", "http", "hidden",
-               "result", "stderr", "terminal", "policy", "telemetry", "audit", "transcript", "approvals",
-               "workspace", "home"});
+    root.only({"agent",     "sandbox", "limits",     "labels",    "servers",   "tools", "models",
+               "http",      "hidden",  "result",     "stderr",    "terminal",  "ports", "policy",
+               "telemetry", "audit",   "transcript", "approvals", "workspace", "home"});
     Config config{.file = root.folder() / fs::path(path).filename(), .document = root};
     read_agent(root.table("agent"), config);
     read_sandbox(root.table("sandbox"), config);
@@ -175,6 +175,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     add_loopback_variables(config);
     read_http_sinks(root, config);
     read_terminal(root, config);
+    read_ports(root, config.plan);
     read_workspace(root, config);
     read_oversight(root, config.plan);
     read_evidence(root, config);

@@ -1,9 +1,13 @@
 #include "inspector/config/terminal.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <limits>
 
+#include "common/json/json.hpp"
+#include "common/protocol/ports.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -21,17 +25,21 @@ std::string terminal_type() {
     return known ? type : "xterm-256color";
 }
 
+// Rules and audit rows know a sink by its alias alone.
+void reserve_alias(const Table& root, std::string_view alias, std::string_view whose) {
+    for (const char* section : {"tools", "models", "http"}) {
+        if (root.table(section).has(alias))
+            root.table(section).fail(alias, fmt::format("this alias is {}; choose another", whose));
+    }
+}
+
 void fit_to_terminal(const Table& root, Config& config) {
     if (config.docker) {
         root.table("sandbox").fail(
             "runtime",
             "a terminal needs \"bubblewrap\": nothing may ask Docker to resize one once data is in");
     }
-    // Rules and audit rows know a sink by its alias alone.
-    for (const char* section : {"tools", "models", "http"}) {
-        if (root.table(section).has("terminal"))
-            root.table(section).fail("terminal", "this alias is the terminal's; choose another");
-    }
+    reserve_alias(root, "terminal", "the terminal's");
     config.plan.protocol = Protocol::terminal;
     config.plan.stream_result = false;
     config.plan.terminal.value().trusted = true;  // What is typed is the input, whose own trust covers it.
@@ -54,6 +62,32 @@ void read_terminal(const Table& root, Config& config) {
             "protocol", "the screen is a sink; add [terminal] with a ceiling, such as \"confidential\"");
     }
     fit_to_terminal(root, config);
+}
+
+void read_ports(const Table& root, Plan& plan) {
+    if (!root.has("ports")) return;
+    const Table table = root.table("ports");
+    table.only({"forward", "ceiling"});
+    table.require("forward", "[3000]");
+    reserve_alias(root, "ports", "that of [ports]");
+    Ports ports{read_sink(table, "ports", plan)};
+    ports.sink.trusted = true;  // What the operator's browser sends is input, whose own trust covers it.
+    const json::Value given = json::parse(table.json_text()).value_or(json::Value());
+    const json::Array& numbers = given["forward"].array();
+    if (numbers.empty() || numbers.size() > ports::max_ports)
+        table.fail("forward",
+                   fmt::format("must be a list of 1 to {} ports, such as [3000]", ports::max_ports));
+    for (const json::Value& number : numbers) {
+        const std::int64_t port = number.integer().value_or(0);
+        if (port < 1 || port > std::numeric_limits<std::uint16_t>::max())
+            table.fail("forward", "each must be a whole number from 1 to 65535, without quotes");
+        if (port == loopback_port)
+            table.fail("forward",
+                       fmt::format("port {} is Cordon's own in the sandbox; choose another", port));
+        if (std::ranges::count(ports.forward, port) == 0)
+            ports.forward.push_back(static_cast<std::uint16_t>(port));
+    }
+    plan.ports = std::move(ports);
 }
 
 void use_shell(const Table& root, Config& config) {

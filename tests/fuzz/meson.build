@@ -3,5 +3,5 @@ executable(
   'http_rules.cpp', 'json.cpp', 'lease.cpp', 'loopback.cpp', 'mcp_client.cpp', 'model_filter.cpp',
   'organisation.cpp', 'plan.cpp',
   'hidden.cpp', 'oauth.cpp',
-  'proc.cpp', 'remote.cpp', 'roles.cpp', 'screen.cpp', 'session.cpp', 'sse.cpp', 'terminal.cpp', 'workspace.cpp',
+  'ports.cpp', 'proc.cpp', 'remote.cpp', 'roles.cpp', 'screen.cpp', 'session.cpp', 'sse.cpp', 'terminal.cpp', 'workspace.cpp',
   dependencies: [code['bridge'], code['gatewayd'], code['inspector']], link_args: '-fsanitize=fuzzer')

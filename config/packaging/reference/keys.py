@@ -22,6 +22,7 @@ TYPES: dict[str, Schema] = {
     "duration": {"type": "string", "pattern": "^[0-9.]+ ?([mM][sS]|[smhdSMHD])$"},
     "size": {"type": ["string", "integer"], "pattern": "^[0-9.]+ ?([kmgtKMGT][iI]?)?[bB]$"},
     "image": {"type": "string", "pattern": "^sha256:[0-9a-f]{64}$"},
+    "ports": {"type": "array", "items": {"type": "integer", "minimum": 1, "maximum": 65535}},
     "ranks": {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0, "maximum": 1000}},
     "variables": {"type": "object", "additionalProperties": {"$ref": "#/definitions/variable"}},
 }

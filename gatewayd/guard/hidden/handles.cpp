@@ -50,7 +50,8 @@ std::optional<std::string> Handles::keep(Kept value) {
     bytes_ += value.text.size();
     std::string handle = draw();
     while (kept_.contains(handle)) handle = draw();
-    kept_.emplace(handle, std::move(value));
+    const Kept& kept = kept_.emplace(handle, std::move(value)).first->second;
+    if (on_keep) on_keep(handle, kept);
     return handle;
 }
 

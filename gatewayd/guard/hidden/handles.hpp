@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -43,6 +44,8 @@ public:
     [[nodiscard]] const Kept* find(std::string_view handle) const;
 
     std::uint64_t bits_spent = 0;
+    // The value stays where it is until the run ends.
+    std::function<void(const std::string& handle, const Kept& value)> on_keep;
 
 private:
     [[nodiscard]] std::string draw();

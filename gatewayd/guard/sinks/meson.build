@@ -8,6 +8,7 @@ parts += {'gatewayd_guard_sinks': files(
   'operator_io.cpp',
   'outlets.cpp',
   'panel.cpp',
+  'ports.cpp',
   'replies.cpp',
   'server_stderr.cpp',
   'storage.cpp',

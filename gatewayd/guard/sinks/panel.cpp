@@ -86,6 +86,9 @@ PanelLink::PanelLink(Guard& guard)
       screen_(Fd(terminal::guards_panel_slot), [this] { receive(); }),
       refresh_([this] { refresh(); }) {
     screen_.read(true);
+    guard.handles.on_keep = [&board = guard.board](const std::string& handle, const hidden::Kept& value) {
+        board.texts.push_back({handle, value.origin->labels, [&value] { return value.text; }});
+    };
 }
 
 void PanelLink::close() {

@@ -109,6 +109,19 @@ std::string heading(const profile::Profile& agent, const Views& views) {
     return text;
 }
 
+// The person at this terminal also approves calls, in the panel, and looks at the agent's pages.
+void add_what_the_operator_sees(json::Value& config, const std::vector<int>& ports) {
+    if (!ports.empty()) {
+        json::Array all = config["ports"]["forward"].array();
+        all.insert(all.end(), ports.begin(), ports.end());
+        place(config, {"ports", "forward"}) = std::move(all);
+    }
+    const json::Value ceiling = config["terminal"]["ceiling"];
+    if (config["approvals"]["ceiling"].is_null()) place(config, {"approvals", "ceiling"}) = ceiling;
+    if (config["ports"].is_object() && config["ports"]["ceiling"].is_null())
+        place(config, {"ports", "ceiling"}) = ceiling;
+}
+
 }  // namespace
 
 Composed compose(const profile::Profile& agent, const fs::path& project, const Additions& additions,
@@ -150,6 +163,7 @@ Composed compose(const profile::Profile& agent, const fs::path& project, const A
     add_over(config, additions.tree());
     add_over(config, json::Object{{"workspace", json::Object{{"exclude", list_of(asked.exclude)},
                                                              {"include", list_of(options.include)}}}});
+    add_what_the_operator_sees(config, asked.ports);
     if (asked.fresh) place(config, {"home", "carry"}) = json::Array{};
     if (!asked.arguments.empty()) {
         json::Array words = config["agent"]["arguments"].array();

@@ -136,7 +136,7 @@ public:
         place(config, {"servers", name_}) = own["servers"][name_];
         for (auto [alias, tool] : own["tools"].object()) {
             const bool is_taken = !config["tools"][alias].is_null() || !config["models"][alias].is_null() ||
-                                  proc::lists("terminal,home,workspace", alias);
+                                  proc::lists("terminal,home,workspace,ports", alias);
             if (tool["name"].is_null()) tool.set("name", alias);
             place(config, {"tools", is_taken ? name_ + '_' + alias : alias}) = std::move(tool);
         }

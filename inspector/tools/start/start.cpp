@@ -40,9 +40,16 @@ void say_what_holds(const Config& config) {
     for (const Model& model : config.plan.models) add(model.endpoint.url);
     for (const Server& server : config.plan.servers) add("the server " + server.name);
     for (const HttpSink& sink : config.plan.http) add(sink.endpoint.url);
+    if (const auto& ports = config.plan.ports) {
+        for (const std::uint16_t port : ports->forward)
+            add(fmt::format("your browser at http://localhost:{}", port));
+    }
     add("this terminal");
     complain(fmt::format("data may go only to {}, and its work and HOME, kept on this host",
                          fmt::join(places, ", ")));
+    if (config.plan.ports)
+        complain(
+            "a page of the agent's that you open can send data on, by leading your browser to another site");
     std::string taken;
     for (const WeakerOption& option : weaker_options())
         taken += fmt::format("{} = \"{}\". {} ", option.key, option.value, option.why);

@@ -8,6 +8,7 @@ namespace cordon::inspector {
 struct StartOptions {
     bool print = false, fresh = false;
     std::vector<std::string> exclude, arguments;
+    std::vector<int> ports;
 };
 
 int start_command(const Options& options, const StartOptions& asked);

@@ -157,6 +157,7 @@ DOORS = {
     "http.*.above_ceiling": lambda site: site.config.update(
         approvals={"ceiling": "confidential"},
         http={"a": {"url": "https://a.example", "allow": [], "ceiling": "public", "above_ceiling": "ask"}}),
+    "ports": lambda site: site.config.update(ports={"forward": [3000], "ceiling": "confidential"}),
     "models.*.features": lambda site: model(site, ceiling="public", features=["web_search"]),
     "models.*.fields": lambda site: model(site, ceiling="public", fields=["web_search_options"]),
     "models.*.fixed": lambda site: model(site, ceiling="public", fixed={"store": True}),

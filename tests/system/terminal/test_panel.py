@@ -131,6 +131,25 @@ def test_it_is_withheld_from_a_terminal_that_the_run_has_outgrown(site):
     assert site.canary.encode() not in pty.seen and sent(site) == [{}]
 
 
+@pytest.mark.parametrize("ceiling", ["confidential", "public"])
+def test_it_shows_a_handles_text_if_the_terminal_may_have_it(site, ceiling):
+    site.config["labels"] = {"input": "public", "response_ceiling": "confidential"}
+    site.tool("inbox", "echo", hide=[""], show_label="public")
+    use_terminal(site, CALL + f"    call('inbox', text='{site.canary}'); input('ready')")
+    site.config["terminal"]["ceiling"] = ceiling
+    with Pty() as pty:
+        run = pty.start(site)
+        pty.expect(b"ready")
+        pty.type(b"\x1d")
+        pty.expect(b"> hidden_")
+        pty.type(b"\r")
+        pty.expect(site.canary.encode() if ceiling == "confidential" else b"may not be shown it: sink_ceiling")
+        pty.type(b"\x1d" * 3)
+        pty.finish(run)
+    assert (site.canary.encode() in pty.seen) == (ceiling == "confidential")
+    assert run.audit("end")[0]["labels"] == "public"
+
+
 @pytest.mark.parametrize("way", ["rootless", "root-memory"])
 def test_it_lists_the_changed_files(make_site, way):
     project = project_kept(make_site, way)
