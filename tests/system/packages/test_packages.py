@@ -136,8 +136,8 @@ def test_dependencies_are_found_in_aliases_large_wheels_and_source_archives(shop
     source = shop.add_source_archive("source", ["from.source; python_version > '3'"])
     large = shop.url["pypi-files"] + "/large-1.0-py3-none-any.whl"
     shop.add(f"{PYPI_URL}/large/", f'<a href="{large}">a</a>', "text/html")
-    shop.add(large, wheel_of("large", {"blob": os.urandom(3 << 20), "x/y-1.dist-info/METADATA": "\nRequires-Dist: no\n"},
-                             ["from-wheel"]))
+    content = {"blob": os.urandom(3 << 20), "x/y-1.dist-info/METADATA": "\nRequires-Dist: no\n"}
+    shop.add(large, wheel_of("large", content, ["from-wheel"]))
     known = [f"{NPM_URL}/aliased", f"{NPM_URL}/@t%2ftrue", f"{PYPI_URL}/source/", source, f"{PYPI_URL}/from-source/",
              f"{PYPI_URL}/large/", large, f"{PYPI_URL}/from-wheel/"]
     too_early = f"-G {known[-1]}"
