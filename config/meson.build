@@ -1,6 +1,6 @@
 # No installed file holds the prefix, so an installed tree can be moved.
 data = get_option('datadir')
-foreach folder : ['agents', 'demo', 'desk', 'presets', 'scope', 'snippets']
+foreach folder : ['agents', 'demo', 'desk', 'mail', 'presets', 'scope', 'snippets']
   install_subdir(folder, install_dir: data / 'cordon', exclude_directories: ['__pycache__', '.mypy_cache'])
 endforeach
 install_subdir('../docs', install_dir: data / 'doc/cordon')
