@@ -22,10 +22,19 @@ bool covers(const Place& wide, const Place& narrow) {
            narrow.path.starts_with(wide.path);
 }
 
-// Some servers ignore the case of a path, so another spelling must not get round a lower ceiling.
+// Some servers ignore the case of a path, and what follows a ";" in each of its segments.
+std::string loosely_spelled(const std::string& path) {
+    std::string loose = json::fold_case(path);
+    constexpr std::string_view semicolon = "%3b";  // As a normalized path has it.
+    for (std::size_t at = loose.find(semicolon); at != loose.npos; at = loose.find(semicolon, at))
+        loose.erase(at, loose.find('/', at) - at);
+    return loose;
+}
+
+// Another spelling must not get round a lower ceiling.
 bool may_overlap(const Place& first, const Place& second) {
-    const std::string one = json::fold_case(first.path);
-    const std::string other = json::fold_case(second.path);
+    const std::string one = loosely_spelled(first.path);
+    const std::string other = loosely_spelled(second.path);
     return first.address == second.address && (one.starts_with(other) || other.starts_with(one));
 }
 

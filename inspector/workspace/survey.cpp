@@ -6,6 +6,7 @@
 #include "common/files/records.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "inspector/baseline/baseline.hpp"
 #include "inspector/workspace/roles.hpp"
 #include "inspector/workspace/store.hpp"
 
@@ -84,6 +85,7 @@ Survey survey_project(Config& config, const fs::path& store, const Layers& layer
     role.add_folder("store", store);
     role.add_each("exclude", workspace.exclude);
     role.add_each("include", workspace.include);
+    if (config.baseline) role.add_each("forbid", config.baseline->exclude);
     if (keeps) role.add("keep");
     if (layers.kind == Layers::Kind::copy) role.add("copy");
     if (::geteuid() != 0) role.add("rootless");
@@ -104,6 +106,14 @@ Survey survey_project(Config& config, const fs::path& store, const Layers& layer
     std::vector<std::string> secrets;
     for (const Record& record : *records) {
         if (record[0] == "repository") workspace.repository = record.at(1);
+        if (record[0] == "tracked" && config.baseline) {
+            config.baseline->forbid(
+                "exclude",
+                fmt::format("the baseline excludes {}, and git tracks it, so its history would show it; "
+                            "exclude \".git\" with --exclude or workspace.exclude, or take the file out of "
+                            "the history",
+                            visible(record.at(1))));
+        }
         if (record[0] == "secret") secrets.push_back(record.at(1));
         if (record[0] == "notice") found.notices.push_back(visible(record.at(1)));
         if (record[0] != "show") continue;

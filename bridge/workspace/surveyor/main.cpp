@@ -3,7 +3,8 @@
 // If compromised: can show the agent other files of that owner's, until it has narrowed its reach.
 //
 // Its findings are records on stdout: "repository" and its folder outside the project; "show" and a source
-// and a target; "secret" and a path that it hid; "notice" and a sentence.
+// and a target; "secret" and a path that it hid; "tracked" and a forbidden path that git would show; "notice"
+// and a sentence.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
@@ -82,6 +83,17 @@ Paths likely_later(int project, const Search& search) {
     return names;
 }
 
+// Hiding a file is not enough for the organisation's patterns, since `git show` prints what git tracks.
+void name_forbidden(const Arguments& arguments, const Baseline& baseline, const Repository& repository,
+                    const Words& unseen, std::string& findings) {
+    const Patterns forbidden(arguments.all("forbid"));
+    for (const std::string& tracked : unseen) {
+        const std::string path = baseline.to_project(repository, tracked);
+        if (forbidden.covers(path.starts_with("../") ? tracked : path, false))
+            return append_record(findings, {"tracked", path});
+    }
+}
+
 void resume(const Arguments& arguments, const Resume& into) {
     try {
         if (arguments.has("patch")) into.from_patch(STDIN_FILENO);
@@ -143,6 +155,7 @@ int survey(const Arguments& arguments) {
         const Repository& each = baseline.repositories[i];
         const std::string dot_git = baseline.to_project(each, ".git");
         if (each.git_dir.empty() || found.excluded.contains(dot_git)) continue;
+        name_forbidden(arguments, baseline, each, unseen[i], findings);
         PrivateRepository{places, baseline, i, slot::layers}.make(discovered.settings[i], unseen[i],
                                                                   search.exclude);
         if (discovered.settings[i].had_credential)
