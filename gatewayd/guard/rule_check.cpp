@@ -15,6 +15,8 @@ using cedar::Path;
 const Words entity_types{"Agent", "Action", "Resource"};
 // Those of the sinks that are not tools, and so have no schema.
 const Words other_arguments{"text", "paths", "method", "path", "query", "body", "model", "messages", "input"};
+const Words never_text{"untrusted", "baa_covered",       "egress",
+                       "calls",     "sensitivity_level", "response_size_bytes"};
 
 Words context_attributes(const Plan& plan) {
     Words known{"arguments",
@@ -137,20 +139,28 @@ private:
         return near;
     }
 
+    // No configuration has another principal or type, so a rule that needs one is no other configuration's.
+    [[nodiscard]] bool holds_nowhere() const { return sinks_.empty() && !shared_; }
+
     void check_type(const std::string& type, bool names_a_sink = false) {
         if (has(entity_types, type)) return;
         const std::string last = type.substr(type.rfind(':') + 1);
-        note(names_a_sink || is_near_any(last, entity_types),
+        const bool is_near_type = is_near_any(last, entity_types);
+        note(names_a_sink || is_near_type || holds_nowhere(),
              fmt::format("names the type \"{}\", which no request has; {}", type,
-                         suggest(last, entity_types)));
+                         is_near_type ? suggest(last, entity_types)
+                                      : "a sink is Resource::\"NAME\", and the account is context.user"));
     }
 
     void check_entity(const cedar::EntityId& entity) {
         const std::string written = entity.type + "::" + json::dump(entity.id);
         if (entity.type == "Agent") {
             if (entity.id == "anonymous") return;
-            return note(is_near(entity.id, "anonymous"),
-                        fmt::format("names {}, but the principal is always Agent::\"anonymous\"", written));
+            return note(
+                is_near(entity.id, "anonymous") || holds_nowhere(),
+                fmt::format(
+                    "names {}, but the principal is always Agent::\"anonymous\"; the account is context.user",
+                    written));
         }
         for (const SinkPlan* sink : plan_.sinks()) {
             const cedar::Request request = request_for(*sink);
@@ -158,13 +168,23 @@ private:
         }
         const SinkPlan* meant = sink_near(entity.id);
         if (!has(entity_types, entity.type)) return check_type(entity.type, meant != nullptr);
-        if (meant == nullptr) return;
+        if (meant == nullptr) return check_server_name(entity.id, written);
         const cedar::Request request = request_for(*meant);
         const cedar::EntityId& right = entity.type == "Action" ? request.action : request.resource;
         const bool may_be_another = !is_near_spelling(entity.id, meant->name, 0) && !shared_;
         note(true, fmt::format("names {}, which matches no sink; for {}, write {}::{}{}", written,
                                meant->alias, right.type, json::dump(right.id),
                                may_be_another ? ", or mark the rule @shared if it is for another tool" : ""));
+    }
+
+    void check_server_name(const std::string& name, const std::string& written) {
+        for (const Server& server : plan_.servers) {
+            if (shared_ || !is_near_spelling(name, server.name, 0)) continue;
+            note(true,
+                 fmt::format("names {}, but {} is a server and no sink; name its tools, compare "
+                             "context.server_identity, or mark the rule @shared if it is for another tool",
+                             written, server.name));
+        }
     }
 
     // Values of different types are never equal, and that is no error.
@@ -268,6 +288,9 @@ private:
 
     // The attributes whose values all come from the configuration.
     void check_string(const Path& path, const std::string& text) {
+        if (path.size() == 1 && has(never_text, path[0]))
+            return note(true, fmt::format("compares {} with a string, which it never is; remove the quotes",
+                                          path[0]));
         Words known;
         if (path == Path{"labels"} || path == Path{"session_max_sensitivity"}) {
             for (const Label& label : plan_.labels) known.emplace_back(label.name);

@@ -63,6 +63,12 @@ TEST_CASE("a forbid with a near spelling in any part refuses the run, and a perm
              R"(action == Action::"call_tool" && resource == Resource::"sendmail")",
              R"(principal == Agent::"Anonymous")",
              R"(principal == Agent::"claude" && resource == Resource::"sendmail")",
+             R"(principal == Agent::"alice")",
+             R"(principal == User::"alice")",
+             R"(principal in Group::"interns")",
+             R"(resource is Tool)",
+             R"(resource == Resource::"office")",
+             R"(context.untrusted == "true")",
              R"(context has Arguments)",
              R"(context has untrustd)",
              R"(context has amount)",
@@ -95,7 +101,8 @@ TEST_CASE("a policy may name what only another configuration has") {
          }) {
         CHECK_MESSAGE(judge(when(condition)) == Judged::silent, condition);
     }
-    CHECK(judge(when(R"(principal in Group::"interns")")) == Judged::warns);
+    CHECK(judge("@shared " + when(R"(principal in Group::"interns")")) == Judged::warns);
+    CHECK(judge(when(R"(!(principal in Group::"admins"))")) == Judged::warns);
     CHECK(judge(when(R"(context.arguments.to like "*@corp.example")")) == Judged::warns);
     CHECK(judge("@shared " + when(R"(resource == Resource::"sendmails")")) == Judged::silent);
     CHECK(judge("@shared " + when(R"(resource == Resource::"sendMail")")) == Judged::refuses);
