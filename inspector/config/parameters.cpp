@@ -7,6 +7,7 @@
 
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
 
 namespace cordon::inspector {
@@ -16,6 +17,30 @@ std::string_view trimmed(std::string_view text) {
     constexpr std::string_view blanks = " \t\r";
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+// What a person does not see, or sees as a plain space, in a value that was pasted from a page.
+bool holds_unseen(std::string_view text) {
+    return visible(text) != text || text.contains("\u00a0") || text.contains("\u202f");
+}
+
+// A quote or a comment that was kept in silence would make a value that no rule matches.
+std::string_view read_value(std::string_view text, std::string_view place) {
+    if (holds_unseen(text))
+        reject("{}: the value is not UTF-8, or holds a character that cannot be seen; type it again", place);
+    if (text.size() > 1 && text.starts_with('"') && text.find_first_of("\"\\", 1) == text.size() - 1 &&
+        text.ends_with('"'))
+        return text.substr(1, text.size() - 2);
+    for (const std::string_view quote : {"\"", "'", "\u201c", "\u201e", "\u2018"}) {
+        if (text.starts_with(quote))
+            reject("{}: write the value without quotes, or in plain double quotes with no escape or comment",
+                   place);
+    }
+    for (const std::string_view comment : {" #", "\t#", " ;", "\t;"}) {
+        if (text.contains(comment) || text.starts_with(comment[1]))
+            reject("{}: put a comment on a line of its own, or the value in double quotes", place);
+    }
+    return text;
 }
 
 std::vector<std::string> read_settings(const std::string& file) {
@@ -32,10 +57,8 @@ std::vector<std::string> read_settings(const std::string& file) {
         const std::size_t split = line.find('=');
         if (split == line.npos || line.contains('\r'))
             reject("{}:{}: write one NAME=VALUE on each line, such as customer=c-17", file, number);
-        const std::string_view value = trimmed(line.substr(split + 1));
-        // A shell would drop them. Kept in silence, they would make a value that no rule matches.
-        if (value.starts_with('"') || value.starts_with('\''))
-            reject("{}:{}: write the value without quotes", file, number);
+        const std::string_view value =
+            read_value(trimmed(line.substr(split + 1)), fmt::format("{}:{}", file, number));
         settings.push_back(fmt::format("{}={}", trimmed(line.substr(0, split)), value));
     }
     return settings;

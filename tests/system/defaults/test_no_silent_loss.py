@@ -114,7 +114,11 @@ def test_parameters_come_from_a_file(site, text):
     assert start(site, "--set-file", site.write("my values", text)).wait().ending == "completed"
 
 
-@pytest.mark.parametrize("text, cause", [(b"customer", ":1: write one"), (b'\ncustomer="c"', ":2: write the value"),
+@pytest.mark.parametrize("text, cause", [(b"customer", ":1: write one"), (b"\ncustomer='c'", ":2: write the value"),
+                                         (b"customer=c # mine", "comment"), (b'customer="c" # mine', "comment"),
+                                         ("customer=\u201cc\u201d".encode(), "quotes"), (b"customer=J\xf6", "UTF-8"),
+                                         ("customer=c\u200b".encode(), "cannot be seen"),
+                                         ("customer=c\u00a0".encode(), "cannot be seen"),
                                          ("customer=c".encode("utf-16"), "UTF-8"), (b"", "needs a value"),
                                          (b"customer=a\ncustomer=b", "twice")])
 def test_a_bad_file_of_parameters_is_rejected(site, text, cause):
@@ -122,6 +126,13 @@ def test_a_bad_file_of_parameters_is_rejected(site, text, cause):
     site.config["policy"]["params"] = ["customer"]
     run = start(site, "--set-file", site.write("values", text)).wait()
     assert run.code == 2 and cause in run.stderr
+
+
+@pytest.mark.parametrize("written, value", [('"order #17"', "order #17"), ("c#17", "c#17"), ("Zo\u00eb", "Zo\u00eb")])
+def test_a_value_in_a_file_arrives_as_it_is_meant(site, written, value):
+    site.policy(f'permit(principal, action, resource) when {{ context.params.customer == "{value}" }};')
+    site.config["policy"]["params"] = ["customer"]
+    assert start(site, "--set-file", site.write("values", f"customer={written}\n")).wait().ending == "completed"
 
 
 def test_a_live_runs_command_line_holds_no_value(site):
