@@ -1,4 +1,6 @@
 // cordon audit export
+#include "inspector/tools/runs/export.hpp"
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -28,6 +30,11 @@ Fd open_record(const fs::path& run) {
         reject("its file `exported` is not one that Cordon made");
     if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) reject("another export is at work on it");
     return file;
+}
+
+bool has_every_row(const std::vector<exported::Rows>& accepted, const json::Value& report) {
+    return report["audit_closed"].is_true() && accepted.size() == 1 && accepted.front().first == 0 &&
+           accepted.front().last == report["audit_rows"].integer().value_or(0) - 1;
 }
 
 class Export {
@@ -63,11 +70,6 @@ public:
     std::uint64_t rows = 0;
 
 private:
-    static bool has_every_row(const std::vector<exported::Rows>& accepted, const json::Value& report) {
-        return report["audit_closed"].is_true() && accepted.size() == 1 && accepted.front().first == 0 &&
-               accepted.front().last == report["audit_rows"].integer().value_or(0) - 1;
-    }
-
     // A configuration can name secrets, so one that another account's report points to is never opened.
     [[nodiscard]] std::string configuration_for(const json::Value& report) const {
         if (!options_.config.empty()) return options_.config;
@@ -98,6 +100,19 @@ private:
 };
 
 }  // namespace
+
+bool has_unsent_rows(const fs::path& run) {
+    try {
+        const Fd record = open_record(run);
+        if (!record) return false;
+        const std::string text = read_all(record.get(), exported::max_file).value_or("");
+        return !has_every_row(exported::read_lines(text), read_report(run)) &&
+               !read_missed_spans(run).empty();
+    } catch (const Failure& failure) {
+        if (failure.ending == Ending::stopped) throw;
+        return true;
+    }
+}
 
 int export_command(const Options& options) {
     const fs::path state = state_folder(options.state);

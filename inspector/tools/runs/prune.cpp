@@ -1,6 +1,7 @@
 // cordon prune
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/runs/export.hpp"
 #include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
@@ -17,6 +18,9 @@ std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
     if (being_born || is_live(run.folder)) return "it is live";
     if (!options.unapplied && !unapplied_work(run.folder, read_report(run.folder)).empty())
         return "its changes were never applied; apply or discard them, or pass --unapplied";
+    if (has_unsent_rows(run.folder))
+        return "its collector lacks rows; run `cordon audit export`, or delete its file `exported` to give "
+               "them up";
     return {};
 }
 

@@ -1,5 +1,7 @@
 """Rows that the collector missed are named, and `audit export` sends each of them once."""
 import json
+import os
+import signal
 import socket
 import sqlite3
 import threading
@@ -113,6 +115,27 @@ def test_a_tampered_run_is_named_and_not_sent_and_the_others_are(site, collector
     other = site.write("other.toml", f'[telemetry]\notlp = "{collector.url}"\n')
     assert f"run {forged.name}: tampered" in export(site, "--config", other, code=1)
     assert {attributes(batch["resource"])["cordon.run"] for batch in decode(collector.accepted)} == {honest.name}
+
+
+@pytest.mark.parametrize("way_out", ["export", "export of a killed run", "give up"])
+def test_prune_keeps_a_run_until_its_rows_are_sent(site, collector, way_out):
+    site.config["telemetry"] = {"otlp": collector.url}
+    collector.status = 500
+    if "killed" in way_out:
+        site.tool("wait")
+        site.agent("call('wait', {'file': 'never'})")
+        run = site.start()
+        wait_until(site.received)
+        os.kill(run.inspector.pid, signal.SIGKILL)
+        wait_until(lambda: "interrupted" in site.cordon("audit", "verify", "last").stdout)
+    else:
+        site.run()
+    [folder] = site.run_folders()
+    prune = ["prune", "--older-than", "2999-01-01"]
+    wait_until(lambda: "run `cordon audit export`" in site.cordon(*prune).stdout)
+    collector.status = 200
+    (folder / "exported").unlink() if way_out == "give up" else export(site)
+    assert site.cordon(*prune).returncode == 0 and not folder.exists()
 
 
 def test_a_record_that_was_cut_loses_no_row(site, collector):
