@@ -1,6 +1,7 @@
 // What is said of a run that has ended: report.json, and one line.
 #include "common/text/printable.hpp"
 #include "inspector/console.hpp"
+#include "inspector/runtime/bubblewrap/system_secrets.hpp"
 #include "inspector/supervise/supervise.hpp"
 #include "inspector/workspace/summary.hpp"
 
@@ -78,6 +79,9 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
     if (report["unsent_rows"].integer().value_or(0) > 0) {
         notes.push_back(fmt::format("the collector missed {} of {} rows, which `cordon audit export` sends",
                                     report["unsent_rows"].digits(), tally.rows));
+    }
+    if (run.admitted && (!run.config.docker || !run.config.stdio_servers.empty())) {
+        if (std::string note = note_on_system_secrets(); !note.empty()) notes.push_back(std::move(note));
     }
     if (tally.closed == 0 && tally.rows != 0) notes.emplace_back("the ending has no audit row");
 

@@ -163,9 +163,9 @@ def test_init_says_what_is_still_to_be_installed(site):
 def test_an_editors_file_is_read_with_its_comments_and_folders(site):
     site.write("tool.py", "")
     site.write(".vscode/mcp.json", '\ufeff// Ours\r\n{"servers": {/* , */ "example": {"command": "python3",\r\n'
-                                   '"args": ["${workspaceFolder}/tool.py", "a//b\\"",],},}}')
+                                   '"args": ["${workspaceFolder}/tool.py", "/a//b\\"",],},}}')
     succeed(site, "init", "--from-mcp", ".vscode/mcp.json", "new")
-    assert read(site, "new/cordon.toml")["servers"]["example_2"]["command"][1:] == [f"{site.folder}/tool.py", 'a//b"']
+    assert read(site, "new/cordon.toml")["servers"]["example_2"]["command"][1:] == [f"{site.folder}/tool.py", '/a//b"']
 
 
 def test_a_bad_import_names_its_cause_and_writes_nothing(site):

@@ -3,15 +3,18 @@
 #include "inspector/runtime/bubblewrap/system_secrets.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "common/files/patterns.hpp"
 #include "common/files/secret_names.hpp"
 #include "common/files/tree.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/printable.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/process.hpp"
 
@@ -23,7 +26,8 @@ constexpr std::string_view tool_settings = "npmrc\ngitconfig\npip.conf\ncredenti
 
 // Other people's code, wherever it lies.
 constexpr std::string_view code_folders =
-    "node_modules\nsite-packages\ndist-packages\n__pycache__\nvendor\ntexmf-dist\n/src/linux*\n/src/kernels\n"
+    "node_modules\nsite-packages\ndist-packages\n__pycache__\nvendor\ntexmf-dist\n"
+    "/src/linux\n/src/linux*[0-9].[0-9]*\n/src/kernels\n"
     "/local/go\n/local/cargo/registry\n/local/rustup\n";
 // The same, in /usr and in any other folder that a program was installed into.
 constexpr std::string_view program_folders =
@@ -31,6 +35,7 @@ constexpr std::string_view program_folders =
 // These hold a folder for each package, and now and then one for an application.
 constexpr std::string_view package_folders = "lib\nlib32\nlib64\nlibx32\nshare\n";
 constexpr std::string_view web_roots = "nginx\nwebapps\nwww\n";
+constexpr std::array env_files{".env", ".env.local", ".env.production"};
 
 // Of the names in /usr/local, nearest first. Build machines keep gigabytes of toolchains there.
 constexpr std::size_t most_local_names = 10'000;
@@ -59,6 +64,9 @@ private:
                 add(path + "/config");
             } else if (is_prefix && packages_.covers(name, true)) {
                 find_applications(path);
+            } else if (path == "local/bin" || path == "local/sbin") {
+                // No package owns these, and people keep a script's settings beside it.
+                for (const char* file : env_files) add(join_path(path, file));
             } else if (!code_.verdict(path, true).has_value() &&
                        !(is_prefix && programs_.covers(name, true))) {
                 folders_.push_back(path);
@@ -69,9 +77,12 @@ private:
     void find_applications(const std::string& folder) {
         const Fd parent = open_beneath(usr_.get(), folder, O_PATH | O_DIRECTORY);
         for (const auto& [name, entry] : list_beneath(usr_.get(), folder).value_or(Listing())) {
-            if (name == ".env") add(join_path(folder, name));
+            if (std::ranges::count(env_files, name) != 0) add(join_path(folder, name));
             if (!entry.is_folder()) continue;
-            if (web_.covers(name, true) || ::faccessat(parent.get(), (name + "/.env").c_str(), F_OK, 0) == 0)
+            const auto holds = [&parent, inside = name + '/'](const char* file) {
+                return ::faccessat(parent.get(), (inside + file).c_str(), F_OK, 0) == 0;
+            };
+            if (web_.covers(name, true) || std::ranges::any_of(env_files, holds))
                 folders_.push_back(join_path(folder, name));
         }
     }
@@ -110,6 +121,18 @@ private:
 const std::vector<fs::path>& system_secrets() {
     static const std::vector<fs::path> found = Search().run();
     return found;
+}
+
+std::string note_on_system_secrets() {
+    // Many hosts have a tool's settings there, and a note on every run would go unread.
+    const Patterns settings = Patterns::parse(tool_settings);
+    std::vector<fs::path> hidden = system_secrets();
+    std::erase_if(hidden,
+                  [&](const fs::path& path) { return settings.covers(path.filename().string(), false); });
+    if (hidden.empty()) return {};
+    return fmt::format(
+        "hidden as likely secrets: {}{}", visible(hidden.front().string()),
+        hidden.size() == 1 ? "" : fmt::format(" and {} more, which `cordon check` lists", hidden.size() - 1));
 }
 
 void cover_system_secrets(Stage& stage, const fs::path& root, const std::vector<fs::path>& secrets) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/json/json.hpp"
+#include "inspector/tools/init/needs.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -44,15 +45,27 @@ inline bool may_hold_secret(std::string_view text) {
 // No list of options that take a secret is ever complete, so this lists those that plainly take none.
 inline bool takes_a_setting(std::string_view option) {
     return !names_a_secret(option) &&
-           (proc::lists("-m,-c,-lc,-ec,--", option) ||
+           (proc::lists("-m,-c,-lc,-ec", option) ||
             has_word_of(option,
                         "port,host,hostname,transport,mode,level,timezone,tz,locale,lang,region,format,"
                         "timeout,dir,directory,path,root,file,config,browser,tools,toolsets,url"));
 }
 
+// An argument that no option names, as in `server.py USER PASSWORD`. Only its looks can clear it.
+inline bool is_plain_operand(std::string_view word) {
+    const std::string_view subcommands = "run,serve,server,start,main,exec,tool,mcp,mcp-server,stdio,http";
+    return word.empty() || word.find_first_of("-/.~") == 0 || word.contains("://") || is_script_name(word) ||
+           proc::lists(subcommands, word);
+}
+
+inline bool awaits_a_value(std::string_view argument) {
+    return argument.starts_with('-') && argument != "--" && !argument.contains('=');
+}
+
 // Whether `value`, which follows this argument or its "=", may be a secret.
 inline bool introduces_secret(std::string_view argument, std::string_view value) {
-    if (!argument.starts_with('-') || argument.contains('=') || takes_a_setting(argument)) return false;
+    if (!awaits_a_value(argument)) return !is_plain_operand(value);
+    if (takes_a_setting(argument)) return false;
     const bool named = names_a_secret(argument) ||
                        (argument.size() == 2 && std::string_view("pPkKtTHa").contains(argument[1]));
     return named ||
@@ -63,14 +76,20 @@ inline bool introduces_secret(std::string_view argument, std::string_view value)
 // As in `-pVALUE`, or in the text of `sh -c`, where one argument holds an option and its value.
 inline bool embeds_secret(std::string_view argument) {
     const auto words = proc::split(argument, " \t\n");
+    bool after_script = false;  // Up to there, a bare word is more likely a command than an argument.
     for (std::size_t i = 0; i < words.size(); ++i) {
         const std::string_view word = words[i];
         const bool is_long_option = takes_a_setting(word) || has_word_of(word, "pw,pwd,password,key,token");
         if (word.size() > 2 && word[0] == '-' && std::string_view("pPkKtT").contains(word[1]) &&
             !is_long_option)
             return true;
-        if (i > 0 && introduces_secret(words[i - 1], word) && word.find_first_of("/.") == word.npos)
+        if (word.find_first_of("&|;<>") != word.npos && !awaits_a_value(i > 0 ? words[i - 1] : ""))
+            after_script = false;
+        if (i > 0 && (after_script || awaits_a_value(words[i - 1])) &&
+            introduces_secret(words[i - 1], word) &&
+            (names_a_secret(words[i - 1]) || word.find_first_of("/.") == word.npos))
             return true;
+        after_script = after_script || is_script_name(word);
     }
     return false;
 }

@@ -2,6 +2,7 @@
 import json
 import os
 import pty
+import re
 import tomllib
 
 import pytest
@@ -68,7 +69,7 @@ def test_a_server_may_not_send_the_agents_files_past_all_its_ceilings(site):
 
 
 SECRETS = ["app/.env", "app/bin/.env.local", "app/a/b/c/d/config/master.key", "app/tls.pem", "app/.git/config",
-           "app/real settings", "lone.env"]
+           "app/real settings", "lone.env", "linux-bot/.env"]
 PLAIN = ["app/main.py", "app/.env.example", "app/ca.pem"]
 
 
@@ -91,6 +92,7 @@ def test_a_secret_under_usr_is_hidden_and_the_rest_is_shown(make_site, user, pla
     install_under_usr(site, place)
     paths = [f"{place}/{name}" for name in SECRETS + PLAIN]
     assert site.run(paths).result["read"] == paths[len(SECRETS):]
+    assert re.search(r"hidden as likely secrets: /usr/\S+ and \d+ more", site.runs[0].stderr)
     assert f"{place}/app/.env may hold a secret" in site.cordon("check", "cordon.toml").stdout
 
 
@@ -98,6 +100,13 @@ def test_an_application_among_the_packages_is_found_by_its_env_file(site):
     install_under_usr(site, "/usr/local/share")
     paths = [f"/usr/local/share/{name}" for name in ("app/.env", "app/tls.pem", "app/main.py")]
     assert site.run(paths).result["read"] == paths[2:]
+
+
+@pytest.mark.parametrize("place, name", [("/usr/local/share", "web/.env.production"), ("/usr/local/sbin", ".env")])
+def test_an_env_file_is_found_by_its_other_names_and_beside_local_scripts(site, place, name):
+    install_under_usr(site, place)
+    site.write("usr/" + name, site.canary)
+    assert site.run([f"{place}/{name}"]).result["read"] == []
 
 
 def test_a_grant_shows_it_and_so_does_a_mutant(site):
@@ -161,3 +170,16 @@ def test_the_value_of_an_unknown_option_is_not_copied(site):
                            "plain": {"command": "true", "args": ["--transport", "http", "--verbose", "--port=80"]}})
     assert "hunter" not in text and text.count("export S") == len(shapes) + 1
     assert '"--transport", "http", "--verbose", "--port=80"]' in text
+
+
+def test_an_argument_that_no_option_names_is_not_copied_and_still_arrives(site):
+    shapes = [["me", "hunter"], ["--", "hunter"], ["--port", "5", "hunter"], ["--port=5", "hunter"], ["me/hunter@db"]]
+    servers = {f"s{i}": lister(site, args=args) for i, args in enumerate(shapes)}
+    for i, script in enumerate(["python3 -S lister.py hunter", "python3 -S lister.py --pw hunter.2"]):
+        servers[f"shell{i}"] = {"command": "sh", "args": ["-c", script]}
+    text = imported(site, {**servers, "plain": lister(site, args=["serve", "/srv/absent"])})
+    assert "hunter" not in text and '"serve", "/srv/absent"]' in text
+    site.env.update(S0_ARG3="me", S0_ARG4="given")
+    config = site.folder / "new/cordon.toml"
+    config.write_text(re.sub(r"(?s)\[servers.s1\].*", "", config.read_text()))
+    assert ("s0", "given") in pinned_tools(site)
