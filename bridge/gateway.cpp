@@ -83,6 +83,8 @@ void Gateway::welcome(std::string_view body) {
               .has_instructions = given["instructions"].is_true(),
               .models = given["models"].array(),
               .mirrors = given["mirrors"].array()};
+    for (const json::Value& offer : given["offers"].array())
+        terms_.offers.push_back(static_cast<mcp::Offer>(offer.integer().value_or(0)));
     for (const json::Value& alias : given["http"].array()) {
         terms_.http.emplace(alias.string(), static_cast<std::uint16_t>(terms_.http.size()));
     }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/json/json.hpp"
+#include "common/protocol/mcp.hpp"
 #include "common/protocol/plan.hpp"
 #include "common/protocol/wire.hpp"
 #include "common/sys/loop.hpp"
@@ -17,8 +18,13 @@ struct Terms {
     std::map<std::string, std::uint16_t, std::less<>> tools, http;  // The index of each alias.
     bool result = false, stream_result = false;
     bool has_instructions = false;
-    json::Array models;   // {name, dialect} for each entry of each model's `allow`.
-    json::Array mirrors;  // For each tool, the arguments that a call repeats in headers.
+    json::Array models;              // {name, dialect} for each entry of each model's `allow`.
+    json::Array mirrors;             // For each tool, the arguments that a call repeats in headers.
+    std::vector<mcp::Offer> offers;  // The kind of each of `tools` that a server serves.
+
+    [[nodiscard]] mcp::Offer offer_of(std::size_t index) const {
+        return index < offers.size() ? offers[index] : mcp::Offer::tool;
+    }
 };
 
 class Gateway {

@@ -154,26 +154,35 @@ void Connection::forward(wire::Kind kind, std::uint16_t detail, std::string head
 
 void Connection::route_mcp(const Request& request) {
     McpAnswer answer = answer_mcp(request, gateway_.terms());
+    if (answer.elicited && !shared_.mcp.take_answer(answer.id.string(), std::move(*answer.elicited)))
+        return refuse(Refusal::bad_request);
     if (answer.refusal) gateway_.audit(*answer.refusal);
-    if (answer.part) {
-        const bool wraps = !answer.modern && answer.part == wire::CatalogPart::tools;
-        call(wire::Kind::catalog, std::to_underlying(*answer.part), {},
-             [this, opening = std::move(answer.body), wraps](const wire::Header&, std::string_view part) {
-                 respond(200, opening, wraps ? shared_.wrapping.listing(part) : std::string(part), "}}");
-                 advance();
-             });
-    } else if (answer.tool) {
-        call(wire::Kind::mcp_call, *answer.tool, answer.arguments,
-             [this, opening = std::move(answer.body), name = answer.name, modern = answer.modern](
-                 const wire::Header&, std::string_view result) {
-                 const auto wrapped = modern ? std::nullopt : shared_.wrapping.result(name, result);
-                 if (wrapped) result = *wrapped;
-                 respond(200, opening, result.substr(1), "}");
-                 advance();
-             });
-    } else {
-        respond(answer.status, answer.body);
+    if (!answer.needs_guard()) return respond(answer.status, answer.body, {}, {}, answer.headers);
+
+    state_ = State::calling;
+    std::string().swap(reader_->request.body);
+    McpExchange::Writer writer{
+        .whole =
+            [this](std::string_view headers, std::string_view before, std::string_view body,
+                   std::string_view after) {
+                respond(200, before, body, after, headers);
+                advance();
+            },
+        .event = [this](std::string_view event, bool last) { write_event(event, last); }};
+    // It may end at once, and the next request then takes its place.
+    const auto exchange =
+        std::make_shared<McpExchange>(gateway_, shared_.mcp, std::move(answer), std::move(writer));
+    exchange_ = exchange;
+    exchange->start();
+}
+
+void Connection::write_event(std::string_view event, bool last) {
+    if (state_ == State::calling) {
+        relay({.detail = 200, .kind = wire::Kind::stream_head},
+              "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n\r\n");
     }
+    if (state_ == State::streaming) relay({.kind = wire::Kind::chunk}, event);
+    if (state_ == State::streaming && last) relay({.detail = 1, .kind = wire::Kind::stream_end}, {});
 }
 
 void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body,
@@ -241,8 +250,10 @@ std::string Connection::head_of(int status, std::string_view headers, std::optio
     return head + "\r\n";
 }
 
-void Connection::respond(int status, std::string_view before, std::string_view body, std::string_view after) {
-    const std::string headers = std::string(json_type) + (status == 405 ? "Allow: POST\r\n" : "");
+void Connection::respond(int status, std::string_view before, std::string_view body, std::string_view after,
+                         std::string_view more_headers) {
+    const std::string headers =
+        std::string(json_type).append(more_headers) + (status == 405 ? "Allow: POST\r\n" : "");
     const std::string head = head_of(status, headers, before.size() + body.size() + after.size());
     if (reader_->request.method == "HEAD") before = {};
     socket_.write({head, before, body, after});
@@ -260,6 +271,7 @@ void Connection::end_response() {
 void Connection::close() {
     if (std::exchange(state_, State::closed) == State::closed) return;
     gateway_.cancel(call_);
+    if (exchange_) exchange_->cancel();
     room_.reset();
     turn_.reset();
     sink_turn_.reset();

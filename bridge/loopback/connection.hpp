@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +11,7 @@
 #include "bridge/loopback/budget.hpp"
 #include "bridge/loopback/channel.hpp"
 #include "bridge/loopback/doors.hpp"
-#include "bridge/loopback/mcp_wrapping.hpp"
+#include "bridge/loopback/mcp_exchange.hpp"
 #include "bridge/loopback/request.hpp"
 
 namespace cordon::bridge {
@@ -21,7 +22,7 @@ struct Shared {
     Budget room;  // For large requests. One that finds none stays unread, in the agent's own socket.
     Budget turns, sink_turns;  // For calls. One to an HTTP sink needs the second, and then the first.
     std::size_t connections = 0;
-    Wrapping wrapping;
+    McpMemory mcp;
 };
 
 class Connection {
@@ -46,13 +47,14 @@ private:
     void forward(wire::Kind kind, std::uint16_t detail, std::string head);
     void call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler);
     void route_mcp(const Request& request);
+    void write_event(std::string_view event, bool last);
     void relay(const wire::Header& header, std::string_view message);
     void hold_stream(bool held);
     [[nodiscard]] std::string head_of(int status, std::string_view headers,
                                       std::optional<std::size_t> length);
     void refuse(wire::Refusal refusal);
-    void respond(int status, std::string_view before, std::string_view body = {},
-                 std::string_view after = {});
+    void respond(int status, std::string_view before, std::string_view body = {}, std::string_view after = {},
+                 std::string_view more_headers = {});
     void end_response();
 
     Shared& shared_;
@@ -64,6 +66,7 @@ private:
     std::optional<RequestReader> reader_;
     std::optional<Doors::Destination> destination_;
     std::uint32_t call_ = 0;
+    std::shared_ptr<McpExchange> exchange_;
     std::optional<Budget::Claim> room_, sink_turn_, turn_;
     bool continued_ = false, held_ = false, chunked_ = false;
     Channel socket_;

@@ -7,6 +7,7 @@ parts += {'bridge_loopback': files(
   'doors.cpp',
   'listener.cpp',
   'mcp_endpoint.cpp',
+  'mcp_exchange.cpp',
   'mcp_wrapping.cpp',
   'model_list.cpp',
   'request.cpp',

@@ -38,6 +38,7 @@ struct Archive {
     void walk(Approval& value) { choice(value, std::to_underlying(Approval::always) + 1); }
     void walk(Protocol& value) { choice(value, std::to_underlying(Protocol::terminal) + 1); }
     void walk(Registry& value) { choice(value, registry_words.size()); }
+    void walk(mcp::Offer& value) { choice(value, mcp::offers.size()); }
     void walk(Era& value) { choice(value, std::to_underlying(Era::modern) + 1); }
 
     template <typename T>

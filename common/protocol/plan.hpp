@@ -8,6 +8,7 @@
 
 #include "common/protocol/api.hpp"
 #include "common/protocol/control.hpp"
+#include "common/protocol/mcp.hpp"
 #include "common/protocol/registry.hpp"
 
 namespace cordon {
@@ -85,8 +86,11 @@ struct Server {
     std::string instructions;               // The pinned digest of its instructions, if any.
     bool show_stderr = false;               // Through the [stderr] sink.
     std::vector<std::string> destinations;  // "host:port", for a server with a scoped network.
+    bool elicitation = true;                // It may put questions to the agent.
 
-    void fields(auto& visit) { visit(name, endpoint, era, sha256, instructions, show_stderr, destinations); }
+    void fields(auto& visit) {
+        visit(name, endpoint, era, sha256, instructions, show_stderr, destinations, elicitation);
+    }
 };
 
 enum class Approval : std::uint8_t { never, if_untrusted, always };
@@ -135,11 +139,17 @@ struct SinkPlan {
     }
 };
 
+// A sink that an MCP server serves: a tool, or else a prompt or some resources, which are judged as one is.
 struct Tool {
     SinkPlan sink;
     std::size_t server = 0;
     std::string definition;  // The pinned digest, if any.
-    void fields(auto& visit) { visit(sink, server, definition); }
+    mcp::Offer offer = mcp::Offer::tool;
+    std::vector<std::string> allow;  // For resources: patterns of URIs.
+
+    // "tools.send", as the configuration has it.
+    [[nodiscard]] std::string table() const { return std::string(info(offer).plural) + '.' + sink.alias; }
+    void fields(auto& visit) { visit(sink, server, definition, offer, allow); }
 };
 
 struct Model {

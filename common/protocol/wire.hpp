@@ -12,8 +12,11 @@ namespace cordon::wire {
 
 enum class Kind : std::uint8_t {
     // From the bridge.
-    frame_call,    // detail: the tool's index, or `result_index`. Body: the arguments.
-    mcp_call,      // The same, answered with an MCP result.
+    frame_call,  // detail: the tool's index, or `result_index`. Body: the arguments.
+    // The same, or `uri_index`. A second line may hold {progress, forms, state, answers}. The answer is an
+    // MCP
+    // result, or {error}; with progress, a stream in which each {progress} and then that answer is a chunk.
+    mcp_call,
     model_call,    // Body: the target, "name: value" lines, an empty line, the body.
     text,          // Body: all of a text agent's stdout.
     stderr_piece,  // Body: some of its stderr.
@@ -37,10 +40,12 @@ enum class Kind : std::uint8_t {
     piece,      // Body: its next piece. An empty one ends it, and gets the reply.
 };
 
-enum class CatalogPart : std::uint8_t { tools, instructions };
+enum class CatalogPart : std::uint8_t { tools, instructions, prompts };
 enum class Outflow : std::uint8_t { result, terminal };
 
 inline constexpr std::uint16_t result_index = 0xffff;
+// The guard finds the sink by the arguments' `uri`.
+inline constexpr std::uint16_t uri_index = 0xfffe;
 // How many connections may have a call open. The bridge lets the others wait.
 inline constexpr std::size_t max_connections = 64;
 inline constexpr std::size_t max_http_head = 40 << 10;

@@ -51,10 +51,13 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
 // No server's words are in it: the agent gets those when it asks, at the price of the run's trust.
 void Session::welcome() {
     listing_ = json::dump(hidden::with_handles(plan_, tools_.catalog().listing()));
+    prompts_ = json::dump(tools_.catalog().listing(mcp::Offer::prompt));
     json::Array aliases;
     json::Array mirrors;
+    json::Array offers;
     for (std::size_t i = 0; i < plan_.tools.size(); ++i) {
         aliases.emplace_back(plan_.tools[i].sink.alias);
+        offers.emplace_back(std::to_underlying(plan_.tools[i].offer));
         mirrors.push_back(mcp::mirrored_part(tools_.catalog().definition(i)["inputSchema"]));
     }
     for (const SinkPlan* own : plan_.own_tools()) {
@@ -74,6 +77,7 @@ void Session::welcome() {
                                 {"models", models_.offered()},
                                 {"aliases", aliases},
                                 {"mirrors", mirrors},
+                                {"offers", offers},
                                 {"http", http}});
     send(0, {.kind = Kind::welcome, .body = terms});
     bridge_.read(true);

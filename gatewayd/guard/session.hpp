@@ -93,7 +93,7 @@ private:
     Phase phase_ = Phase::before_admission;
     std::map<std::uint32_t, OpenCall> open_;
     bool congested_ = false;  // The bridge is behind, so every stream is held.
-    std::string listing_;
+    std::string listing_, prompts_;
     bool result_begun_ = false;
     std::uint64_t results_not_delivered_ = 0;  // Of those that came as frames.
 

@@ -35,14 +35,17 @@ Ending Session::on_mcp_call(const wire::Header& header, std::string_view body) {
 }
 
 Ending Session::call_tool(const wire::Header& header, std::string_view body, Shape shape) {
-    auto arguments = serialize_object(body);
+    const std::size_t split = shape == Shape::mcp ? std::min(body.find('\n'), body.size()) : body.size();
+    auto arguments = serialize_object(body.substr(0, split));
     const std::vector<const SinkPlan*> own = plan_.own_tools();
     const std::size_t served = plan_.tools.size();
-    if (!arguments || header.detail >= served + own.size()) return Ending::bad_message;
+    const bool is_served =
+        header.detail < served || (header.detail == wire::uri_index && shape == Shape::mcp);
+    if (!arguments || (!is_served && header.detail >= served + own.size())) return Ending::bad_message;
     output_bytes_ += body.size();
-    auto sink = header.detail < served
-                    ? tools_.sink(header.detail, shape)
-                    : hidden::own_tool(*own[header.detail - served], shape, guard_, models_);
+    if (is_served)
+        return open(header, tools_.route(header.detail, shape, std::move(*arguments), body.substr(split)));
+    auto sink = hidden::own_tool(*own[header.detail - served], shape, guard_, models_);
     return open(header, Addressed{std::move(sink), {.body = std::move(*arguments)}});
 }
 
@@ -138,12 +141,15 @@ Ending Session::on_stderr(const wire::Header& header, std::string_view body) {
 Ending Session::on_catalog(const wire::Header& header, std::string_view /*body*/) {
     if (header.detail == std::to_underlying(wire::CatalogPart::instructions))
         return show_instructions(header.id);
-    if (header.detail != std::to_underlying(wire::CatalogPart::tools)) return Ending::bad_message;
+    const bool of_prompts = header.detail == std::to_underlying(wire::CatalogPart::prompts);
+    if (!of_prompts && header.detail != std::to_underlying(wire::CatalogPart::tools))
+        return Ending::bad_message;
     for (const Tool& tool : plan_.tools) {
+        if (tool.offer != (of_prompts ? mcp::Offer::prompt : mcp::Offer::tool)) continue;
         if (!tool.definition.empty() || tool.sink.trusted || MUTATED(trust)) continue;
         if (!guard_.labels.distrust(tool.sink.alias, "its unpinned definition")) return Ending::audit_failed;
     }
-    send(header.id, {.kind = Kind::reply, .body = listing_});
+    send(header.id, {.kind = Kind::reply, .body = of_prompts ? prompts_ : listing_});
     return go_on;
 }
 

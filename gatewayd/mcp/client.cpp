@@ -16,6 +16,10 @@ Value client_info() {
     return Object{{"name", "cordon"}, {"version", CORDON_VERSION}};
 }
 
+Value capabilities(bool forms) {
+    return forms ? Object{{"elicitation", Object{{"form", Object{}}}}} : Object{};
+}
+
 std::string inside(const Value& object) {
     const std::string text = json::dump(object);
     return text.substr(1, text.size() - 2);
@@ -49,8 +53,8 @@ Answer answer_of(Value message) {
     Value result = message.take("result");
     if (!result.is_object()) return std::unexpected(Trouble{Fault::error, "its result is not an object"});
     const Value& type = result["resultType"];
-    if (!type.is_null() && type.string() != "complete")
-        return std::unexpected(Trouble{Fault::error, "it asks for input, which Cordon does not offer"});
+    if (!type.is_null() && type.string() != "complete" && !asks_for_input(result))
+        return std::unexpected(Trouble{Fault::error, "its result has a type that Cordon does not know"});
     return result;
 }
 
@@ -59,6 +63,7 @@ Answer answer_of(Value message) {
 Client::Client(const Server& server, const Limits& limits, Events events,
                const std::function<std::unique_ptr<Transport>(Receiver&)>& connect)
     : limits_(limits),
+      elicitation_(server.elicitation),
       events_(std::move(events)),
       state_{.era = server.era, .remote = server.endpoint.has_value()},
       transport_(connect(*this)),
@@ -94,10 +99,7 @@ void Client::feed(greeting::Input input) {
         case Action::initialize: return initialize();
         case Action::announce: return announce();
         case Action::listen: return listen();
-        case Action::list:
-            events_.listing_began();
-            cursor_ = {};
-            return list_page();
+        case Action::list: return list();
         case Action::list_more: return list_page();
         case Action::finish: return finish(std::move(step.trouble));
     }
@@ -119,8 +121,9 @@ void Client::discover() {
 
 void Client::initialize() {
     transport_->use_session({});
-    const Value params = Object{
-        {"protocolVersion", legacy_versions[0]}, {"capabilities", Object{}}, {"clientInfo", client_info()}};
+    const Value params = Object{{"protocolVersion", legacy_versions[0]},
+                                {"capabilities", capabilities(elicitation_)},
+                                {"clientInfo", client_info()}};
     round_id_ = request("initialize", inside(params), false, [this](const Answer& answer) {
         if (answer) return take_greeting(Event::initialized, *answer);
         feed({.event = Event::initialize_failed, .trouble = answer.error().detail});
@@ -129,15 +132,33 @@ void Client::initialize() {
 
 void Client::take_greeting(Event event, const Value& answer) {
     instructions_ = answer["instructions"].string();
+    const Value declared = unfold(answer["capabilities"]);
+    const auto is_declared = [&](const OfferInfo& each) { return declared.find(each.plural) != nullptr; };
+    offered_.clear();
+    bool announces_changes = false;
+    for (const OfferInfo& each : offers) {
+        // Some servers have tools and do not say so. `pin` is shown tools that nobody has asked for yet.
+        const bool is_wanted = events_.wanted.contains(each.offer);
+        const bool is_covered = each.offer == Offer::tool ? is_wanted || is_declared(each) ||
+                                                                std::ranges::none_of(offers, is_declared)
+                                                          : is_wanted && is_declared(each);
+        if (!is_covered) continue;
+        offered_.push_back(each.offer);
+        if (each.defined && declared[each.plural]["listChanged"].is_true()) announces_changes = true;
+    }
     feed({.event = event,
           .version = answer["protocolVersion"].string(),
-          .announces_changes = unfold(answer["capabilities"])["tools"]["listChanged"].is_true()});
+          .announces_changes = announces_changes});
 }
 
 void Client::announce() {
     forget(probe_id_);
     transport_->use_session(state_.version);
-    notify("notifications/initialized", {}, [this] { feed({Event::announced}); });
+    notify("notifications/initialized", {}, [this] {
+        // Many servers ask their questions on their own stream, and would wait for an answer in vain.
+        if (elicitation_ && !state_.announces_changes) transport_->listen();
+        feed({Event::announced});
+    });
 }
 
 void Client::listen() {
@@ -146,34 +167,54 @@ void Client::listen() {
         return transport_->streamless() ? on_deaf() : on_listening();
     }
     if (pending_.contains(subscription_id_)) return on_listening();
-    subscription_id_ = request("subscriptions/listen", R"("notifications":{"toolsListChanged":true})", true,
+    Value changes = Object{};
+    for (const Offer offer : offered_) {
+        if (info(offer).defined) changes.set(std::string(info(offer).plural) + "ListChanged", true);
+    }
+    subscription_id_ = request("subscriptions/listen", R"("notifications":)" + json::dump(changes), true,
                                [this](const Answer&) { on_deaf(); });
 }
 
 void Client::on_listening() {
-    feed({Event::listening});
+    if (state_.announces_changes) feed({Event::listening});
 }
 
 void Client::on_deaf() {
-    feed({Event::deaf});
+    if (state_.announces_changes) feed({Event::deaf});
+}
+
+void Client::list() {
+    events_.listing_began();
+    cursor_ = {};
+    unlisted_.clear();
+    for (const Offer offer : offered_) {
+        if (info(offer).defined) {
+            unlisted_.push_back(offer);
+        } else {
+            events_.listed(offer, {});
+        }
+    }
+    return unlisted_.empty() ? feed({Event::last_page}) : list_page();
 }
 
 void Client::list_page() {
     const std::string members = cursor_.is_string() ? "\"cursor\":" + json::dump(cursor_) : "";
-    round_id_ =
-        request("tools/list", members, stateless(), [this](const Answer& answer) { take_page(answer); });
+    round_id_ = request(std::string(info(unlisted_.front()).plural) + "/list", members, stateless(),
+                        [this](const Answer& answer) { take_page(answer); });
 }
 
 void Client::take_page(const Answer& answer) {
     if (!answer) return feed({.event = Event::list_failed, .trouble = answer.error().detail});
-    const Value tools = unfold((*answer)["tools"]);
-    if (!tools.is_array()) return feed({Event::list_malformed});
-    for (const Value& tool : tools.array()) {
+    const Offer offer = unlisted_.front();
+    const Value definitions = unfold((*answer)[info(offer).plural]);
+    if (!definitions.is_array()) return feed({Event::list_malformed});
+    for (const Value& definition : definitions.array()) {
         pace();
-        events_.listed(tool);
+        events_.listed(offer, definition);
     }
     cursor_ = (*answer)["nextCursor"];
-    feed({cursor_.is_string() ? Event::page : Event::last_page});
+    if (!cursor_.is_string()) unlisted_.erase(unlisted_.begin());
+    feed({unlisted_.empty() ? Event::last_page : Event::page});
 }
 
 void Client::finish(std::string trouble) {
@@ -184,35 +225,26 @@ void Client::finish(std::string trouble) {
     for (const auto& then : std::exchange(waiting_, {})) then();
 }
 
-std::int64_t Client::call(std::string_view tool, std::string_view arguments, std::vector<std::string> headers,
-                          std::function<void(Answer)> done) {
-    if (mirrors()) headers.push_back(header_line("Mcp-Name", tool));
-    std::string members = "\"name\":" + json::dump(tool) + ",\"arguments\":";
-    members += arguments;
-    return request("tools/call", members, stateless(), std::move(done), std::move(headers));
-}
-
-void Client::cancel(std::int64_t id) {
-    if (!pending_.contains(id)) return;
-    forget(id);
-    // In the stateless revision over HTTP, closing the response has said it.
-    if (!mirrors() && !transport_->congested()) notify("notifications/cancelled", Object{{"requestId", id}});
-}
-
 std::int64_t Client::request(std::string_view method, std::string_view members, bool modern,
                              std::function<void(Answer)> done, std::vector<std::string> headers) {
-    static const std::string meta =
-        inside(Object{{"_meta", Object{{std::string(version_key), modern_version},
-                                       {std::string(capabilities_key), Object{}},
-                                       {std::string(client_key), client_info()}}}});
     const std::int64_t id = ++last_id_;
-    Outgoing message{.id = id, .is_call = method == "tools/call", .headers = std::move(headers)};
+    const auto call = calls_.find(id);
+    const Listener* const listener = call != calls_.end() ? &call->second.listener : nullptr;
+    Value about;
+    if (modern) {
+        about.set(version_key, modern_version);
+        about.set(capabilities_key, capabilities(listener != nullptr ? listener->takes_forms : elicitation_));
+        about.set(client_key, client_info());
+    }
+    if (listener != nullptr && listener->progress) about.set("progressToken", id);
+    const std::string meta = about.is_null() ? "" : R"("_meta":)" + json::dump(about);
+    Outgoing message{.id = id, .is_call = listener != nullptr, .headers = std::move(headers)};
     std::string& body = message.body;
     body.reserve(members.size() + meta.size() + 96);
     body.append(R"({"jsonrpc":"2.0","id":)").append(std::to_string(id));
     body.append(R"(,"method":")").append(method);
     body.append(R"(","params":{)").append(members);
-    if (modern) body.append(members.empty() ? "" : ",").append(meta);
+    if (!meta.empty()) body.append(members.empty() ? "" : ",").append(meta);
     body += "}}";
     if (modern && state_.remote) {
         message.headers.push_back(header_line("MCP-Protocol-Version", modern_version));
@@ -233,10 +265,11 @@ void Client::forget(std::int64_t id) {
     if (pending_.erase(id) != 0) transport_->abandon(id);
 }
 
-void Client::on_message(Value message) {
+void Client::on_message(Value message, std::int64_t stream) {
     const Value id = message.take("id");
     if (const Value& method = message["method"]; method.is_string()) {
         if (id.is_null()) return on_notification(method.string(), message["params"]);
+        if (method.string() == "elicitation/create" && on_question(id, message["params"], stream)) return;
         return on_request(method.string(), id);
     }
     const auto asker = pending_.extract(id.integer().value_or(0));
@@ -247,7 +280,12 @@ void Client::on_message(Value message) {
 }
 
 void Client::on_notification(std::string_view method, const Value& params) {
-    if (method == "notifications/tools/list_changed") return feed({Event::list_changed});
+    if (method == "notifications/progress") return on_progress(params);
+    for (const Offer offer : offered_) {
+        if (info(offer).defined &&
+            method == "notifications/" + std::string(info(offer).plural) + "/list_changed")
+            return feed({Event::list_changed});
+    }
     if (method == "notifications/subscriptions/acknowledged") return on_listening();
     const bool unsubscribed = method == "notifications/cancelled" && pending_.contains(subscription_id_) &&
                               params["requestId"].integer() == subscription_id_;

@@ -42,7 +42,8 @@ bool check_mirrors(const json::Value& schema, bool property, bool root, std::set
 
 json::Value pinned_part(const json::Value& listed) {
     json::Value part;
-    for (const char* key : {"name", "title", "description", "inputSchema", "outputSchema", "annotations"}) {
+    for (const char* key :
+         {"name", "title", "description", "inputSchema", "outputSchema", "annotations", "arguments"}) {
         if (!listed[key].is_null()) part.set(key, listed[key]);
     }
     // Clients obey it: it can demand a person's approval for every call.

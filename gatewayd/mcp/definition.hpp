@@ -1,4 +1,5 @@
-// A tool's definition: the part that is pinned, and the headers that it asks HTTP calls to carry.
+// A tool's or a prompt's definition: the part that is pinned, and the headers that it asks HTTP calls to
+// carry.
 #pragma once
 
 #include "common/json/json.hpp"

@@ -57,7 +57,7 @@ enum class Event : std::uint8_t {
     initialized,
     initialize_failed,
     announced,
-    // Answers to tools/list.
+    // Answers to tools/list and prompts/list.
     page,
     last_page,
     list_failed,

@@ -95,7 +95,7 @@ private:
         // Refusing the probe does not count: the banner may come with `initialize`.
         answered_ = answered_ || message.find("result") != nullptr;
         if (answered_) skipped_ = 0;
-        receiver_.on_message(std::move(message));
+        receiver_.on_message(std::move(message), 0);
     }
 
     void skip(std::string_view line) {

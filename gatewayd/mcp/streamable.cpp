@@ -147,7 +147,7 @@ private:
             exchange.answered = true;
             exchange.timer.emplace([this, key] { finish(key); }).start(Millis(1000));
         }
-        receiver_.on_message(std::move(*message));
+        receiver_.on_message(std::move(*message), key);
     }
 
     void conclude(std::int64_t key, Exchange& exchange) {

@@ -26,7 +26,8 @@ inline constexpr std::int64_t every_request = -1;
 // A transport calls these from the loop, never from inside one of its own methods.
 class Receiver {
 public:
-    virtual void on_message(json::Value message) = 0;
+    // `stream` is the request whose response it came in, or 0 if the transport cannot tell.
+    virtual void on_message(json::Value message, std::int64_t stream) = 0;
     // `detail` is fixed text.
     virtual void on_fault(std::int64_t id, Fault fault, std::string_view detail) = 0;
     // Changes to the tool list may have gone unheard.

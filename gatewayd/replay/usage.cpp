@@ -141,7 +141,8 @@ json::Array Usage::suggestions() const {
         if (std::ranges::none_of(plan_.tools, is_used))
             all.push_back(suggestion("servers." + plan_.servers[server].name, "unused"));
     }
-    for (const Tool& tool : plan_.tools) suggest_for("tools", tool.sink, {}, all);
+    for (const Tool& tool : plan_.tools)
+        suggest_for(std::string(info(tool.offer).plural).c_str(), tool.sink, {}, all);
     for (const Model& model : plan_.models) suggest_for("models", model.sink, model.allow, all);
     for (const HttpSink& each : plan_.http) suggest_for("http", each.sink, each.allow, all);
     return all;

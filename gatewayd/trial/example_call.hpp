@@ -8,13 +8,14 @@
 #include <utility>
 
 #include "gatewayd/guard/sink.hpp"
+#include "gatewayd/guard/sinks/server_call.hpp"
 
 namespace cordon::gatewayd {
 
 class ExampleCall final : public Sink {
 public:
     ExampleCall(const Plan& run_plan, const SinkPlan& sink)
-        : sink_(sink), identity_(sink.alias == "result" ? "stdout" : sink.alias) {
+        : plan_(run_plan), sink_(sink), identity_(sink.alias == "result" ? "stdout" : sink.alias) {
         for (const Tool& tool : run_plan.tools) {
             const Server& server = run_plan.servers.at(tool.server);
             if (&tool.sink == &sink) identity_ = server.endpoint ? server.endpoint->url : server.name;
@@ -35,6 +36,15 @@ public:
     [[nodiscard]] std::optional<Refusal> closed() const override {
         return real ? real->closed() : std::nullopt;
     }
+    [[nodiscard]] std::optional<Refusal> check(const Request& request) const override {
+        // A call that is replayed without its transcript has no arguments to hold against `allow`.
+        if (request.body == "{}") return std::nullopt;
+        for (std::size_t i = 0; i < plan_.tools.size(); ++i) {
+            if (&plan_.tools[i].sink == &sink_ && plan_.tools[i].offer == mcp::Offer::resource)
+                return check_resource_request(plan_, i, request.body);
+        }
+        return std::nullopt;
+    }
     void dispatch(Ticket ticket) override {
         dispatched = true;
         on_dispatch(std::move(ticket));
@@ -49,6 +59,7 @@ public:
     bool dispatched = false;
 
 private:
+    const Plan& plan_;
     const SinkPlan& sink_;
     std::string identity_;
 };

@@ -174,10 +174,11 @@ private:
             if (server.endpoint) add_url("server " + server.name, *server.endpoint);
         }
         for (const Tool& tool : plan_.tools) {
-            add_sink("tool", tool.sink,
+            add_sink(info(tool.offer).noun, tool.sink,
                      {{"server", plan_.servers[tool.server].name},
                       {"name", tool.sink.name == tool.sink.alias ? "" : tool.sink.name},
-                      {"definition", tool.definition.empty() ? "" : "pinned"}});
+                      {"definition", tool.definition.empty() ? "" : "pinned"},
+                      {"allow", list_of(tool.allow)}});
         }
         for (const Model& model : plan_.models) {
             add_sink("model", model.sink,
@@ -231,7 +232,7 @@ private:
         }
         constexpr std::string_view believed = "Its responses are taken to hold no stranger's instructions.";
         for (const Tool& tool : plan_.tools) {
-            if (tool.sink.trusted) weaker("tools." + tool.sink.alias + ".trusted = true", believed);
+            if (tool.sink.trusted) weaker(tool.table() + ".trusted = true", believed);
         }
         for (const HttpSink& each : plan_.http) {
             if (each.endpoint.registry != Registry::none)

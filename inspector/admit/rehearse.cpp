@@ -79,13 +79,16 @@ std::string tool_fault(const Plan& plan, const Rehearsal& found, std::size_t too
     if (closed == "changed")
         return "its definition is not the pinned one; if the change is yours, run `cordon pin`";
     if (closed == "unlisted") return "its server did not list its tools; mend the server first";
+    const mcp::OfferInfo& kind = info(planned.offer);
+    if (!kind.defined) return fmt::format("its server has no {}; name another server", kind.plural);
     if (closed != "missing")
         return "its server lists it twice, or with invalid header annotations; mend the server";
     Words offered;
     for (const json::Value& other : found.unaliased) {
-        if (other["server"].integer() == planned.server) offered.push_back(other["name"].string());
+        if (other["server"].integer() == planned.server && other["kind"].string() == kind.noun)
+            offered.push_back(other["name"].string());
     }
-    return fmt::format("its server lists no tool \"{}\"; {}", planned.sink.name,
+    return fmt::format("its server lists no {} \"{}\"; {}", kind.noun, planned.sink.name,
                        offered.empty() ? "correct its name" : suggest(planned.sink.name, offered));
 }
 

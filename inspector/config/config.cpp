@@ -163,9 +163,10 @@ std::optional<Endpoint> read_telemetry(const Table& root) {
 }
 
 Config read_config(const Table& root, const std::string& path, Pins pins) {
-    root.only({"agent",     "sandbox", "limits",     "labels",    "servers",   "tools", "models",
-               "http",      "hidden",  "result",     "stderr",    "terminal",  "ports", "policy",
-               "telemetry", "audit",   "transcript", "approvals", "workspace", "home"});
+    root.only({"agent",      "sandbox",   "limits",    "labels", "servers",   "tools",
+               "prompts",    "resources", "models",    "http",   "hidden",    "result",
+               "stderr",     "terminal",  "ports",     "policy", "telemetry", "audit",
+               "transcript", "approvals", "workspace", "home"});
     Config config{.file = root.folder() / fs::path(path).filename(), .document = root};
     read_agent(root.table("agent"), config);
     read_sandbox(root.table("sandbox"), config);

@@ -9,6 +9,7 @@ parts += {'inspector_config': files(
   'named_files.cpp',
   'network.cpp',
   'packages.cpp',
+  'offers.cpp',
   'parameters.cpp',
   'servers.cpp',
   'side_doors.cpp',

@@ -101,7 +101,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
     const Words local{"command", "measure", "sha256", "unmeasured", "read",  "write",
                       "network", "user",    "env",    "workdir",    "stderr"};
     const Words remote{"url", "headers", "ca_file", "proxy", "oauth"};
-    Words known{"mcp", "instructions", "include_tools", "exclude_tools"};
+    Words known{"mcp", "instructions", "include_tools", "exclude_tools", "elicitation"};
     known.insert(known.end(), local.begin(), local.end());
     known.insert(known.end(), remote.begin(), remote.end());
 
@@ -133,6 +133,7 @@ void read_servers(const Table& root, Config& config, Pins pins) {
         }
         // Only `pin` uses these two, and a mistake in them should not wait until then.
         for (const char* key : {"include_tools", "exclude_tools"}) std::ignore = table.texts(key);
+        server.elicitation = !table.has("elicitation") || table.flag("elicitation");
         server.show_stderr = table.choice("stderr", {"drop", "show"}) == 1;
         if (server.show_stderr && !root.has("stderr"))
             table.fail("stderr", "needs a [stderr] table, with the ceiling of what may be shown");

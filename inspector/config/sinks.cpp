@@ -1,4 +1,4 @@
-// [labels] and everything with a ceiling: [tools.*], [models.*], [result], [stderr].
+// [labels], the keys that every sink has, [result] and [stderr].
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,7 +10,6 @@ namespace cordon::inspector {
 namespace {
 
 constexpr std::size_t max_labels = 64;
-constexpr std::size_t max_tools = 4096;
 
 template <typename Named>
 Words names_of(const std::vector<Named>& items) {
@@ -56,23 +55,6 @@ LabelSet label_from_ceiling(const Table& table, const Plan& plan) {
                                plan.names(label), plan.names(plan.input_label), as_toml(plan, label)));
     }
     return label;
-}
-
-void read_tools(const Table& tools, Plan& plan) {
-    const std::vector<std::string> aliases = tools.keys();
-    if (aliases.size() > max_tools) tools.fail("", "at most 4096 tools are allowed");
-    for (const std::string& alias : aliases) {
-        SinkPlan sink = read_callable(tools, alias,
-                                      {"server", "name", "definition", "trusted", "sum", "timeout", "show",
-                                       "hide", "show_label", "takes"},
-                                      plan);
-        const Table table = tools.table(alias);
-        sink.timeout = table.duration("timeout", plan.limits.call_timeout);
-        table.require("server", "\"NAME\"");
-        plan.tools.push_back({std::move(sink),
-                              table.lookup("server", table.text("server"), names_of(plan.servers), "server"),
-                              read_digest(table, "definition")});
-    }
 }
 
 void read_approvals(const Table& table, Plan& plan) {
@@ -162,7 +144,7 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
 void read_sinks(const Table& root, Plan& plan) {
     read_labels(root.table("labels"), plan);
     if (root.has("approvals")) read_approvals(root.table("approvals"), plan);
-    read_tools(root.table("tools"), plan);
+    read_offers(root, plan);
     read_models(root.table("models"), root.table("tools"), plan);
     plan.result = read_outlet(root, "result", {"ceiling", "stream"}, plan);
     plan.stream_result = root.table("result").flag("stream");

@@ -27,7 +27,7 @@ std::string terminal_type() {
 
 // Rules and audit rows know a sink by its alias alone.
 void reserve_alias(const Table& root, std::string_view alias, std::string_view whose) {
-    for (const char* section : {"tools", "models", "http"}) {
+    for (const char* section : {"tools", "prompts", "resources", "models", "http"}) {
         if (root.table(section).has(alias))
             root.table(section).fail(alias, fmt::format("this alias is {}; choose another", whose));
     }

@@ -180,6 +180,14 @@ def measure_endpoint():
             row(f"1 KiB call by the MCP endpoint, {name}", times["cordon"][index], peer, times[peer][index], "µs")
 
 
+def measure_resource():
+    reader, caller = new_site("read", 8400, 3000), new_site("mcp", 8400, 3000)
+    [server] = reader.config["servers"]
+    reader.config["resources"] = {"docs": {"server": server, "allow": ["doc://manual/*"], "ceiling": "confidential"}}
+    times = in_turns(9, read=reported(cordon_run(reader)), call=reported(cordon_run(caller)))
+    row("1 KiB resource read, p50", times["read"][0], "a tool's call", times["call"][0], "µs")
+
+
 class StampedStream(http.server.BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
 

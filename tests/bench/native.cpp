@@ -88,10 +88,13 @@ int report(std::vector<long> times) {
         std::string reply = R"({"jsonrpc":"2.0","id":)" + std::string(id.empty() ? "0" : id);
         if (method == "initialize") {
             reply +=
-                R"(,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"n","version":"1"}}})";
+                R"(,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{}},"serverInfo":{"name":"n","version":"1"}}})";
         } else if (method == "tools/list") {
             reply +=
                 R"(,"result":{"tools":[{"name":"echo","inputSchema":{"type":"object"}},{"name":"big","inputSchema":{"type":"object"}}]}})";
+        } else if (method == "resources/read") {
+            reply += R"(,"result":{"contents":[{"uri":"doc://manual/intro","text":")" +
+                     std::string(1024, 'x') + "\"}]}}";
         } else if (!method.empty() && method != "tools/call") {
             reply += R"(,"error":{"code":-32601,"message":"Method not found"}})";
         } else if (line.contains(R"("big")")) {
@@ -159,7 +162,7 @@ struct Client {
     }
 };
 
-int mcp(long port, long count) {
+int mcp(long port, long count, bool reads) {
     Client client(port);
     std::size_t received = 0;
     const auto post = [&](const std::string& members) {
@@ -173,8 +176,9 @@ int mcp(long port, long count) {
     for (; count > 0; --count) {
         const long start = nanoseconds();
         received = 0;
-        post("\"id\":" + std::to_string(count) + R"(,"method":"tools/call","params":{"name":"echo",)" +
-             arguments() + '}');
+        post("\"id\":" + std::to_string(count) +
+             (reads ? R"(,"method":"resources/read","params":{"uri":"doc://manual/intro"})"
+                    : R"(,"method":"tools/call","params":{"name":"echo",)" + arguments() + '}'));
         if (received < 1024) return 1;
         times.push_back(nanoseconds() - start);
     }
@@ -217,5 +221,6 @@ int main(int argc, char** argv) {
     if (args.at(0) == "tool") tool();
     if (args[0] == "frames") return frames(args.at(1), number(args.at(2)));
     if (args[0] == "ask") return ask(number(args.at(1)), number(args.at(2)));
-    return args[0] == "mcp" ? mcp(number(args.at(1)), number(args.at(2))) : stream(number(args.at(1)));
+    if (args[0] == "read") return mcp(number(args.at(1)), number(args.at(2)), true);
+    return args[0] == "mcp" ? mcp(number(args.at(1)), number(args.at(2)), false) : stream(number(args.at(1)));
 }

@@ -76,17 +76,17 @@ void check_mcp_endpoint(std::string_view input) {
     }
     const bridge::McpAnswer answer = bridge::answer_mcp(request, terms);
     const json::Value asked = json::parse(request.body, {.mend = true}).value_or(json::Value());
-    if (answer.tool) {
+    if (answer.sink) {
         const json::Value& arguments = asked["params"]["arguments"];
         HOLDS(!answer.refusal && asked["method"].string() == "tools/call");
-        HOLDS(asked["params"]["name"].string() == (*answer.tool == 0 ? "a" : "b"));
+        HOLDS(asked["params"]["name"].string() == (*answer.sink == 0 ? "a" : "b"));
         HOLDS(answer.arguments.starts_with('{') &&
               answer.arguments == (arguments.is_null() ? "{}" : json::dump(arguments)));
     }
     if (answer.status == 202)
-        return HOLDS(answer.body.empty() && !answer.tool && asked.find("id") == nullptr);
+        return HOLDS(answer.body.empty() && !answer.sink && (asked.find("id") == nullptr || answer.elicited));
     std::string whole = answer.body;
-    if (answer.tool) whole += R"("content":[]}})";
+    if (answer.sink) whole = bridge::mcp_opening(answer) + R"("content":[]}})";
     if (answer.part) whole += "[]}}";
     const auto reply = json::parse(whole);
     HOLDS(reply && (*reply)["jsonrpc"].string() == "2.0");

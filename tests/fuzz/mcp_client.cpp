@@ -1,9 +1,10 @@
-// The two places where gatewayd reads a server's bytes by itself: the id scanner, and header mirroring.
+// Where gatewayd reads MCP's bytes by itself: the id scanner, header mirroring, and a resource's URI.
 #include <algorithm>
 #include <set>
 
 #include "gatewayd/mcp/definition.hpp"
 #include "gatewayd/mcp/id_scanner.hpp"
+#include "gatewayd/mcp/uri.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {
@@ -55,6 +56,24 @@ Seeds mcp_headers_seeds() {
             '\0' + R"({"a":"x\r\ny: z","o":{"n":1}})"};
 }
 
+// The input is a pattern, a NUL and a URI. No spelling of the secret folder goes to the open sink.
+void check_mcp_uri(std::string_view input) {
+    static const Plan plan{.tools = {{.allow = {"doc://a/*"}}, {.allow = {"doc://a/secret/*"}}}};
+    Choices parts{input};
+    const std::string_view pattern = parts.part().substr(0, 512);
+    const std::string_view uri = parts.rest.substr(0, mcp::max_uri);
+    HOLDS(mcp::matches_uri(pattern, pattern));
+    if (!pattern.contains('*')) HOLDS(mcp::matches_uri(pattern, uri) == (pattern == uri));
+    if (mcp::sink_of_uri(plan, uri) != std::size_t{0}) return;
+    HOLDS(uri.starts_with("doc://a/") && !uri.contains("/../"));
+    HOLDS(!json::fold_case(uri).starts_with("doc://a/secret/"));
+}
+
+Seeds mcp_uri_seeds() {
+    return {std::string("doc://*/b*") + '\0' + "doc://a/b/%2e./Secret//c?d=e"};
+}
+
+const Target mcp_uri_target("mcp_uri", check_mcp_uri, mcp_uri_seeds);
 const Target mcp_id_target("mcp_id", check_mcp_id, mcp_id_seeds);
 const Target mcp_headers_target("mcp_headers", check_mcp_headers, mcp_headers_seeds);
 

@@ -145,7 +145,9 @@ class RemoteServer {
 public:
     explicit RemoteServer(Era era)
         : client_({.endpoint = courier_endpoint(), .era = era}, limits_,
-                  {.listing_began = [] {}, .listed = [](const json::Value&) {}, .listing_ended = [](bool) {}},
+                  {.listing_began = [] {},
+                   .listed = [](mcp::Offer, const json::Value&) {},
+                   .listing_ended = [](bool) {}},
                   [this](mcp::Receiver& receiver) {
                       return mcp::over_http(http_, courier_endpoint(), limits_.frame, receiver);
                   }) {
@@ -194,7 +196,9 @@ private:
             HOLDS(!answer.error().detail.contains("CANARY"));
         };
         unsent_.insert(serial);
-        unanswered_[serial] = client_.call("t", R"({"serial":)" + std::to_string(serial) + "}", {}, done);
+        unanswered_[serial] =
+            client_.call(mcp::by_name(mcp::Offer::tool, "t", R"({"serial":)" + std::to_string(serial) + "}"),
+                         {.done = done});
     }
 
     void cancel() {

@@ -2,7 +2,7 @@
 import json
 import textwrap
 
-from fixtures.conformance_tools import RESULTS
+from fixtures.conformance_tools import PROMPTS, RESULTS
 from harness.provider import PATHS, RESPONSES
 from harness.site import FIXTURES, PYTHON
 
@@ -56,3 +56,6 @@ def add_conformance_tools(site):
     site.server(command=[PYTHON, "-S", "tools.py"], read=["./tools.py"])
     for name in RESULTS:
         site.tool(name)
+    keys = {"server": "main", "ceiling": "confidential"}
+    site.config["prompts"] = dict.fromkeys(PROMPTS, keys)
+    site.config["resources"] = {"tests": {**keys, "allow": ["test://*"]}}

@@ -30,7 +30,7 @@ def to_toml(config):
 
     tables = []
     for name, table in config.items():
-        nested = name in ("servers", "tools", "models", "http")
+        nested = name in ("servers", "tools", "prompts", "resources", "models", "http")
         for title, keys in ((f"{name}.{json.dumps(k)}", v) for k, v in table.items()) if nested else [(name, table)]:
             tables.append(f"[{title}]\n" + "".join(f"{key} = {value(item)}\n" for key, item in keys.items()))
     return "\n".join(tables)

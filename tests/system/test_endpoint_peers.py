@@ -5,29 +5,28 @@ from fnmatch import fnmatch
 import pytest
 
 from harness.loopback import add_conformance_tools
-from harness.site import CACHE, FIXTURES
+from harness.site import CACHE, FIXTURES, ROOT
 
 NODE = "/node/bin/node"
-BOTH = {"tools-list", "json-schema-2020-12", "dns-rebinding-protection", *(f"tools-call-{kind}" for kind in (
-    "simple-text", "image", "audio", "embedded-resource", "mixed-content", "error"))}
-LEGACY = BOTH | {"server-initialize", "ping"}
+BOTH = {"tools-list", "json-schema-2020-12", "dns-rebinding-protection", "prompts-list",
+        *(f"tools-call-{kind}" for kind in (
+            "simple-text", "image", "audio", "embedded-resource", "mixed-content", "error", "with-progress")),
+        *(f"resources-{kind}" for kind in ("list", "read-text", "read-binary", "templates-read")),
+        *(f"prompts-get-{kind}" for kind in ("simple", "with-args", "embedded-resource", "with-image"))}
+LEGACY = BOTH | {"server-initialize", "ping", "tools-call-elicitation", "elicitation-sep1034-defaults",
+                 "elicitation-sep1330-enums"}
 MODERN = BOTH | {"server-stateless", "caching", "http-header-validation", "http-custom-header-server-validation",
-                 "server-sse-multiple-streams"}
-# The scenarios, and the checks inside others, that do not apply, by reason.
-EXCUSED = {
-    "The endpoint offers tools only": [
-        "resources-*", "prompts-*", "completion-complete", "logging-set-level", "sep-2164-resource-not-found",
-        "sep-2549-prompts-*", "sep-2549-resources-*"],
-    "No server may put a question to the agent, so no tool needs a capability of the client": [
-        "tools-call-sampling", "tools-call-elicitation", "elicitation-*", "input-required-result-*",
-        "sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"],
-    "Only a checked result reaches the agent": ["tools-call-with-logging", "tools-call-with-progress"],
-    "The endpoint has no sessions": ["server-session-lifecycle", "server-sse-polling", "server-sse-multiple-streams"],
-}
+                 "server-sse-multiple-streams", "sep-2164-resource-not-found",
+                 *(f"input-required-result-{kind}" for kind in (
+                     "basic-elicitation", "request-state", "multi-round", "missing-input-response", "non-tool-request",
+                     "result-type", "unsupported-methods", "tampered-state", "validate-input"))}
+# The scenarios, and the checks inside others, that the manual lists as left out.
+EXCUSED = re.findall(r"`([a-z0-9*-]+)`", "".join(
+    re.findall(r"^\| Server \|(.*?)\|", (ROOT / "docs/testing.md").read_text(), re.MULTILINE)))
 
 
 def is_excused(name):
-    return any(fnmatch(name, pattern) for patterns in EXCUSED.values() for pattern in patterns)
+    return any(fnmatch(name, pattern) for pattern in EXCUSED)
 
 
 def node_agent(site, *command):

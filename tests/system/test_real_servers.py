@@ -1,11 +1,12 @@
 """Cordon's MCP client against the official servers and the official conformance suite."""
 import json
 import os
+import re
 import subprocess
 
 import pytest
 
-from harness.site import CACHE, FIXTURES, PYTHON
+from harness.site import CACHE, FIXTURES, PYTHON, ROOT
 
 MODULES = CACHE / "peers/node_modules"
 NODE = CACHE / "node22/bin/node"
@@ -44,7 +45,7 @@ def test_server_everything(site, launch, transport):
         site.prefix = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
         site.config["servers"] = {"main": {"url": "http://127.0.0.1:3001/mcp"}}
     # It lists these three only to a client that offers what they need.
-    needy = ["get-roots-list", "trigger-elicitation-request", "trigger-sampling-request"]
+    needy = ["get-roots-list", "trigger-sampling-request", "trigger-url-elicitation"]
     calls = [("echo", {"message": "é\n"}), ("get-sum", {"a": "x"}), ("get-tiny-image", {}),
              ("get-structured-content", {"location": "Chicago"}),
              ("trigger-long-running-operation", {"duration": 0.1, "steps": 2}), *[(name, {}) for name in needy]]
@@ -118,6 +119,8 @@ SCENARIOS = [
     ("legacy", "initialize", "2025-11-25", []),
     ("legacy", "tools_call", "2025-11-25", ["add_numbers"]),
     ("legacy", "sse-retry", "2025-11-25", ["test_reconnection"]),
+    ("legacy", "elicitation-sep1034-client-defaults", "2025-11-25", []),
+    ("modern", "sep-2322-client-request-state", "2026-07-28", []),
     ("modern", "tools_call", "2026-07-28", ["add_numbers"]),
     ("modern", "request-metadata", "2026-07-28", []),
     ("modern", "http-standard-headers", "2026-07-28", ["test_headers", "my-hyphenated-tool"]),
@@ -126,6 +129,21 @@ SCENARIOS = [
     ("modern", "json-schema-ref-no-deref", "2026-07-28", ["lookup_user"]),
     ("modern", "json-schema-2020-12-preservation", "2026-07-28", SCHEMA_TOOLS),
 ]
+# These scenarios ask questions, so their agent is the official client, which calls each tool and accepts each form.
+ASKING = {"elicitation-sep1034-client-defaults": ["test_client_elicitation_defaults"],
+          "sep-2322-client-request-state": [f"test_mrtr_{name}" for name in (
+              "echo_state", "no_state", "unrelated", "no_result_type")]}
+ANSWERING = """
+const sdk = require("/peers/node_modules/@modelcontextprotocol/sdk/dist/cjs/client/index.js");
+const http = require("/peers/node_modules/@modelcontextprotocol/sdk/dist/cjs/client/streamableHttp.js");
+const types = require("/peers/node_modules/@modelcontextprotocol/sdk/dist/cjs/types.js");
+const client = new sdk.Client({name: "t", version: "1"}, {capabilities: {elicitation: {form: {applyDefaults: true}}}});
+client.setRequestHandler(types.ElicitRequestSchema, () => ({action: "accept", content: {}}));
+client.connect(new http.StreamableHTTPClientTransport(new URL(process.env.CORDON_MCP_URL))).then(async () => {
+  for (const {name} of (await client.listTools()).tools) await client.callTool({name, arguments: {}});
+  await client.close();
+});
+"""
 # The suite appends its URL to a command. This one puts it in the configuration, and becomes `cordon run`.
 CLIENT = """
 import os, pathlib, sys
@@ -139,7 +157,7 @@ os.execv("./cordon", ["cordon", "run", "cordon.toml", "--input", "input"])
 @pytest.mark.parametrize("suite,scenario,version,tools", SCENARIOS, ids=["-".join(each[:3]) for each in SCENARIOS])
 def test_conformance(site, suite, scenario, version, tools):
     site.config["servers"] = {"main": {"url": "SUITE_URL"}}
-    for name in tools:
+    for name in ASKING.get(scenario, tools):
         site.tool(name)
     site.agent(f"""
         given = {{each["name"]: each["arguments"] for each in json.loads(first_line).get("toolCalls", [])}}
@@ -149,6 +167,9 @@ def test_conformance(site, suite, scenario, version, tools):
         for name in {tools!r}:
             if name not in ("json_schema_2020_12_tool", "lookup_user"):
                 assert call(name, given.get(name, {{"a": 2, "b": 3}}))["allowed"] != name.startswith("invalid_")""")
+    if scenario in ASKING:
+        site.config["sandbox"]["read_only"].update({"/node": CACHE / "node22", "/peers": CACHE / "peers"})
+        site.config["agent"] = {"protocol": "text", "command": ["/node/bin/node", "-e", ANSWERING]}
     site.save()
     site.write("client.py", CLIENT)
     (site.folder / "cordon").symlink_to(site.programs / "cordon")
@@ -164,3 +185,12 @@ def test_conformance(site, suite, scenario, version, tools):
     assert statuses - {"INFO", "SKIPPED"} == {"SUCCESS"}, done.stdout + done.stderr
     [folder] = site.run_folders()
     assert json.loads((folder / "report.json").read_text())["ending"] == "completed", done.stderr
+
+
+def test_every_scenario_is_run_or_is_listed_as_left_out():
+    listed = subprocess.run([NODE, MODULES / "conformance-modern/dist/index.js", "list"], capture_output=True,
+                            text=True).stdout
+    names = re.findall(r"- (\S+)", listed.partition("Client scenarios")[2].partition("Authorization server")[0])
+    left_out = {name for name in names if not name.startswith("auth/")} - {each[1] for each in SCENARIOS}
+    [row] = re.findall(r"^\| Client \|(.*?)\|", (ROOT / "docs/testing.md").read_text(), re.MULTILINE)
+    assert left_out == set(re.findall(r"`(.*?)`", row))

@@ -89,10 +89,12 @@ def test_calls_pages_limits_and_what_is_offered(site, attach, transport, era):
     assert site.canary.encode() not in run.leftovers() and len(server.received()) == 6
     assert run.audit("server")[0]["detail"].endswith("mcp:" + (MODERN if era == "modern" else "2025-11-25"))
     assert [each["params"].get("cursor") for each in server.received("tools/list")][:4] == [None, "2", "4", "6"]
+    forms = {"elicitation": {"form": {}}}
     if era == "legacy":
-        assert [each["params"]["capabilities"] for each in server.received("initialize")] == [{}]
+        assert [each["params"]["capabilities"] for each in server.received("initialize")] == [forms]
     else:
-        assert all(each["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] == {}
+        assert all(each["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"]
+                   == ({} if each["method"] == "tools/call" else forms)
                    for each in server.received(None))
     if (transport, era) == ("http", "legacy"):
         wait_until(lambda: "DELETE" in [each.verb for each in server.requests])
@@ -147,7 +149,7 @@ def test_pins_after_list_changed(site, attach, transport, era):
         site.tool(name, definition=digest(name))
     site.tool("loose")
     change = {"echo": {"description": site.canary}, "loose": {"inputSchema": {"type": "object", "required": ["a"]}},
-              "gone": None, "same": {"_meta": {"unpinned": 1}}, "new": {}}
+              "gone": None, "same": {"icons": [{"src": "data:,"}]}, "new": {}}
     restore = ("set", {"tools": {"echo": {}, "loose": {}, "gone": {}}})
     run = until_closed(site, {"tools": change}, [("loose",), ("gone",), ("same",), restore, ("echo",), ("gone",)])
     assert outcomes(run.result["replies"]) == ["tool_closed"] * 2 + ["allowed"] * 2 + ["tool_closed"] * 2

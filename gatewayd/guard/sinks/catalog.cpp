@@ -8,7 +8,8 @@ namespace cordon::gatewayd {
 
 Catalog::Catalog(const Plan& plan, audit::Log& log) : plan_(plan), log_(log) {
     for (const Tool& tool : plan.tools) {
-        by_name_.emplace(std::pair(tool.server, std::string_view(tool.sink.name)), entries_.size());
+        const std::string_view name = info(tool.offer).defined ? tool.sink.name : std::string_view();
+        by_name_.emplace(std::tuple(tool.server, tool.offer, name), entries_.size());
         entries_.push_back({.pinned = tool.definition});
     }
 }
@@ -21,11 +22,12 @@ void Catalog::begin_listing(std::size_t server) {
     }
 }
 
-void Catalog::see(std::size_t server, const json::Value& listed, bool mirrors) {
-    const auto [first, last] = by_name_.equal_range({server, listed["name"].string()});
+void Catalog::see(std::size_t server, mcp::Offer offer, const json::Value& listed, bool mirrors) {
+    const auto [first, last] = by_name_.equal_range({server, offer, listed["name"].string()});
     if (plan_.rehearsal && first == last && unaliased_.size() < 4096 &&
         listed["name"].string().size() <= 128) {
         unaliased_.emplace_back(json::Object{{"server", server},
+                                             {"kind", info(offer).noun},
                                              {"name", listed["name"].string()},
                                              {"digest", mcp::digest_of(mcp::pinned_part(listed))},
                                              {"text", mcp::as_text(mcp::pinned_part(listed))}});
@@ -56,6 +58,7 @@ void Catalog::end_listing(std::size_t server, bool whole) {
         if (closed.empty()) entry.definition = std::move(entry.seen);
         if (std::exchange(entry.recorded, true) && closed == entry.closed) continue;
         entry.closed = closed;
+        if (closed.empty() && !info(plan_.tools[i].offer).defined) continue;
         // A later definition could be made of payload, so only the configured digest is ever written.
         std::ignore = log_.append(
             {.kind = audit::Kind::definition,
@@ -73,13 +76,14 @@ std::vector<json::Value> Catalog::input_schemas() const {
     return schemas;
 }
 
-json::Array Catalog::listing() const {
+json::Array Catalog::listing(mcp::Offer offer) const {
     json::Array tools;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
-        if (!entries_[i].closed.empty()) continue;
+        if (!entries_[i].closed.empty() || plan_.tools[i].offer != offer) continue;
         json::Value& tool = tools.emplace_back(entries_[i].definition);
         tool.set("name", plan_.tools[i].sink.alias);
-        if (tool.find("inputSchema") == nullptr) tool.set("inputSchema", json::Object{{"type", "object"}});
+        if (offer == mcp::Offer::tool && tool.find("inputSchema") == nullptr)
+            tool.set("inputSchema", json::Object{{"type", "object"}});
     }
     return tools;
 }

@@ -1,7 +1,8 @@
-// The configured tools, and whether each one's definition is still the one that was pinned.
+// The sinks that servers serve, and whether each one's definition is still the one that was pinned.
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "common/protocol/plan.hpp"
 #include "gatewayd/guard/audit/log.hpp"
@@ -13,7 +14,7 @@ public:
     Catalog(const Plan& plan, audit::Log& log);
 
     void begin_listing(std::size_t server);
-    void see(std::size_t server, const json::Value& listed, bool mirrors);
+    void see(std::size_t server, mcp::Offer offer, const json::Value& listed, bool mirrors);
     void end_listing(std::size_t server, bool whole);
 
     // Why the tool is closed, or nothing. Only "unlisted", a failed listing, is ever undone.
@@ -30,11 +31,11 @@ public:
 
     [[nodiscard]] std::vector<json::Value> input_schemas() const;
 
-    // In a rehearsal, the listed tools that have no alias: {server, name, digest, text}.
+    // In a rehearsal, the listed definitions that have no alias: {server, kind, name, digest, text}.
     [[nodiscard]] const json::Array& unaliased() const { return unaliased_; }
 
-    // What the agent's tools/list shows: the open tools, under their aliases.
-    [[nodiscard]] json::Array listing() const;
+    // What the agent's list of that kind shows: the open sinks, under their aliases.
+    [[nodiscard]] json::Array listing(mcp::Offer offer = mcp::Offer::tool) const;
 
 private:
     struct Entry {
@@ -54,7 +55,7 @@ private:
     audit::Log& log_;
     std::vector<Entry> entries_;
     json::Array unaliased_;
-    std::multimap<std::pair<std::size_t, std::string_view>, std::size_t> by_name_;
+    std::multimap<std::tuple<std::size_t, mcp::Offer, std::string_view>, std::size_t> by_name_;
 };
 
 }  // namespace cordon::gatewayd

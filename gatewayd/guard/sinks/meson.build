@@ -1,6 +1,7 @@
 parts += {'gatewayd_guard_sinks': files(
   'catalog.cpp',
   'collection.cpp',
+  'forms.cpp',
   'http.cpp',
   'instructions.cpp',
   'model_call.cpp',
@@ -9,10 +10,14 @@ parts += {'gatewayd_guard_sinks': files(
   'outlets.cpp',
   'panel.cpp',
   'ports.cpp',
+  'prompts.cpp',
   'replies.cpp',
+  'resources.cpp',
+  'server_call.cpp',
   'server_stderr.cpp',
   'storage.cpp',
   'terminal.cpp',
+  'tool_call.cpp',
   'tools.cpp',
 )}
 switched += 'gatewayd_guard_sinks'

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/protocol/mcp.hpp"
 #include "common/sys/pace.hpp"
 
 namespace cordon::gatewayd {
@@ -16,8 +17,7 @@ Array parts_without_meta(Value content) {
     if (!content.is_array()) return {};
     for (Value& part : *content.if_array()) {
         pace();
-        part.take("_meta");
-        if (Value* resource = part.find("resource")) resource->take("_meta");
+        drop_meta(part);
     }
     return std::move(*content.if_array());
 }
@@ -49,7 +49,18 @@ std::string frame_failure(Value response, Reason why) {
         Object{{"allowed", false}, {"response", std::move(response)}, {"reason", info(why).word}});
 }
 
+std::string sentence_for(const Refusal& why) {
+    // The other notes are single words for the operator.
+    const bool is_sentence = why.note.ends_with('.');
+    return explain(why.reason) + (is_sentence ? " " + why.note : "");
+}
+
 }  // namespace
+
+void drop_meta(Value& part) {
+    part.take("_meta");
+    if (Value* resource = part.find("resource")) resource->take("_meta");
+}
 
 std::string result_reply(Shape shape, Value result) {
     Array parts = parts_without_meta(result.take("content"));
@@ -81,9 +92,24 @@ std::string error_reply(Shape shape, const Value& error) {
 
 std::string refusal_reply(Shape shape, const Refusal& why) {
     if (shape == Shape::frame) return frame_failure(nullptr, why.reason);
-    // The other notes are single words for the operator.
-    const bool is_sentence = why.note.ends_with('.');
-    return mcp_failure(explain(why.reason) + (is_sentence ? " " + why.note : ""));
+    return mcp_failure(sentence_for(why));
+}
+
+std::string plain_reply(Shape shape, Value result) {
+    if (shape == Shape::mcp) return json::dump(result);
+    Value framed;
+    framed.set("structuredContent", std::move(result));
+    return result_reply(shape, std::move(framed));
+}
+
+std::string rpc_error(std::int64_t code, std::string_view message, const Value& data) {
+    Value error = Object{{"code", code}, {"message", message}};
+    if (!data.is_null()) error.set("data", data);
+    return json::dump(Object{{"error", std::move(error)}});
+}
+
+std::string rpc_refusal(const Refusal& why) {
+    return rpc_error(info(why.reason).failure ? mcp::internal_error : mcp::invalid_params, sentence_for(why));
 }
 
 }  // namespace cordon::gatewayd

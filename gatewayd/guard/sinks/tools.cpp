@@ -1,122 +1,22 @@
 #include "gatewayd/guard/sinks/tools.hpp"
 
-#include "common/sys/mutation.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
-#include "gatewayd/mcp/closed_schema.hpp"
-#include "gatewayd/mcp/definition.hpp"
+#include <array>
+#include <utility>
+
+#include "common/protocol/mcp.hpp"
+#include "common/protocol/wire.hpp"
+#include "gatewayd/mcp/uri.hpp"
 
 namespace cordon::gatewayd {
-
 namespace {
 
-class ToolCall final : public Sink {
-public:
-    ToolCall(const Plan& run_plan, std::size_t index, Shape shape, const Catalog& catalog,
-             mcp::Client& client)
-        : tool_(run_plan.tools.at(index)),
-          server_(run_plan.servers.at(tool_.server)),
-          index_(index),
-          shape_(shape),
-          catalog_(catalog),
-          client_(client) {}
+// In the order of mcp::offers.
+constexpr std::array makers{tool_call, prompt_call, resource_call};
+static_assert(makers.size() == mcp::offers.size());
 
-    [[nodiscard]] const SinkPlan& plan() const override { return tool_.sink; }
-    [[nodiscard]] std::string_view identity() const override {
-        return server_.endpoint ? server_.endpoint->url : server_.name;
-    }
-
-    [[nodiscard]] bool ready() const override { return *just_listed_ || client_.settled(); }
-
-    // Some servers must be asked before every call, so a listing holds only for the turn in which it ends.
-    void prepare(const std::function<void()>& done) override {
-        client_.when_settled([just_listed = just_listed_, done] {
-            *just_listed = true;
-            done();
-            *just_listed = false;
-        });
-    }
-
-    [[nodiscard]] std::optional<Refusal> closed() const override {
-        Refusal shut{Reason::tool_closed, std::string(catalog_.closed(index_))};
-        if (catalog_.closed_for_good(index_)) return shut;
-        if (!ready()) return std::nullopt;
-        // A listing that failed, as when a key is refused, says nothing about a definition.
-        if (!client_.greeted() || shut.note == "unlisted")
-            return Refusal{Reason::upstream_error, client_.trouble()};
-        if (!shut.note.empty()) return shut;
-        return std::nullopt;
-    }
-
-    [[nodiscard]] std::optional<Refusal> check(const Request& request) const override {
-        if (mcp::keeps_within(catalog_.definition(index_)["inputSchema"], request.body) ||
-            MUTATED(closed_schema))
-            return std::nullopt;
-        return Refusal{Reason::unknown_argument};
-    }
-
-    void dispatch(Ticket ticket) override {
-        const std::string& checked = ticket.request().body;
-        std::vector<std::string> headers;
-        if (client_.mirrors()) {
-            const json::Value schema = mcp::mirrored_part(catalog_.definition(index_)["inputSchema"]);
-            if (schema.is_object()) mcp::mirror_arguments(schema, json::parse(checked).value(), headers);
-        }
-        // `stop` cancels the request, so no answer can come once this sink is gone.
-        upstream_id_ = client_.call(tool_.sink.name, checked, std::move(headers),
-                                    [this, ticket](mcp::Answer answer) { relay(ticket, std::move(answer)); });
-    }
-
-    Outcome stop(std::optional<Reason> /*why*/) override {
-        client_.cancel(upstream_id_);
-        return {.detail = trouble_};
-    }
-
-    [[nodiscard]] Response refusal(const Refusal& why, bool /*in_stream*/) const override {
-        // The agent may be all that the operator is watching.
-        const std::string& cause = trouble_.empty() ? why.note : trouble_;
-        if (cause.contains("cordon login"))
-            return {.body = refusal_reply(shape_, {why.reason, "Tell the user: " + cause + '.'})};
-        return {.body = refusal_reply(shape_, why)};
-    }
-
-private:
-    void relay(const Ticket& ticket, mcp::Answer answer) {
-        if (answer) return relay_result(ticket, std::move(*answer));
-        const mcp::Trouble& trouble = answer.error();
-        trouble_ = trouble.detail;
-        // An error's text is a response like any other, and passes the same checks.
-        if (!trouble.error.is_null()) {
-            hidden::Veil* const veil = ticket.veil();
-            const json::Value error =
-                veil != nullptr ? json::Object{{"message", veil->whole(trouble.error)}} : trouble.error;
-            return ticket.answer({.body = error_reply(shape_, error)}, Reason::upstream_error);
-        }
-        ticket.fail(trouble.fault == mcp::Fault::too_large ? Reason::response_too_large
-                                                           : Reason::upstream_error);
-    }
-
-    void relay_result(const Ticket& ticket, json::Value result) {
-        if (json::Value* const content = result.find("content");
-            content != nullptr && !content->folded().empty()) {
-            // As deep as a `_meta` can be: in a resource, in a part, in the list.
-            auto parts = json::parse(content->folded(), {.levels = 3, .values = max_values});
-            if (!parts) return ticket.fail(Reason::response_too_large);
-            *content = std::move(*parts);
-        }
-        if (hidden::Veil* const veil = ticket.veil()) result = veil->tool_result(std::move(result));
-        ticket.answer({.body = result_reply(shape_, std::move(result))});
-    }
-
-    const Tool& tool_;
-    const Server& server_;
-    std::size_t index_;
-    Shape shape_;
-    const Catalog& catalog_;
-    mcp::Client& client_;
-    std::shared_ptr<bool> just_listed_ = std::make_shared<bool>(false);  // The listing may outlast the call.
-    std::int64_t upstream_id_ = 0;
-    std::string trouble_;  // Fixed text.
-};
+std::unexpected<TurnedAway> unfit(std::string_view message) {
+    return std::unexpected(TurnedAway{"bad_request", {.body = rpc_error(mcp::invalid_params, message)}});
+}
 
 }  // namespace
 
@@ -124,10 +24,14 @@ Tools::Tools(const Plan& plan, audit::Log& log, Http& http) : plan_(plan), log_(
     int slot = gatewayd_slot::first_server;
     for (const Server& server : plan.servers) {
         const std::size_t index = clients_.size();
-        mcp::Client::Events events{
-            [this, index] { catalog_.begin_listing(index); },
-            [this, index](const json::Value& tool) { catalog_.see(index, tool, clients_[index].mirrors()); },
-            [this, index](bool whole) { catalog_.end_listing(index, whole); }};
+        mcp::Client::Events events{[this, index] { catalog_.begin_listing(index); },
+                                   [this, index](mcp::Offer offer, const json::Value& listed) {
+                                       catalog_.see(index, offer, listed, clients_[index].mirrors());
+                                   },
+                                   [this, index](bool whole) { catalog_.end_listing(index, whole); }};
+        for (const Tool& tool : plan.tools) {
+            if (tool.server == index) events.wanted.insert(tool.offer);
+        }
         clients_.emplace_back(server, plan.limits, std::move(events), [&](mcp::Receiver& receiver) {
             if (server.endpoint) return mcp::over_http(http, *server.endpoint, plan.limits.frame, receiver);
             Fd its_stdin(slot++);
@@ -194,8 +98,38 @@ std::string Tools::instructions_for_agent() const {
     return text;
 }
 
-std::unique_ptr<Sink> Tools::sink(std::size_t tool, Shape shape) {
-    return std::make_unique<ToolCall>(plan_, tool, shape, catalog_, clients_.at(plan_.tools.at(tool).server));
+std::unique_ptr<Sink> Tools::sink(std::size_t tool, Shape shape, CallTerms terms) {
+    const Tool& planned = plan_.tools.at(tool);
+    return makers.at(std::to_underlying(planned.offer))(
+        {plan_, tool, shape, catalog_, clients_.at(planned.server), forms_, std::move(terms)});
+}
+
+Routed Tools::route(std::size_t index, Shape shape, std::string arguments, std::string_view terms) {
+    if (index == wire::uri_index) {
+        const json::Value given = json::parse(arguments, {.levels = 1, .values = 8}).value_or(json::Value());
+        const auto owner = mcp::sink_of_uri(plan_, given["uri"].string());
+        if (!owner) {
+            const Refusal why{Reason::uri_rule, std::string(owner.error())};
+            return std::unexpected(TurnedAway{why, {.body = rpc_refusal(why)}});
+        }
+        index = *owner;
+    }
+    if (terms.empty()) return Addressed{sink(index, shape), {.body = std::move(arguments)}};
+
+    const auto given = json::parse(terms, {.values = max_values});
+    if (!given) return unfit("The answers are too large");
+    CallTerms wanted{.progress = (*given)["progress"].is_true(), .forms = (*given)["forms"].is_true()};
+    if (given->find("state") == nullptr)
+        return Addressed{sink(index, shape, std::move(wanted)), {.body = std::move(arguments)}};
+
+    wanted.form = (*given)["state"].string();
+    const Form* const form = forms_.find(wanted.form);
+    if (form == nullptr || form->sink != index || form->arguments != Request{.body = arguments}.digest())
+        return unfit("No question is open for this requestState and these arguments");
+    auto judged = with_answers(*form, arguments, (*given)["answers"]);
+    if (!judged) return unfit("The answers do not fit the questions");
+    wanted.arguments = std::move(arguments);
+    return Addressed{sink(index, shape, std::move(wanted)), {.body = std::move(*judged)}};
 }
 
 }  // namespace cordon::gatewayd

@@ -1,4 +1,4 @@
-// Tools as sinks: one MCP client for each server, and the Sink that carries a call to one.
+// The run's MCP servers: one client for each, and the way from a request to its tool, prompt or resource.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,7 @@
 #include "gatewayd/guard/sinks/catalog.hpp"
 #include "gatewayd/guard/sinks/instructions.hpp"
 #include "gatewayd/guard/sinks/replies.hpp"
+#include "gatewayd/guard/sinks/server_call.hpp"
 #include "gatewayd/mcp/client.hpp"
 
 namespace cordon::gatewayd {
@@ -20,7 +21,10 @@ public:
     // Calls `done` once every server has greeted and listed, or failed to.
     void greet(std::function<void()> done);
     // The request's body must be the arguments, as one JSON object.
-    [[nodiscard]] std::unique_ptr<Sink> sink(std::size_t tool, Shape shape);
+    [[nodiscard]] std::unique_ptr<Sink> sink(std::size_t tool, Shape shape, CallTerms terms = {});
+    // `index` is one of `plan.tools`, or wire::uri_index. `terms` is the second line of a
+    // wire::Kind::mcp_call.
+    [[nodiscard]] Routed route(std::size_t index, Shape shape, std::string arguments, std::string_view terms);
 
     [[nodiscard]] const Catalog& catalog() const { return catalog_; }
     [[nodiscard]] const std::deque<mcp::Client>& clients() const { return clients_; }
@@ -38,6 +42,7 @@ private:
     const Plan& plan_;
     audit::Log& log_;
     Catalog catalog_;
+    Forms forms_;
     std::deque<mcp::Client> clients_;
     std::set<std::size_t> starting_;
     std::function<void()> greeted_;

@@ -1,4 +1,6 @@
 // The pins, and what a rehearsal found.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "common/protocol/mcp.hpp"
@@ -82,10 +84,12 @@ void check_servers(const Config& config, const Rehearsal& found, Checklist& list
     }
     for (std::size_t i = 0; i < found.tools.size(); ++i) {
         const Tool& tool = plan.tools.at(i);
-        const std::string name = "tool " + tool.sink.alias;
+        const std::string name = fmt::format("{} {}", info(tool.offer).noun, tool.sink.alias);
         if (const std::string fault = tool_fault(plan, found, i); !fault.empty()) {
             list.fail(name, {Ending::refused, fault});
-        } else if (tool.sink.alias.size() > mcp::max_portable_alias) {
+        } else if (!info(tool.offer).defined) {
+            list.pass(name, fmt::format("allows {}", fmt::join(tool.allow, ", ")));
+        } else if (tool.offer == mcp::Offer::tool && tool.sink.alias.size() > mcp::max_portable_alias) {
             list.warn(name,
                       "with an agent's prefix, this alias is longer than the 64 characters that providers "
                       "allow; shorten it to 51, and keep the server's own in `name`");

@@ -19,7 +19,7 @@ std::vector<std::string> sources_of_distrust(const Plan& plan) {
         if (sink->hiding && plan.reveal) sources.push_back("revealing a value of " + sink->alias);
     }
     for (const Tool& tool : plan.tools) {
-        if (tool.definition.empty() && !tool.sink.trusted)
+        if (info(tool.offer).defined && tool.definition.empty() && !tool.sink.trusted)
             sources.push_back("the unpinned definition of " + tool.sink.alias);
     }
     return sources;

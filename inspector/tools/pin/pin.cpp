@@ -19,9 +19,11 @@ namespace {
 // The configuration as if it had no pins, since what stands in their place may be a placeholder.
 Config read_unpinned(const Table& root, const std::string& path) {
     Editor blanked(root.source());
-    for (const std::string& alias : root.table("tools").keys()) {
-        const Table tool = root.table("tools").table(alias);
-        if (tool.has("definition")) blanked.set(tool, "definition", std::string(64, '0'), {});
+    for (const mcp::OfferInfo& kind : mcp::offers) {
+        for (const std::string& alias : root.table(kind.plural).keys()) {
+            const Table sink = root.table(kind.plural).table(alias);
+            if (sink.has("definition")) blanked.set(sink, "definition", std::string(64, '0'), {});
+        }
     }
     Config config = read_config(Table::parse(blanked.result(), path), path, Pins::optional);
     for (Tool& tool : config.plan.tools) tool.definition.clear();
@@ -80,13 +82,18 @@ Rehearsal greet_servers(Config config, const fs::path& state) {
     for (std::size_t i = 0; i < plan.servers.size(); ++i)
         demand("server", plan.servers[i].name, server_fault(plan, found, i));
     for (std::size_t i = 0; i < plan.tools.size(); ++i)
-        demand("tool", plan.tools[i].sink.alias, tool_fault(plan, found, i));
+        demand(info(plan.tools[i].offer).noun, plan.tools[i].sink.alias, tool_fault(plan, found, i));
     return found;
 }
 
 std::string_view key_of_pin(std::string_view kind) {
     if (kind == "server") return "sha256";
-    return kind == "tool" ? "definition" : "instructions";
+    return kind == "instructions" ? kind : "definition";
+}
+
+std::string_view section_of_pin(std::string_view kind) {
+    const auto* const offer = std::ranges::find(mcp::offers, kind, &mcp::OfferInfo::noun);
+    return offer != mcp::offers.end() ? offer->plural : "servers";
 }
 
 class Pinning {
@@ -105,9 +112,11 @@ public:
             table.has("url") ? "url" : "command");
     }
 
-    void pin_tool(const std::string& alias, const json::Value& found) {
-        pin("tool", alias, root_.table("tools").table(alias), found["digest"].string(),
-            found["text"].string(), "server");
+    void pin_definition(const Tool& tool, const json::Value& found) {
+        const mcp::OfferInfo& kind = info(tool.offer);
+        if (!kind.defined) return;
+        pin(kind.noun, tool.sink.alias, root_.table(kind.plural).table(tool.sink.alias),
+            found["digest"].string(), found["text"].string(), "server");
     }
 
     void add_tool(const std::string& alias, const std::string& server, const json::Value& listed,
@@ -136,8 +145,7 @@ public:
         std::ignore = read_config(edited, path);
         for (const json::Value& each : pins) {
             const std::string_view kind = each["kind"].string();
-            const Table table =
-                edited.table(kind == "tool" ? "tools" : "servers").table(each["name"].string());
+            const Table table = edited.table(section_of_pin(kind)).table(each["name"].string());
             if (bare_digest(table.text(key_of_pin(kind))) != each["digest"].string())
                 table.fail("", "cannot be edited in place; write it as a table with a [header]");
         }
@@ -152,7 +160,7 @@ private:
         return digest.substr(digest.starts_with("sha256:") ? 7 : 0);
     }
 
-    void pin(const char* kind, const std::string& name, const Table& table, std::string_view digest,
+    void pin(std::string_view kind, const std::string& name, const Table& table, std::string_view digest,
              std::string_view text, std::string_view neighbour) {
         const std::string old = bare_digest(table.text(key_of_pin(kind)));
         if (old == digest) return record(kind, name, "same", old, digest, "");
@@ -162,7 +170,7 @@ private:
         record(kind, name, "changed", old, digest, text);
     }
 
-    void record(const char* kind, const std::string& name, const char* status, std::string_view old,
+    void record(std::string_view kind, const std::string& name, const char* status, std::string_view old,
                 std::string_view digest, std::string_view text) {
         pins.emplace_back(json::Object{{"kind", kind},
                                        {"name", name},
@@ -207,6 +215,7 @@ json::Value offer_tools(const Table& root, const Plan& plan, const Rehearsal& fo
     json::Array offered = found.unaliased;
     std::ranges::stable_sort(offered, {}, [](const json::Value& tool) { return tool["server"].integer(); });
     for (const json::Value& listed : offered) {
+        if (listed["kind"].string() != "tool") continue;
         const std::string& server = plan.servers.at(listed["server"].integer().value_or(0)).name;
         const std::string name(listed["name"].string());
         if (name.empty() || name.contains('\0') || std::exchange(seen[{server, name}], true)) continue;
@@ -252,7 +261,7 @@ int pin_command(const Options& options) {
     for (std::size_t i = 0; i < found.servers.size(); ++i)
         pinning.pin_instructions(config.plan.servers[i].name, found.servers[i]["instructions"]);
     for (std::size_t i = 0; i < found.tools.size(); ++i)
-        pinning.pin_tool(config.plan.tools[i].sink.alias, found.tools[i]);
+        pinning.pin_definition(config.plan.tools[i], found.tools[i]);
     const json::Value unaliased = offer_tools(root, config.plan, found, options.add_tools, ceilings, pinning);
     const std::string text = pinning.checked_text(options.config);
     const bool written = text != root.source();

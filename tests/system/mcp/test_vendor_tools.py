@@ -32,7 +32,8 @@ async function use(sdk, options) {
 
 
 def offer(site, tools, contents=None):
-    site.write("data/offer.json", json.dumps([[{"inputSchema": {"type": "object"}, **each} for each in tools], contents]))
+    listed = [{"inputSchema": {"type": "object"}, **each} for each in tools]
+    site.write("data/offer.json", json.dumps([listed, contents]))
     site.config["servers"] = {"main": {"command": [PYTHON, "-S", "-c", SERVER], "unmeasured": True, "read": ["./data"]}}
 
 
