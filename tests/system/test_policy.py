@@ -39,10 +39,10 @@ def test_the_request_has_cmcps_names(site):
         permit(principal == Agent::"anonymous", action == Action::"Echo", resource == Resource::"echo") when {
             context == {arguments: {ratio: "0.5", tags: ["a"]}, baa_covered: false, server_identity: "main",
                         compliance_domain: "health", destination_class: "external", session_max_sensitivity: "pii",
-                        attestation_platform: "software-only", workflow_id: "w1", headers: {},
+                        attestation_platform: "software-only", workflow_id: "w1", headers: {}, hidden: [],
                         labels: ["public"], untrusted: true, calls: 0, user: "root", params: {}, totals: {}}
             || context == {egress: true, sensitivity_level: 1, injection_events: 0, reset_count: 0,
-                           response_size_bytes: 81, workflow_id: "w1",
+                           response_size_bytes: 81, workflow_id: "w1", hidden: [],
                            labels: ["public", "pii"], untrusted: true, calls: 0, user: "root", params: {}, totals: {}}
         };
     """)
