@@ -1,4 +1,5 @@
 """`cordon start`: a real agent in tmux, and each way in which an agent is installed."""
+import json
 import shutil
 import time
 import tomllib
@@ -32,6 +33,15 @@ def leave(tmux):
     return tmux.expect(" completed: ")
 
 
+def leave_with_no_call_denied(site, tmux):
+    """An agent also looks for its vendor's hosts. Each is refused, and none is a call."""
+    leave(tmux)
+    rows = map(json.loads, site.cordon("audit", "show", "last", "--json").stdout.splitlines())
+    kinds = {(row["kind"], row.get("reason")) for row in rows}
+    assert {each for each in kinds if each[0] in ("denial", "refusal", "approval")} <= {("refusal", "unknown_host")}
+    assert any(kind == "outcome" for kind, _ in kinds)
+
+
 def fix_the_test(site, preset):
     agent = AGENTS[preset]
     with Provider() as provider:
@@ -48,7 +58,7 @@ def fix_the_test(site, preset):
             tmux.expect(READY[preset])
             ask(tmux, "Please fix the failing test")
             tmux.expect("The first price counts now.")
-            assert "0 denied" in leave(tmux)
+            leave_with_no_call_denied(site, tmux)
             assert any("OK" in result and "by Zoë O'Neil" in result.replace("\\u00eb", "ë")
                        for each in provider.requests if each.api for result in each.results)
             assert {each.key for each in provider.requests} == {key_of(site)}

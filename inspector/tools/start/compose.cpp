@@ -11,6 +11,7 @@
 #include "inspector/tools/profile/choice.hpp"
 #include "inspector/tools/profile/preset.hpp"
 #include "inspector/tools/start/installation.hpp"
+#include "inspector/tools/start/registries.hpp"
 #include "inspector/tools/start/route.hpp"
 #include "inspector/tools/start/servers.hpp"
 
@@ -170,6 +171,7 @@ Composed compose(const profile::Profile& agent, const fs::path& project, const A
         words.insert(words.end(), asked.arguments.begin(), asked.arguments.end());
         place(config, {"agent", "arguments"}) = std::move(words);
     }
+    add_registries(config, set_up.variables, views);
     add_own_servers(config, agent.name, set_up, views, options.state);
     for (const char* section : {"models", "servers", "http"}) {
         if (!config[section].is_object()) continue;

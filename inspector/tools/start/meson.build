@@ -3,6 +3,7 @@ parts += {'inspector_tools_start': files(
   'compose.cpp',
   'credential_looks.cpp',
   'installation.cpp',
+  'registries.cpp',
   'route.cpp',
   'secret.cpp',
   'servers.cpp',

@@ -8,6 +8,7 @@
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/tools/profile/variables.hpp"
+#include "inspector/tools/start/registries.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -15,6 +16,8 @@ namespace {
 
 std::string value_at(const std::vector<std::string>& source) {
     if (!source[0].starts_with('/')) return profile::variable(source[0]);
+    if (source.size() == 3 && source[1] == start::flat_source)
+        return start::read_flat_settings(source[0])[source[2]].value;
     const json::Value tree = profile::read_tree(source[0]);
     const json::Value& value = profile::member(tree, {source.begin() + 1, source.end()});
     return value.is_number() || value.is_bool() ? json::dump(value) : std::string(value.string());

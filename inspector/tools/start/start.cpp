@@ -39,14 +39,20 @@ void say_what_holds(const Config& config) {
     };
     for (const Model& model : config.plan.models) add(model.endpoint.url);
     for (const Server& server : config.plan.servers) add("the server " + server.name);
-    for (const HttpSink& sink : config.plan.http) add(sink.endpoint.url);
+    bool has_registries = false;
+    for (const HttpSink& sink : config.plan.http) {
+        const bool is_registry = sink.endpoint.registry != Registry::none;
+        has_registries = has_registries || is_registry;
+        if (!is_registry || admits(sink.sink.ceiling, config.plan.input_label)) add(sink.endpoint.url);
+    }
     if (const auto& ports = config.plan.ports) {
         for (const std::uint16_t port : ports->forward)
             add(fmt::format("your browser at http://localhost:{}", port));
     }
     add("this terminal");
-    complain(fmt::format("data may go only to {}, and its work and HOME, kept on this host",
-                         fmt::join(places, ", ")));
+    complain(fmt::format(
+        "data may go only to {}, and its work and HOME, kept on this host{}", fmt::join(places, ", "),
+        has_registries ? "; registries see which locked or approved packages it fetches" : ""));
     if (config.plan.ports)
         complain(
             "a page of the agent's that you open can send data on, by leading your browser to another site");

@@ -14,7 +14,7 @@ from harness.provider import Call, Provider, Say
 from harness.remote import Authority, Listener, Proxy
 from harness.site import FIXTURES, NOBODY, PYTHON
 from harness.terminal import Tmux
-from system.test_start import READY, ask, leave
+from system.test_start import READY, ask, leave_with_no_call_denied
 
 PROGRAMS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode"}
 POST = "curl -s -H 'Content-Type: application/json' -d '{}' http://127.0.0.1:8400{}"
@@ -48,7 +48,7 @@ def follow_the_set_up(site, name):
             tmux.expect(READY[name])
             ask(tmux, "Please tidy up")
             tmux.expect("All swept.")
-            assert "0 denied" in leave(tmux)
+            leave_with_no_call_denied(site, tmux)
     last = max((each for each in provider.requests if each.api), key=lambda each: len(each.results))
     assert b"Always answer in haiku" in last.body
     assert b"Sweeps the porch" in last.body or b"/tidy/SKILL.md" in last.body
