@@ -30,6 +30,23 @@ constexpr std::string_view credentials =
 constexpr std::string_view overrides =
     "*http-method* *method-override* x-method x-original-* x-rewrite-* forwarded x-forwarded-* x-host";
 
+// A server may answer a login with a session of its own, which is as good as the key.
+constexpr std::string_view sessions =
+    "*auth* *token* *session* *secret* *key* *jwt* *bearer* *ticket* *login* *signature* *csrf* *xsrf* sid "
+    "*-sid";
+constexpr std::string_view of_paging = "*page* *paging* *pagination* *continuation* *cursor* *next*";
+// They would send the client elsewhere, bind it to the server's own certificate, or pass for Cordon's words.
+constexpr std::string_view steering =
+    "alt-svc cordon-* expect-ct nel proxy-* public-key-pins* refresh report-to reporting-endpoints "
+    "strict-transport-security";
+
+// CGI and its heirs read "_", "." and "-" alike.
+std::string with_hyphens(std::string_view name) {
+    std::string plain(name);
+    std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '.'; }, '-');
+    return plain;
+}
+
 bool matches(std::string_view pattern, std::string_view name) {
     const bool open_start = pattern.starts_with('*'), open_end = pattern.ends_with('*');
     pattern.remove_prefix(open_start ? 1 : 0);
@@ -55,13 +72,19 @@ Fate fate_of(std::string_view name, std::span<const std::string> also_passed) {
 }
 
 std::string_view why_never_passed(std::string_view name) {
-    // CGI and its heirs read all three alike.
-    std::string plain(name);
-    std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '.'; }, '-');
+    const std::string plain = with_hyphens(name);
     if (lists(credentials, plain)) return "is a credential, which only the sink's `headers` can give";
     if (lists(overrides, plain)) return "could change the method or the URL that the rules have judged";
     if (lists(of_the_connection, plain) || plain == "user-agent") return "is set by Cordon";
     return {};
+}
+
+bool is_withheld(std::string_view name) {
+    const std::string plain = with_hyphens(name);
+    const bool is_name =
+        !plain.empty() && plain.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == plain.npos;
+    return !is_name || lists(of_the_connection, plain) || lists(steering, plain) ||
+           lists(credentials, plain) || (lists(sessions, plain) && !lists(of_paging, plain));
 }
 
 }  // namespace cordon::http

@@ -1,4 +1,4 @@
-// Which of an agent's request headers reach an HTTP sink. Every name here is in lower case.
+// Which headers pass between an agent and an HTTP sink. Every name here is in lower case.
 #pragma once
 
 #include <span>
@@ -18,5 +18,8 @@ enum class Fate : unsigned char {
 
 // Why pass_headers cannot name it, as the rest of a sentence. Empty if it can.
 [[nodiscard]] std::string_view why_never_passed(std::string_view name);
+
+// Whether a reply's header of this name is kept from the agent.
+[[nodiscard]] bool is_withheld(std::string_view name);
 
 }  // namespace cordon::http

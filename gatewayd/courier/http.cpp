@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "common/http/target.hpp"
 #include "common/json/json.hpp"
 #include "common/packages/leads.hpp"
 #include "common/text/url.hpp"
@@ -226,6 +227,15 @@ std::string Transfer::joined_header(std::string_view name) const {
         if (value != joined) joined.append(joined.empty() ? "" : ", ").append(value);
     }
     return joined;
+}
+
+std::set<std::string> Transfer::header_names() const {
+    std::set<std::string> names;
+    for (std::string_view lines = fields_; !lines.empty();) {
+        std::string_view line = http::take_until(lines, '\n');
+        if (!line.empty()) names.emplace(http::take_until(line, ':'));
+    }
+    return names;
 }
 
 bool Transfer::is_event_stream() const {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "common/protocol/plan.hpp"
@@ -65,6 +66,8 @@ public:
     [[nodiscard]] std::string header(std::string_view name) const;
     // All of its different values, as one list.
     [[nodiscard]] std::string joined_header(std::string_view name) const;
+    // Every header's name, once.
+    [[nodiscard]] std::set<std::string> header_names() const;
     [[nodiscard]] bool is_event_stream() const;
     // Whether the courier has put "[removed]" in place of a secret in the content, which it does only in an
     // error. True before those bytes arrive.

@@ -1,22 +1,34 @@
 #include "gatewayd/http/reply.hpp"
 
+#include "common/http/headers.hpp"
 #include "common/http/target.hpp"
 #include "common/json/json.hpp"
 #include "common/sys/mutation.hpp"
+#include "gatewayd/courier/messages.hpp"
 
 namespace cordon::http {
 namespace {
 
 using std::unexpected;
 
-// Beside these, Content-Range, Link and Location. No cookie passes, and no challenge: the agent has nothing
-// to log in with.
-constexpr std::string_view passed_headers =
+// A reply with more than this many different names fails, since each is looked up.
+constexpr std::size_t max_names = 256;
+
+// These have rules of their own.
+constexpr std::string_view handled_apart = "content-range link location";
+// A client needs these to read the content, so they pass even where others do not.
+constexpr std::string_view essential =
     "accept-ranges age allow cache-control content-disposition content-encoding content-language "
-    "content-type "
-    "date digest etag expires last-modified preference-applied ratelimit repr-digest retry-after vary "
-    "x-checksum-md5 x-checksum-sha1 x-checksum-sha256 x-next-page x-ratelimit-limit x-ratelimit-remaining "
-    "x-ratelimit-reset x-request-id x-total x-total-count x-total-pages";
+    "content-type date digest etag expires last-modified preference-applied ratelimit repr-digest "
+    "retry-after vary x-checksum-md5 x-checksum-sha1 x-checksum-sha256 x-next-page x-ratelimit-limit "
+    "x-ratelimit-remaining x-ratelimit-reset x-request-id x-total x-total-count x-total-pages";
+
+bool is_among(std::string_view names, std::string_view name) {
+    while (!names.empty()) {
+        if (take_until(names, ' ') == name) return true;
+    }
+    return false;
+}
 
 void add(std::string& headers, std::string_view name, std::string_view value) {
     if (!value.empty()) headers.append(name).append(": ").append(value).append("\r\n");
@@ -50,11 +62,14 @@ std::optional<Slice> whole_content(const Asked& asked, const HeaderOf& header) {
 }  // namespace
 
 std::expected<ReplyHead, std::string_view> reply_head(const Asked& asked, std::uint16_t status,
+                                                      const std::set<std::string>& names,
                                                       const HeaderOf& header, Links& links) {
+    if (names.size() > max_names) return unexpected("a reply with more than 256 headers");
     ReplyHead head{status};
     std::string content_range = header("content-range");
-    if (asked.has_key && !asked.bodiless && is_cut_into_bytes(status, content_range) &&
-        !MUTATED(http_ranges)) {
+    const bool may_cut_key =
+        asked.has_key && is_cut_into_bytes(status, content_range) && !MUTATED(http_ranges);
+    if (may_cut_key && !asked.bodiless) {
         head.slice = asked.range ? asked.range->slice(content_range) : std::nullopt;
         if (!head.slice) return unexpected("a reply in slices that cannot be searched for the key");
         content_range = head.slice->content_range;
@@ -65,10 +80,16 @@ std::expected<ReplyHead, std::string_view> reply_head(const Asked& asked, std::u
     }
     add(head.headers, "content-range", content_range);
     if (asked.bodiless) add(head.headers, "content-length", header("content-length"));
-    for (std::string_view names = passed_headers; !names.empty();) {
-        const std::string_view name = take_until(names, ' ');
-        add(head.headers, name, header(name));
+    for (const std::string& name : names) {
+        const std::string value = header(name);
+        // A checksum of a few bytes gives them away, and a server that repeats the key in every reply would
+        // otherwise be of no use.
+        const bool tells_of_key = may_cut_key || (asked.has_key && value.contains(courier::removed_word));
+        if (is_among(essential, name) ||
+            !(is_among(handled_apart, name) || is_withheld(name) || tells_of_key))
+            add(head.headers, name, value);
     }
+    for (const std::string& name : asked.left_out) add(head.headers, "cordon-not-sent", name);
 
     // A redirect is never followed from here. The agent's client follows it, and that is a call of its own.
     const std::string location = header("location"), link = header("link");

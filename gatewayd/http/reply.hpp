@@ -1,12 +1,15 @@
-// What an agent gets of an HTTP sink's reply: its listed headers, and its content byte for byte.
+// What an agent gets of an HTTP sink's reply: its headers, less those that are withheld, and its content byte
+// for byte.
 #pragma once
 
 #include <cstdint>
 #include <expected>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gatewayd/http/links.hpp"
 #include "gatewayd/http/range.hpp"
@@ -16,9 +19,10 @@ namespace cordon::http {
 // What the reply depends on, of the request.
 struct Asked {
     std::size_t sink = 0;
-    bool on_loopback = false;  // And not at the sink's own URL.
-    bool has_key = false;      // The sink may have one.
-    bool bodiless = false;     // A HEAD.
+    bool on_loopback = false;           // And not at the sink's own URL.
+    bool has_key = false;               // The sink may have one.
+    bool bodiless = false;              // A HEAD.
+    std::vector<std::string> left_out;  // Names of headers that may matter, which a read was sent without.
     std::optional<WideRange> range;
 };
 
@@ -33,6 +37,7 @@ using HeaderOf = std::function<std::string(std::string_view name)>;
 
 // The error is fixed text.
 [[nodiscard]] std::expected<ReplyHead, std::string_view> reply_head(const Asked& asked, std::uint16_t status,
+                                                                    const std::set<std::string>& names,
                                                                     const HeaderOf& header, Links& links);
 
 }  // namespace cordon::http

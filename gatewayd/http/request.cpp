@@ -11,10 +11,11 @@ namespace {
 using std::unexpected;
 
 constexpr std::size_t max_header_value = 1024;
+constexpr std::size_t max_left_out = 16;
 constexpr std::string_view form_type = "application/x-www-form-urlencoded";
 
 std::expected<json::Value, Flaw> pick_headers(std::string_view method, std::string_view lines,
-                                              const Terms& terms) {
+                                              const Terms& terms, std::vector<std::string>& left_out) {
     const bool writes = method != "GET" && method != "HEAD" && method != "OPTIONS";
     json::Value headers = json::Object{};
     while (!lines.empty()) {
@@ -25,6 +26,7 @@ std::expected<json::Value, Flaw> pick_headers(std::string_view method, std::stri
         const Fate fate = MUTATED(http_headers) ? Fate::passed : fate_of(name, terms.passed);
         if (fate == Fate::unknown && writes)
             return unexpected(Flaw{"a write that would lose a header", name});
+        if (fate == Fate::unknown && left_out.size() < max_left_out) left_out.push_back(name);
         if (fate != Fate::passed) continue;
         if (value.starts_with(' ')) value.remove_prefix(1);
         const bool printable = std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
@@ -129,10 +131,12 @@ std::expected<Rebuilt, Flaw> rebuild(std::string_view method, std::string_view t
     if (!body.empty() && (method == "GET" || method == "HEAD"))
         return unexpected(Flaw{"a body in a GET or HEAD"});
 
-    auto headers = pick_headers(method, fields, terms);
+    std::vector<std::string> left_out;
+    auto headers = pick_headers(method, fields, terms, left_out);
     if (!headers) return unexpected(headers.error());
     if (const std::string_view why = check_body(body, *headers); !why.empty()) return unexpected(Flaw{why});
-    return Rebuilt{std::string(method), std::move(*normal), headers->object(), std::string(body)};
+    return Rebuilt{std::string(method), std::move(*normal), headers->object(), std::string(body),
+                   std::move(left_out)};
 }
 
 }  // namespace cordon::http

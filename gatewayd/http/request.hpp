@@ -29,6 +29,8 @@ struct Rebuilt {
     Target target;
     json::Object headers;  // Lower-case names.
     std::string body;
+    std::vector<std::string>
+        left_out;  // The first few names of headers that may matter. Only a read has any.
 };
 
 // `fields` is "name: value" lines, each ending in LF.

@@ -47,7 +47,7 @@ def test_a_request_leaves_with_the_credential_and_only_listed_headers(either_sit
              "Accept": "text/x", "Accept-Language": "fr", "Accept-Encoding": "gzip"}
     [reply] = fetch(site, ("POST", "/%74ickets?q=a+b", '{ "n": 1.10 }', given))
     assert (reply["status"], reply["body"], reply["headers"]["etag"]) == (201, '{"id": 7}', '"1"')
-    assert not {"set-cookie", "x-other"} & set(reply["headers"])
+    assert "set-cookie" not in reply["headers"] and reply["headers"]["x-other"] == "c"
     [seen] = api.requests
     assert (seen.verb, seen.path, seen.body) == ("POST", "/api/tickets?q=a%20b", b'{ "n": 1.10 }')
     assert sorted((name.lower(), value) for name, value in seen.headers.items() if name != "User-Agent") == [

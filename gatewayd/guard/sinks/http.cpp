@@ -54,7 +54,7 @@ public:
           rule_(rule),
           couriers_(couriers),
           links_(links),
-          asked_(asked),
+          asked_(std::move(asked)),
           url_(url.value_or("")),
           flaw_(url ? http::Flaw{} : url.error()) {}
 
@@ -157,6 +157,7 @@ public:
         if (transfer_->status() != 0) note("HTTP " + std::to_string(transfer_->status()));
         note(transfer_->failure());
         note(flaw_.why);
+        if (!asked_.left_out.empty()) note("headers not sent: " + std::to_string(asked_.left_out.size()));
         if (!transfer_->failure().empty()) trouble_ = transfer_->trouble();
         if (flaw_.why == holds_key) trouble_ = "HTTP " + std::to_string(transfer_->status()) + ", ";
         transfer_.reset();
@@ -192,7 +193,7 @@ private:
         if (ended && inquiry_) inquiry_->learn(transfer_->take_leads());
         if (!head_) {
             auto head = http::reply_head(
-                asked_, static_cast<std::uint16_t>(transfer_->status()),
+                asked_, static_cast<std::uint16_t>(transfer_->status()), transfer_->header_names(),
                 [this](std::string_view name) { return transfer_->joined_header(name); }, links_);
             if (!head) return fail(Reason::http_rule, head.error());
             if (asked_.has_key && head->headers.contains(courier::removed_word))
@@ -300,13 +301,14 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
         on_loopback ? http::Links::Place{index, std::string(target)} : place_of(method, target);
     if (place) index = place->sink;
     const HttpSink& to = sinks_.at(index);
+    http::Asked asked{index, on_loopback, !to.endpoint.headers.empty(), method == "HEAD"};
     const auto call = [&](std::expected<std::string, http::Flaw> url, std::string_view rule = {}) {
-        const http::Asked asked{index, on_loopback, !to.endpoint.headers.empty(), method == "HEAD"};
         return std::make_unique<HttpCall>(to, couriers_, links_, asked, std::move(url), rule);
     };
     if (!place) return {call(std::unexpected(http::Flaw{"a path outside the sink's url"}))};
     auto rebuilt = http::rebuild(method, place->rest, head, body, terms_[index]);
     if (!rebuilt) return {call(std::unexpected(rebuilt.error()))};
+    asked.left_out = std::move(rebuilt->left_out);
 
     // The rules know a sink's own URL as "/". It is sent with its last slash if the agent wrote one there,
     // or, on the loopback, if the operator did.

@@ -1,4 +1,4 @@
-"""What the agent sends to an HTTP sink is what its server gets, and what an approver is shown."""
+"""What the agent sends to an HTTP sink is what its server gets, and what an approver is shown. So too for the reply."""
 import contextlib
 import json
 
@@ -17,11 +17,11 @@ def api():
         yield listener
 
 
-def fetch(site, *requests):
+def fetch(site, *requests, **options):
     site.agent(CLIENT + """
 result(replies=[fetch(verb, target, body and body.encode(), *rest)
                 for verb, target, body, *rest in json.loads(first_line)])""")
-    return site.run(requests).result["replies"]
+    return site.run(requests, **options).result["replies"]
 
 
 def test_json_keeps_its_bytes_and_its_type(site, api):
@@ -72,3 +72,39 @@ def test_an_approver_sees_what_the_parsed_request_does_not_show(site, api):
     assert call["arguments"] == {"method": "POST", "path": "/tickets", "body": json.loads(FILE), "text": FILE}
     decide(site, call)
     assert run.wait().result["status"] == 200 and [each.body for each in api.requests] == [FILE.encode()]
+
+
+def test_a_replys_headers_pass_unless_they_could_be_a_credential(site, api):
+    site.env["TOKEN"] = key = "tok-0123456789abcdef0123"
+    passed = ["X-Next-Cursor", "x-ms-continuation", "X-Next-Page-Token", "X-WP-TotalPages", "Operation-Location",
+              "Docker-Content-Digest", "x-amz-version-id", "Request-Id", "RateLimit-Remaining", "Content-MD5"]
+    withheld = ["Set-Cookie", "Set-Cookie2", "WWW-Authenticate", "Authorization", "X-Auth-Token", "X-Subject-Token",
+                "X-Session-Id", "X-Next-Access-Token", "X-Api-Key", "Alt-Svc", "Refresh", "Keep-Alive",
+                "Cordon-Not-Sent"]
+    api.intercept = lambda exchange: exchange.reply(200, b"[]", X_Caller=key, **dict.fromkeys(passed + withheld, "v"))
+    sink(site, api.url, headers={"X-Key": {"env": "TOKEN"}})
+    [reply] = fetch(site, ("GET", "/customers/1", None))
+    assert {name for name, value in reply["headers"].items() if value == "v"} == {name.lower() for name in passed}
+    assert reply["body"] == "[]" and "x-caller" not in reply["headers"]
+
+
+@pytest.mark.parametrize("verb", ["GET", "HEAD"])
+def test_no_checksum_of_a_slice_tells_of_the_key(site, api, verb):
+    site.env["TOKEN"] = "tok-0123456789abcdef0123"
+    api.intercept = lambda exchange: exchange.reply(
+        206, b"ab" if verb == "GET" else b"", Content_Range="bytes 0-1/2", Content_MD5="sum", ETag="tag")
+    sink(site, api.url, allow=[verb + " /*"], headers={"X-Key": {"env": "TOKEN"}})
+    for mutations in ([], ["http_ranges"]):
+        [reply] = fetch(site, (verb, "/a", None, {"Range": "bytes=0-1"}), mutate=mutations)
+        assert reply["headers"]["etag"] == "tag" and ("content-md5" in reply["headers"]) == bool(mutations)
+
+
+def test_a_read_that_loses_a_header_says_so(site, api):
+    sink(site, api.url)
+    name = "x-" + site.canary.lower()
+    lost, whole = fetch(site, ("GET", "/customers/1", None, {name: "1", "User-Agent": "a"}),
+                        ("GET", "/customers/1", None, {"User-Agent": "a"}))
+    assert lost["headers"]["cordon-not-sent"] == name and "cordon-not-sent" not in whole["headers"]
+    run = site.runs[0]
+    assert [row["detail"] for row in run.audit("outcome")[:2]] == ["HTTP 200, headers not sent: 1", "HTTP 200"]
+    assert name.encode() not in run.leftovers().lower()
