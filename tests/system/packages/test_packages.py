@@ -59,7 +59,7 @@ def test_a_denied_package_costs_one_question_too(shopping):
     assert [each.path for each in internet.requests] == ["/config.json"]
 
 
-@pytest.mark.parametrize("mutate", [None, "package_leads", "package_headers"])
+@pytest.mark.parametrize("mutate", [None, ["package_leads"], ["package_headers"]], ids=str)
 def test_no_request_that_spells_a_canary_leaves_unasked(shopping, mutate):
     project, _, internet = shopping()
     project.write({"package-lock.json": lock_of("inner"), "requirements.txt": "answer==1.0\n",
