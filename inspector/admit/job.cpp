@@ -14,16 +14,17 @@ namespace {
 
 constexpr Millis screen_timeout{1000};
 
-// A byte that is written here makes the kernel signal the process group, by a right that is recorded now.
-// It is one open file for both ends of a pipe, so that unlike a tie it signals nobody when it closes.
-Fd make_trigger(pid_t group, int signal) {
+// A byte that is written here makes the kernel signal `target`, as kill() names it, by a right that is
+// recorded now. It is one open file for both ends of a pipe, so that unlike a tie it signals nobody when it
+// closes.
+Fd make_trigger(pid_t target, int signal) {
     Fd trigger;
     {
         const Pipe pipe = make_pipe();
         const std::string path = fmt::format("/proc/self/fd/{}", pipe.read.get());
         trigger.reset(must(::open(path.c_str(), O_RDWR | O_CLOEXEC), "prepare for Ctrl-Z"));
     }
-    must(::fcntl(trigger.get(), F_SETOWN, -group), "prepare for Ctrl-Z");
+    must(::fcntl(trigger.get(), F_SETOWN, target), "prepare for Ctrl-Z");
     must(::fcntl(trigger.get(), F_SETSIG, signal), "prepare for Ctrl-Z");
     must(::fcntl(trigger.get(), F_SETFL, O_ASYNC | O_NONBLOCK), "prepare for Ctrl-Z");
     return trigger;
@@ -40,13 +41,14 @@ Job::Job(Slots& screen) : group_(::getpgrp()) {
     Pipe link = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
     screen_ = std::move(link.read);
     screen.give(terminal::inspector_slot, std::move(link.write));
-    screen.give(terminal::stop_job_slot, make_trigger(group_, SIGTSTP));
+    // In a pid namespace whose group lies outside it, the group has no number here.
+    screen.give(terminal::stop_job_slot, make_trigger(group_ != 0 ? -group_ : ::getpid(), SIGTSTP));
 }
 
 // SIGTSTP would not do: the kernel ignores it for a group whose parent is in another session.
 void Job::set_agent(pid_t pid) {
-    stop_agent_ = make_trigger(pid, SIGSTOP);
-    continue_agent_ = make_trigger(pid, SIGCONT);
+    stop_agent_ = make_trigger(-pid, SIGSTOP);
+    continue_agent_ = make_trigger(-pid, SIGCONT);
 }
 
 void Job::add_rules(Filter& filter) const {
