@@ -29,12 +29,10 @@ inline constexpr std::size_t max_ports = 16, max_open = 256, max_piece = 64 << 1
 inline constexpr std::uint64_t max_connections = 1'000'000;
 
 namespace slot {
-enum : int {
-    guard = helper_slot::first_free,
-    network,                   // The inner end's: the sandbox's network namespace.
-    first_listener = network,  // The outer end's: one for each of its arguments, which are their ports.
-};
-}
+inline constexpr int guard = helper_slot::first_free;
+inline constexpr int network = guard + 1;         // The inner end's: the sandbox's network namespace.
+inline constexpr int first_listener = guard + 1;  // The outer end's: one for each of its arguments.
+}  // namespace slot
 inline constexpr int guards_outer_slot = terminal::guards_panel_slot + 1;
 inline constexpr int guards_inner_slot = terminal::guards_panel_slot + 2;
 

@@ -41,6 +41,7 @@ bool enter_sandbox_network() {
 template <typename SocketAddress>
 Fd connect_to(int family, const SocketAddress& address) {
     Fd socket(::socket(family, SOCK_STREAM, 0));
+    if (socket.get() < 0) return {};
     const timeval patience{.tv_sec = 3};
     const int on = 1;
     ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
