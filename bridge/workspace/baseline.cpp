@@ -31,6 +31,10 @@ Baseline Baseline::read(const std::string& folder) {
             read.repositories.at(read.repositories.size() - 1).refs[row.at(1)] = row.at(2);
         } else if (what == "exception") {
             read.exceptions[row.at(1)] = {static_cast<Exception::Kind>(to_number<int>(row.at(2))), row.at(3)};
+        } else if (what == "obeyed") {
+            read.obeyed.insert(row.at(1));
+        } else if (what == "doubtful") {
+            read.doubtful[row.at(1)] = to_number<std::int64_t>(row.at(2));
         } else if (what == "hidden") {
             read.hidden.insert(row.at(1));
         }
@@ -52,6 +56,8 @@ void Baseline::write(int folder) const {
         append_record(text,
                       {"exception", path, std::to_string(std::to_underlying(each.kind)), each.identity});
     for (const std::string& path : hidden) append_record(text, {"hidden", path});
+    for (const std::string& path : obeyed) append_record(text, {"obeyed", path});
+    for (const auto& [path, time] : doubtful) append_record(text, {"doubtful", path, std::to_string(time)});
     write_file(folder, manifest_name, text);
 }
 

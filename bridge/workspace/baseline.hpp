@@ -43,6 +43,10 @@ struct Baseline {
     std::vector<Repository> repositories;  // The first covers the project, and the others are inside it.
     std::map<std::string, Exception> exceptions;
     std::set<std::string> hidden;  // Files and folders that the agent was not shown.
+    // What the operator's git reads as settings, or runs.
+    std::set<std::string> obeyed;
+    // What a resumed run took over although it may be cut short, each with the time of its last change.
+    std::map<std::string, std::int64_t> doubtful;
 
     [[nodiscard]] static Baseline read(const std::string& folder);
     void write(int folder) const;

@@ -106,7 +106,7 @@ Version Blobs::take_text(std::string_view text) const {
             first_line(git_.run({"hash-object", "-w", "--no-filters", "--stdin"}, text))};
 }
 
-void Blobs::read(const Version& version, const std::function<void(std::string_view)>& take_bytes) {
+void Blobs::read(const Version& version, const std::function<void(std::string_view)>& take_bytes) const {
     if (!reader_) {
         Pipe in = make_pipe(), out = make_pipe();
         // NOLINTNEXTLINE(modernize-make-unique): a Job cannot be moved.
@@ -128,7 +128,7 @@ void Blobs::read(const Version& version, const std::function<void(std::string_vi
     std::ignore = std::fgetc(replies_.get());
 }
 
-void Blobs::copy_to(const Version& version, int file) {
+void Blobs::copy_to(const Version& version, int file) const {
     // All of it is read even after an error, so that the next reply starts in its place.
     int error = 0;
     read(version, [file, &error](std::string_view bytes) {
@@ -138,7 +138,13 @@ void Blobs::copy_to(const Version& version, int file) {
     check(error == 0, "writing a file");
 }
 
-std::string Blobs::text_of(const Version& version) {
+std::string Blobs::start_of(const Version& version) const {
+    std::string text;
+    read(version, [&text](std::string_view bytes) { text += text.empty() ? bytes : ""; });
+    return text;
+}
+
+std::string Blobs::text_of(const Version& version) const {
     std::string text;
     read(version, [&text](std::string_view bytes) { text += bytes; });
     return text;

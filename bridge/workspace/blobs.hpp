@@ -39,8 +39,9 @@ public:
     // One for each path below `folder` in `root`. What is neither a file nor a link is absent.
     [[nodiscard]] Versions take(int root, std::string_view folder, const Paths& paths) const;
     [[nodiscard]] Version take_text(std::string_view text) const;
-    void copy_to(const Version& version, int file);
-    [[nodiscard]] std::string text_of(const Version& version);
+    void copy_to(const Version& version, int file) const;
+    [[nodiscard]] std::string text_of(const Version& version) const;
+    [[nodiscard]] std::string start_of(const Version& version) const;  // Enough to tell its line ends.
 
     [[nodiscard]] std::string tree_of(const Versions& versions) const;
     [[nodiscard]] Versions versions_in(const std::string& tree) const;
@@ -50,13 +51,13 @@ public:
     [[nodiscard]] const Git& git() const { return git_; }
 
 private:
-    void read(const Version& version, const std::function<void(std::string_view)>& take_bytes);
+    void read(const Version& version, const std::function<void(std::string_view)>& take_bytes) const;
 
     Git git_;
     // `git cat-file`, from the first read on. It ends when `requests_` closes, so that comes after it.
-    std::unique_ptr<Job> reader_;
-    Fd requests_;
-    std::unique_ptr<FILE, int (*)(FILE*)> replies_{nullptr, std::fclose};
+    mutable std::unique_ptr<Job> reader_;
+    mutable Fd requests_;
+    mutable std::unique_ptr<FILE, int (*)(FILE*)> replies_{nullptr, std::fclose};
 };
 
 }  // namespace cordon::workspace

@@ -3,11 +3,16 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 
 namespace cordon::workspace {
 namespace {
 
 constexpr std::string_view stash_entry = "stash/";
+// These refs hold no work of their own. The stash is taken entry by entry.
+constexpr auto passing_kinds =
+    std::to_array<std::string_view>({"bisect", "original", "remotes", "rewritten", "stash"});
 
 void copy_own_state(const Layer& layer, const std::string& from, int to, const std::string& folder) {
     for (const auto& [name, entry] : list_beneath(layer.root.get(), from).value_or(Listing())) {
@@ -65,7 +70,7 @@ std::map<std::string, std::string> read_refs(const Git& git) {
 Commits::Commits(const Places& places, const Baseline& baseline, std::size_t number, const Layer& layer)
     : repository(number) {
     const Repository& before = baseline.repositories.at(number);
-    head = before.head;
+    head = start_ = before.head;
     const auto first = std::ranges::find(baseline.repositories, before.common_dir, &Repository::common_dir);
     shares_refs = &*first != &before;
     for (const auto& [name, id] : before.refs) known_ += '^' + id + '\n';
@@ -73,13 +78,15 @@ Commits::Commits(const Places& places, const Baseline& baseline, std::size_t num
     try {
         const std::optional<Git> agents = open_agents_repository(places, baseline, before, layer);
         if (!agents) return;
+        find_outside_trees(baseline, layer);
         find_tips(*agents, before);
         if (tips.empty()) return;
-        check_objects(*agents, places, baseline);
+        make_checked(places, baseline);
+        check_objects(*agents, before);
         find_paths(baseline);
     } catch (const Trouble& trouble) {
         if (trouble.outcome == Outcome::no_room) throw;
-        fault = trouble.message;
+        faults["every branch"] = trouble.message;
         tips.clear();
         head = before.head;
     }
@@ -92,8 +99,11 @@ void Commits::find_tips(const Git& agents, const Repository& before) {
     for (const auto& [ref, id] : refs) {
         const auto earlier = before.refs.find(ref);
         if (earlier != before.refs.end() && earlier->second == id) continue;
-        for (const std::string kind : {"heads", "tags", "notes"}) {
-            if (lies_in(ref, "refs/" + kind)) tips.push_back({kind, path_below(ref, "refs/" + kind), id});
+        const std::string kind(split_at(ref, '/').at(1));
+        if (kind == "heads" || kind == "tags" || kind == "notes") {
+            tips.push_back({kind, path_below(ref, "refs/" + kind), id});
+        } else if (ref.starts_with("refs/") && std::ranges::count(passing_kinds, kind) == 0) {
+            tips.push_back({"", path_below(ref, "refs"), id});
         }
         if (ref.starts_with(stash_entry))
             tips.push_back({"heads", unused_name(tips, "stash-" + id.substr(0, 8)), id});
@@ -119,12 +129,22 @@ std::string Commits::range(const Words& ids) const {
 std::string Commits::range() const {
     Words ids;
     for (const Tip& tip : tips) ids.push_back(tip.id);
-    if (!head.empty()) ids.push_back(head);
+    if (!head.empty() && head != start_) ids.push_back(head);
     return range(ids);
 }
 
-// A loose object can lie about its name. One that has gone through a pack cannot.
-void Commits::check_objects(const Git& agents, const Places& places, const Baseline& baseline) {
+void Commits::find_outside_trees(const Baseline& baseline, const Layer& layer) {
+    const std::string trees = baseline.in_layer(baseline.repositories[repository].common_dir) + "/worktrees";
+    for (const auto& [name, entry] : list_beneath(layer.root.get(), trees).value_or(Listing())) {
+        const Fd pointer =
+            open_beneath(layer.root.get(), join_path(trees, name) + "/gitdir", O_RDONLY | O_NONBLOCK);
+        const std::string folder(parent_of(first_line(read_all(pointer.get(), PATH_MAX).value_or(""))));
+        const bool is_ours = lies_in(folder, baseline.project) || lies_in(baseline.project, folder);
+        if (folder.starts_with('/') && !is_ours && !shares_refs) outside_trees.push_back(folder);
+    }
+}
+
+void Commits::make_checked(const Places& places, const Baseline& baseline) {
     const Repository& before = baseline.repositories[repository];
     const std::string folder = places.fresh("checked");
     checked_ = Git::create(places.git, folder, before.formats + "[core]\nfsync = none\n",
@@ -141,18 +161,39 @@ void Commits::check_objects(const Git& agents, const Places& places, const Basel
     for (const std::string_view line : split_at(there, '\n')) {
         if (line.starts_with('^')) known_.append(line).append("\n");
     }
-    const Fd pack = create_file(made.get(), "incoming");
-    agents
-        .start({"pack-objects", "--revs", "--stdout", "--quiet", "--window=0"}, memory_file(range()).get(),
-               pack.get())
-        .finish();
-    check(::lseek(pack.get(), 0, SEEK_SET) == 0, "the agent's commits");
-    checked_->start({"index-pack", "--stdin", "--strict"}, pack.get()).finish();
+}
+
+// A loose object can lie about its name. One that has gone through a pack cannot. Empty if all came through.
+std::string Commits::fault_in(const Git& agents, const std::string& wanted) const {
+    try {
+        const Fd pack = create_file(open_folder(objects_).get(), "incoming");
+        agents
+            .start({"pack-objects", "--revs", "--stdout", "--quiet", "--window=0"}, memory_file(wanted).get(),
+                   pack.get())
+            .finish();
+        check(::lseek(pack.get(), 0, SEEK_SET) == 0, "the agent's commits");
+        checked_->start({"index-pack", "--stdin", "--strict"}, pack.get()).finish();
+        checked_->run({"rev-list", "--objects", "--quiet", "--stdin"}, wanted);
+        return {};
+    } catch (const Trouble& trouble) {
+        if (trouble.outcome == Outcome::no_room) throw;
+        return trouble.message;
+    }
+}
+
+// One bad ref must not cost the others.
+void Commits::check_objects(const Git& agents, const Repository& before) {
+    if (fault_in(agents, range()).empty()) return;
+    for (const Tip& tip : std::exchange(tips, {})) {
+        const std::string why = fault_in(agents, range({tip.id}));
+        if (why.empty()) tips.push_back(tip);
+        if (!why.empty()) faults[tip.name] = why;
+    }
+    if (!head.empty() && !fault_in(agents, range({head})).empty()) head = before.head;
 }
 
 void Commits::find_paths(const Baseline& baseline) {
-    // With the objects, so that git fails unless all that the tips lead to has come through.
-    checked_->run({"rev-list", "--objects", "--quiet", "--stdin"}, range());
+    if (tips.empty()) return;
     const std::string commits = checked_->run({"rev-list", "--stdin"}, range());
     count = std::ranges::count(commits, '\n');
     // A merge is compared with each parent, or it could bring back an old version unseen.

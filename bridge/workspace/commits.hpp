@@ -13,7 +13,7 @@ namespace cordon::workspace {
 
 // A ref that the agent made or moved.
 struct Tip {
-    std::string kind;  // "heads", "tags" or "notes".
+    std::string kind;  // "heads", "tags", "notes", or empty for any other.
     std::string name, id;
     bool detached = false;
 };
@@ -32,8 +32,9 @@ public:
     std::vector<Tip> tips;
     Words dropped;  // The branches that it deleted.
     std::size_t count = 0;
-    Paths changed, deleted;  // By any of them, as the project names them.
-    std::string fault;       // Why they cannot be read, in which case there are no tips.
+    Paths changed, deleted;                     // By any of them, as the project names them.
+    std::map<std::string, std::string> faults;  // The refs that cannot be taken, each with the reason.
+    Words outside_trees;
 
     // The repository that has the checked objects. Only if there are tips.
     [[nodiscard]] const Git& git() const { return checked_.value(); }
@@ -44,10 +45,13 @@ public:
 
 private:
     void find_tips(const Git& agents, const Repository& before);
-    void check_objects(const Git& agents, const Places& places, const Baseline& baseline);
+    void make_checked(const Places& places, const Baseline& baseline);
+    [[nodiscard]] std::string fault_in(const Git& agents, const std::string& wanted) const;
+    void check_objects(const Git& agents, const Repository& before);
+    void find_outside_trees(const Baseline& baseline, const Layer& layer);
     void find_paths(const Baseline& baseline);
 
-    std::string known_, objects_;
+    std::string start_, known_, objects_;
     std::optional<Git> checked_;
 };
 

@@ -16,7 +16,7 @@ parts += {'bridge_workspace': files(
   'applier/diff.cpp',
   'applier/main.cpp',
   'applier/protection.cpp',
-  'applier/replay.cpp',
+  'replay.cpp',
   'applier/session.cpp',
   'applier/transaction.cpp',
   'applier/writer.cpp',

@@ -9,6 +9,26 @@ namespace {
 // It stands for a version that is no longer to be had. It equals no other, so nothing is overwritten.
 constexpr std::string_view lost_version = "Cordon has no copy of this file as it was when the run began.\n";
 
+// git may keep a file with other line ends than the project has it. Where both sides have those, so had the
+// base.
+Version with_line_ends_of(const Blobs& blobs, const Version& base, const Version& ours,
+                          const Version& theirs) {
+    const auto has_crlf = [&blobs](const Version& version) {
+        return blobs.start_of(version).contains("\r\n");
+    };
+    if (!theirs.exists() || base.mode == Version::Mode::link || blobs.start_of(base).contains('\0'))
+        return base;
+    const bool crlf = has_crlf(ours);
+    if (has_crlf(theirs) != crlf || has_crlf(base) == crlf) return base;
+    std::string text;
+    for (const char letter : blobs.text_of(base)) {
+        if (letter == '\n' && crlf) text += '\r';
+        if (letter == '\n' && !crlf && text.ends_with('\r')) text.pop_back();
+        text += letter;
+    }
+    return {base.mode, blobs.take_text(text).id};
+}
+
 }  // namespace
 
 // Moving a folder changes the time of that folder alone, so each one above the file counts too.
@@ -73,8 +93,10 @@ Versions Work::checked_out(const Blobs& blobs, const Paths& paths) const {
 Paths Work::changed_on_host() const {
     Paths changed;
     for (std::size_t number = 0; number < baseline.repositories.size(); ++number) {
-        const std::string listing = places.at_baseline(baseline, number)
-                                        .run({"diff-files", "--name-only", "-z", "--ignore-submodules"});
+        const std::string listing =
+            places.at_baseline(baseline, number)
+                .run({"-c", "core.fileMode=true", "-c", "core.trustctime=true", "-c",
+                      "core.checkStat=default", "diff-files", "--name-only", "-z", "--ignore-submodules"});
         for (const std::string_view name : split_at(listing, '\0'))
             changed.insert(baseline.to_project(baseline.repositories[number], name));
     }
@@ -99,7 +121,11 @@ Changes Work::compare(const Blobs& blobs, const Paths& paths) const {
         before[path] = version;
         if (on_host.at(path) == version || !on_host.at(path).exists()) continue;
         if (!host_changed) host_changed = changed_on_host();
-        if (host_changed->contains(path)) continue;
+        if (host_changed->contains(path)) {
+            if (after[path] != on_host.at(path))
+                before[path] = with_line_ends_of(blobs, version, on_host.at(path), after[path]);
+            continue;
+        }
         before[path] = on_host.at(path);
         // The agent's git wrote it without the filter. To git that is no change, and so it is none to us.
         if (after[path] == version) after[path] = before[path];

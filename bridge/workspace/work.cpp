@@ -150,16 +150,54 @@ void Work::sort_fresh(const Paths& fresh) {
         std::string_view folder = parent_of(path);
         while (!folder.empty() && asked.insert(any_file_in(folder)).second) folder = parent_of(folder);
     }
-    const Paths by_rules = ignored_among(asked);
+    Paths by_rules = ignored_among(asked);
+    Paths caches;
+    for (const std::string& path : fresh) {
+        if (last_name(path) == ".gitignore" && is_cache(std::string(parent_of(path))))
+            caches.insert(any_file_in(parent_of(path)));
+    }
+    by_rules.insert(caches.begin(), caches.end());
     const Paths staged = by_rules.empty() ? Paths() : staged_by_agent();
     for (const std::string& path : fresh) {
-        if ((by_rules.contains(path) && !staged.contains(path)) || baseline.hides(path)) {
-            const std::string folder = outermost(by_rules, path);
+        const std::string folder = outermost(by_rules, path);
+        const bool unwanted = by_rules.contains(path) || !outermost(caches, path).empty();
+        if ((unwanted && !staged.contains(path)) || baseline.hides(path)) {
             ignored[path] = folder.empty() ? path : folder;
         } else {
             touched.insert(path);
         }
     }
+    keep_moved_files();
+}
+
+// Tools such as pytest and venv make a folder, and a .gitignore in it that takes all of it.
+bool Work::is_cache(const std::string& folder) const {
+    if (folder.empty() || had_inside(folder)) return false;
+    const Fd file = open_beneath(layer.root.get(), join_path(store::project, folder) + "/.gitignore",
+                                 O_RDONLY | O_NONBLOCK);
+    const std::string rules = '\n' + read_all(file.get(), 4096).value_or("") + '\n';
+    return rules.contains("\n*\n") && !rules.contains("\n!");
+}
+
+// Where most of an ignored folder's new files have the names of files that are gone, the agent has moved
+// those there. To apply only the deletions would leave the project without them.
+void Work::keep_moved_files() {
+    std::set<std::string_view> gone;
+    for (const std::string& path : touched) {
+        if (written(path) == nullptr) gone.insert(last_name(path));
+    }
+    const auto has_moved = [&](const std::string& path) {
+        return written(path) != nullptr && gone.contains(last_name(path)) && !baseline.hides(path) &&
+               !stat_beneath(host.get(), path);
+    };
+    std::map<std::string, std::int64_t> lead;
+    for (const auto& [path, group] : ignored) lead[group] += has_moved(path) ? 1 : -1;
+    Paths moved;
+    for (const auto& [path, group] : ignored) {
+        if (has_moved(path) && lead[group] >= 0) moved.insert(path);
+    }
+    for (const std::string& path : moved) ignored.erase(path);
+    touched.merge(moved);
 }
 
 Paths Work::ignored_among(const Paths& paths) const {
@@ -198,10 +236,12 @@ void Work::hold_back_doubtful(std::int64_t cut_from) {
     // Memory refuses a write at the end of a page. On disk the agent was ended wherever it had got to.
     for (const std::string& path : touched) {
         const Item* item = written(path);
-        if (cut_from == 0 || item == nullptr || item->kind != Item::Kind::file || item->changed < cut_from)
-            continue;
-        if (!layer.in_memory || item->size % page_size == 0)
-            left_out[path] = "a lack of room may have cut it short";
+        if (item == nullptr || item->kind != Item::Kind::file) continue;
+        const auto earlier = baseline.doubtful.find(path);
+        const bool still = earlier != baseline.doubtful.end() && earlier->second == item->modified;
+        const bool now =
+            cut_from != 0 && item->changed >= cut_from && (!layer.in_memory || item->size % page_size == 0);
+        if (still || now) left_out[path] = "a lack of room may have cut it short";
     }
     if (left_out.empty()) return;
     // What was removed may be what was left out, under its old name.

@@ -52,6 +52,8 @@ private:
     void sort_item(const std::string& path, const Item& item, Paths& fresh);
     void touch_inside(const std::string& folder);
     void sort_fresh(const Paths& fresh);
+    [[nodiscard]] bool is_cache(const std::string& folder) const;
+    void keep_moved_files();
     [[nodiscard]] Paths ignored_among(const Paths& paths) const;
     [[nodiscard]] Paths staged_by_agent() const;
     void hold_back_doubtful(std::int64_t cut_from);

@@ -38,8 +38,9 @@ void require_judged(const Session& session, const Changes& changes) {
 }
 
 void require_allowed(const Session& session, const Changes& changes, const std::vector<Commits>& all) {
-    const Protection protection(session.host.get(), session.arguments.all("own"),
-                                Patterns(session.arguments.all("allow")));
+    Words own = session.arguments.all("own");
+    own.insert(own.end(), session.baseline.obeyed.begin(), session.baseline.obeyed.end());
+    const Protection protection(session.host.get(), std::move(own), Patterns(session.arguments.all("allow")));
     Reasons forbidden;
     for (const Commits& commits : all) {
         for (const std::string& path : commits.changed) {
@@ -70,6 +71,12 @@ bool has_arrived(const Session& session, const Commits& commits) {
 
 void plan_files(const Session& session, const Changes& changes, const Merged& merged, Step& step) {
     step.files = merged.files;
+    for (const auto& [path, change] : step.files) {
+        // git knows only two modes, but a file that the agent closed to others stays closed.
+        const Item* item =
+            session.has_work() && !change.before.exists() ? session.work().written(path) : nullptr;
+        if (item != nullptr && (item->permissions & 077) == 0) step.permissions[path] = item->permissions;
+    }
     for (const auto& [path, change] : changes) {
         // Where the operator's file stands as it was, the agent's version is still to be applied.
         if (!merged.conflicts.contains(path) || merged.files.contains(path)) step.taken[path] = change.after;
@@ -153,12 +160,13 @@ int apply(Session& session) {
     }
     tell_of_refs(session, step);
     if (session.has_work()) session.tell_what_stays();
-    const bool complete = !session.has_work() || session.work().left_out.empty();
+    const bool complete = !session.has_work() || (session.work().left_out.empty() && !session.lacks_commits);
     if (!arguments.has("path") && !arguments.has("live") && complete &&
         (arguments.has("branch") || step.taken.size() == changes.size()))
         note_if_settled(session, true);
     warn_of_each(merged.conflicts, "conflict: ");
-    if (merged.conflicts.empty()) return 0;
+    if (merged.conflicts.empty())
+        return static_cast<int>(session.lacks_commits ? Outcome::refused : Outcome::done);
     throw Trouble{"settle those by hand; where git could write no markers, your version stands",
                   Outcome::conflict};
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "bridge/workspace/applier/replay.hpp"
+#include "bridge/workspace/replay.hpp"
 
 namespace cordon::workspace {
 namespace {
@@ -109,8 +109,8 @@ std::vector<RefMove> plan_branches(const Session& session, const Commits& commit
     const bool one_head = std::ranges::count_if(commits.tips, is_head) == 1;
     for (const Tip& tip : commits.tips) {
         if ((head_arrives && one_head && is_head(tip)) || (commits.shares_refs && !tip.detached)) continue;
-        RefMove move{commits.repository, "refs/" + tip.kind + "/cordon/" + session.run + '/' + tip.name, "",
-                     tip.id};
+        RefMove move{commits.repository,
+                     "refs/" + join_path(tip.kind, "cordon/") + session.run + '/' + tip.name, "", tip.id};
         move.from = value_of_ref(session, move);
         const RefMove* last = session.history.last_move(move.repository, move.name);
         if (move.from == move.to || (last != nullptr && last->to == move.to)) continue;

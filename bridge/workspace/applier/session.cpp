@@ -94,18 +94,24 @@ Paths Session::chosen(const Versions& earlier) const {
     return paths;
 }
 
-std::vector<Commits> Session::read_commits() const {
+std::vector<Commits> Session::read_commits() {
     std::vector<Commits> all;
     for (std::size_t number = 0; has_work() && number < baseline.repositories.size(); ++number) {
         Commits commits(places, baseline, number, layer_);
         const std::string& where = baseline.repositories[number].work_tree;
-        if (!commits.fault.empty()) warn("left out: the commits in " + where + " (" + commits.fault + ")");
+        for (const auto& [name, why] : commits.faults)
+            warn(("left out: the commits of " + name).append(" in ").append(where).append(": ").append(why));
+        lacks_commits = lacks_commits || !commits.faults.empty();
+        for (const std::string& folder : commits.outside_trees)
+            warn("the agent made a working tree at " + folder +
+                 ", outside the project; only its commits are kept");
         for (const std::string& name : commits.dropped)
             warn("the agent deleted the branch " + name + "; yours stays");
         const auto unjudged =
             std::ranges::find_if(commits.changed, [this](const auto& path) { return !was_judged(path); });
         if (unjudged != commits.changed.end()) {
             warn("left out: the commits in " + where + ", since the policy never saw " + *unjudged);
+            lacks_commits = true;
         } else if (!commits.tips.empty()) {
             all.push_back(std::move(commits));
         }

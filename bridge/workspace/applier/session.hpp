@@ -29,7 +29,7 @@ public:
     // The paths that the command line chooses: by default, all that git would keep. `earlier` were applied.
     [[nodiscard]] Paths chosen(const Versions& earlier) const;
     // For each repository in which the agent made or moved a ref.
-    [[nodiscard]] std::vector<Commits> read_commits() const;
+    [[nodiscard]] std::vector<Commits> read_commits();
     // Whether the guard allowed a change to that path, where there was a policy to ask.
     [[nodiscard]] bool was_judged(const std::string& path) const;
     // Names what is not among the changes, and says why.
@@ -45,6 +45,7 @@ public:
     const Fd host;
     History history;
     Blobs blobs;
+    bool lacks_commits = false;  // Some that the agent made cannot be had.
 
 private:
     Layer layer_;

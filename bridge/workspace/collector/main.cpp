@@ -52,7 +52,7 @@ Inventory inventory_of_work(const Places& places, const Baseline& baseline, cons
         found.changed.insert(commits.changed.begin(), commits.changed.end());
         found.deleted.insert(commits.deleted.begin(), commits.deleted.end());
         found.counts.commits += std::max<std::size_t>(commits.count, commits.tips.empty() ? 0 : 1);
-        found.counts.left_out += commits.fault.empty() ? 0 : 1;
+        found.counts.left_out += commits.faults.size();
     }
     remove_tree(open_folder(std::string(parent_of(places.scratch))).get(), last_name(places.scratch));
     return found;

@@ -47,6 +47,7 @@ private:
     [[nodiscard]] bool locate(const std::string& folder, Repository& repository);
     [[nodiscard]] bool covers_project(const Git& git, const Repository& repository) const;
     [[nodiscard]] bool can_be_shown(const Repository& repository, const Settings& settings);
+    void add_obeyed(const Repository& repository, const Settings& settings);
     void add_stores(Repository& repository, const std::string& objects);
     [[nodiscard]] bool needs(const Repository& repository, const std::string& objects) const;
 
@@ -127,6 +128,35 @@ void Discovery::add_stores(Repository& repository, const std::string& objects) {
     }
 }
 
+// Through these, a file of the project's would be a hook or a setting of its repository.
+void Discovery::add_obeyed(const Repository& repository, const Settings& settings) {
+    namespace fs = std::filesystem;
+    const auto note = [this](const fs::path& path) {
+        std::error_code absent;
+        for (const fs::path& form : {path.lexically_normal(), fs::weakly_canonical(path, absent)}) {
+            std::string whole = form;
+            if (whole.ends_with('/')) whole.pop_back();
+            if (lies_in(whole, baseline_.project) && whole != baseline_.project)
+                baseline_.obeyed.insert(path_below(whole, baseline_.project));
+        }
+    };
+    std::set<std::string> obeyed = settings.obeyed;
+    obeyed.insert(repository.common_dir + "/hooks");
+    for (const std::string& name : obeyed) {
+        const fs::path path = fs::path(repository.work_tree) / name;
+        note(path);
+        std::error_code no_folder;
+        for (const fs::directory_entry& hook : fs::directory_iterator(path, no_folder)) {
+            if (hook.is_symlink(no_folder)) note(hook.path());
+        }
+    }
+    for (const std::string& word : settings.maybe_run) {
+        std::error_code absent;
+        if (fs::is_regular_file(fs::path(repository.work_tree) / word, absent))
+            note(fs::path(repository.work_tree) / word);
+    }
+}
+
 void Discovery::add(const std::string& folder) {
     Repository repository;
     const Git anywhere = Git::as_operator(places_.git, folder);
@@ -137,6 +167,7 @@ void Discovery::add(const std::string& folder) {
         if (can_be_shown(repository, settings)) {
             repository.formats = settings.formats();
             repository.refs = read_refs(git);
+            add_obeyed(repository, settings);
             add_stores(repository, repository.common_dir + "/objects");
             baseline_.repositories.push_back(std::move(repository));
             return found.settings.push_back(std::move(settings));

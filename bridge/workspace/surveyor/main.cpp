@@ -85,9 +85,9 @@ Paths likely_later(int project, const Search& search) {
 
 // Hiding a file is not enough for the organisation's patterns, since `git show` prints what git tracks.
 void name_forbidden(const Arguments& arguments, const Baseline& baseline, const Repository& repository,
-                    const Words& unseen, std::string& findings) {
+                    const Unseen& unseen, std::string& findings) {
     const Patterns forbidden(arguments.all("forbid"));
-    for (const std::string& tracked : unseen) {
+    for (const std::string& tracked : unseen.tracked) {
         const std::string path = baseline.to_project(repository, tracked);
         if (forbidden.covers(path.starts_with("../") ? tracked : path, false))
             return append_record(findings, {"tracked", path});
@@ -126,7 +126,7 @@ int survey(const Arguments& arguments) {
     const Search search{Patterns(MUTATED(workspace_exclude) ? Words() : arguments.all("exclude")),
                         Patterns(arguments.all("include")), arguments.has("rootless") && !is_copy};
     Found found = search_project(project.get(), search);
-    const Discovered discovered = discover(places, found.with_git, baseline);
+    Discovered discovered = discover(places, found.with_git, baseline);
     write_file(slot::settings, "config", discovered.settings[0].for_agent_elsewhere());
     for (const char* name : {"ignore", "attributes"})
         write_file(slot::settings, name, discovered.settings[0].operators_file(name));
@@ -136,7 +136,7 @@ int survey(const Arguments& arguments) {
     baseline.hidden = found.excluded;
     hide_git_folders(baseline, found);
     Snapshot snapshot(places, baseline, found.secrets, arguments.has("keep"));
-    std::vector<Words> unseen;
+    std::vector<Unseen> unseen;
     for (std::size_t i = 0; i < baseline.repositories.size(); ++i)
         unseen.push_back(snapshot.take(i, discovered.settings[i].for_comparing(), operators_ignored));
     baseline.hidden.insert(found.secrets.begin(), found.secrets.end());
@@ -145,6 +145,7 @@ int survey(const Arguments& arguments) {
     if (is_copy) {
         copy_project(baseline, slot::layers, slot::masked);
     } else {
+        found.foreign.merge(snapshot.files_to_hold_still());
         write_mask(baseline, found.foreign, slot::masked);
         for (const std::string& name : likely_later(project.get(), search))
             make_whiteout(slot::masked, join_path(store::project, name));
@@ -156,12 +157,11 @@ int survey(const Arguments& arguments) {
         const std::string dot_git = baseline.to_project(each, ".git");
         if (each.git_dir.empty() || found.excluded.contains(dot_git)) continue;
         name_forbidden(arguments, baseline, each, unseen[i], findings);
-        PrivateRepository{places, baseline, i, slot::layers}.make(discovered.settings[i], unseen[i],
-                                                                  search.exclude);
+        PrivateRepository{places, baseline, i, slot::layers}.make(discovered.settings[i], unseen[i], search);
         if (discovered.settings[i].had_credential)
             append_record(findings, {"secret", "the logins in " + dot_git + "/config"});
     }
-    resume(arguments, {places, baseline, snapshot, slot::layers, is_copy});
+    resume(arguments, {places, baseline, snapshot, slot::layers, is_copy, discovered.notices});
     baseline.write(open_folder(places.baseline).get());
     remove_tree(open_folder(store).get(), store::scratch);
 

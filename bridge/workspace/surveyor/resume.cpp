@@ -9,6 +9,7 @@
 #include "bridge/workspace/history.hpp"
 #include "bridge/workspace/journal.hpp"
 #include "bridge/workspace/merge.hpp"
+#include "bridge/workspace/replay.hpp"
 #include "bridge/workspace/surveyor/view.hpp"
 
 namespace cordon::workspace {
@@ -113,7 +114,7 @@ void Filler::put_the_rest(const Work& work) const {
             if (there && !S_ISDIR(there->st_mode)) continue;
             const Fd folder = make_folders(resume_.layers, name, item.permissions | S_IRWXU);
             if (item.kind == Item::Kind::new_folder && !resume_.is_copy) mark_as_new(folder.get());
-        } else if (work.ignored.contains(path) || work.left_out.contains(path)) {
+        } else if (work.ignored.contains(path)) {
             if (item.kind == Item::Kind::removed) remove(path);
             if (item.has_content()) std::ignore = copy_file(from, name, resume_.layers, prepare(path));
         }
@@ -129,6 +130,46 @@ bool keeps_own_history(const Commits& commits, const Repository& before, const R
     return !commits.git().run({"rev-list", "--max-count=1", "--stdin"}, range).empty();
 }
 
+// The agent's files now have the operator's new commits in them, so its branch must have those too, or its
+// git would show them as changes to undo. False, with nothing changed, if the two do not merge.
+bool rebase_onto_project(const Resume& resume, const Work& work, const Commits& commits, Repository& now) {
+    const Repository& before = work.baseline.repositories[commits.repository];
+    if (commits.tips.empty() || commits.head.empty() || now.head.empty() || now.formats.contains("reftable"))
+        return false;
+    const std::string own = resume.baseline.in_layer(now.git_dir);
+    const std::string common = resume.baseline.in_layer(now.common_dir);
+    const std::string scratch = resume.places.fresh("rebased");
+    const Fd made = make_folder(scratch);
+    const Git agents = open_agents_repository(work.places, work.baseline, before, work.layer)
+                           .value()
+                           .with("GIT_OBJECT_DIRECTORY=" + commits.objects())
+                           .with("GIT_WORK_TREE=" + scratch);
+    const std::string branch = agents.ask({"symbolic-ref", "--quiet", "HEAD"});
+    std::string head;
+    try {
+        const Git committer =
+            commits.git()
+                .with("GIT_COMMITTER_NAME=" + commits.git().ask({"log", "-1", "--format=%cn", commits.head}))
+                .with("GIT_COMMITTER_EMAIL=" +
+                      commits.git().ask({"log", "-1", "--format=%ce", commits.head}));
+        head =
+            replay(with_identity(commits.git(), committer), before.head, commits.head, now.head, "resumed");
+        agents.run({"-c", "core.splitIndex=false", "read-tree", "-m", "-i",
+                    "--index-output=" + scratch + "/index", commits.head, head});
+    } catch (const Trouble&) {
+        return false;
+    }
+    make_folders(made.get(), "pack");
+    commits.git().run({"pack-objects", "--revs", "--local", "--quiet", scratch + "/pack/pack"},
+                      commits.range({head}));
+    copy_tree(made.get(), "pack", resume.layers, common + "/objects/pack");
+    check(copy_file(made.get(), "index", resume.layers, own + "/index"), "the agent's index");
+    write_file(resume.layers, branch.empty() ? own + "/HEAD" : join_path(common, branch), head + '\n');
+    // The project's commits are no work of the agent's.
+    if (head == now.head && !branch.empty()) now.refs[branch] = head;
+    return true;
+}
+
 void take_over_repository(const Resume& resume, const Work& work, std::size_t earlier) {
     const Repository& before = work.baseline.repositories[earlier];
     const auto now = std::ranges::find(resume.baseline.repositories, before.git_dir, &Repository::git_dir);
@@ -137,7 +178,7 @@ void take_over_repository(const Resume& resume, const Work& work, std::size_t ea
     const std::string own = resume.baseline.in_layer(now->git_dir);
     if (!stat_beneath(resume.layers, own + "/HEAD") || work.layer.find(own + "/HEAD") == nullptr) return;
     const Commits commits(work.places, work.baseline, earlier, work.layer);
-    if (commits.fault.empty() && !keeps_own_history(commits, before, *now)) return;
+    if (commits.faults.empty() && !keeps_own_history(commits, before, *now)) return;
 
     for (const std::string& folder : std::set{common, own}) {
         Listing names = list_beneath(work.layer.root.get(), folder).value_or(Listing());
@@ -153,8 +194,11 @@ void take_over_repository(const Resume& resume, const Work& work, std::size_t ea
     }
     const auto number = static_cast<std::size_t>(now - resume.baseline.repositories.begin());
     PrivateRepository{resume.places, resume.baseline, number, resume.layers}.borrow_objects();
-    now->head = before.head;
     now->refs = before.refs;
+    if (before.head == now->head || rebase_onto_project(resume, work, commits, *now)) return;
+    now->head = before.head;
+    resume.notices.emplace_back(
+        "the agent's commits do not merge with your new ones, so its git shows yours as uncommitted changes");
 }
 
 }  // namespace
@@ -168,7 +212,23 @@ void Resume::from_store(const std::string& earlier, std::int64_t cut_from) const
     Blobs blobs(places, history.objects());
     const Versions taken = history.taken();
     Filler filler(*this);
-    filler.put_merged(unapplied(work, taken, blobs, work.usual_paths(taken)), blobs, &layer);
+    // What was only held back goes on, and stays in doubt. Where a file cannot be read, nothing is deleted.
+    Paths paths = work.usual_paths(taken);
+    const bool reaches_all = std::ranges::none_of(work.left_out, [&](const auto& each) {
+        const Item* item = layer.find(join_path(store::project, each.first));
+        return item != nullptr && !item->fault().empty();
+    });
+    for (const auto& [path, why] : work.left_out) {
+        if (reaches_all || work.written(path) != nullptr) paths.insert(path);
+    }
+    if (!reaches_all)
+        notices.emplace_back(
+            "some files of the earlier run cannot be read, and stay there; `cordon diff` of it names them");
+    filler.put_merged(unapplied(work, taken, blobs, paths), blobs, &layer);
+    for (const auto& [path, why] : work.left_out) {
+        const auto put = stat_beneath(layers, join_path(store::project, path));
+        if (put && work.written(path) != nullptr) baseline.doubtful[path] = nanoseconds(put->st_mtim);
+    }
     filler.put_the_rest(work);
     filler.remove_emptied_folders();
     for (std::size_t number = 0; number < before.repositories.size(); ++number)

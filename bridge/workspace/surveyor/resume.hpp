@@ -12,6 +12,7 @@ struct Resume {
     const Snapshot& snapshot;
     int layers;
     bool is_copy;  // Then the layer holds the whole project, and takes no whiteout.
+    Words& notices;
 
     // From the store at `earlier`.
     void from_store(const std::string& earlier, std::int64_t cut_from) const;

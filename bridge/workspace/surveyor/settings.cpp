@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <ranges>
 
 #include "bridge/workspace/files.hpp"
@@ -25,6 +26,8 @@ constexpr std::string_view dropped_keys =
     "commit.gpgsign commit.template core.askpass core.checkstat core.editor core.fsmonitor core.gitproxy "
     "core.pager core.sshcommand diff.external extensions.worktreeconfig log.showsignature push.gpgsign "
     "tag.forcesignannotated tag.gpgsign user.signingkey";
+constexpr std::string_view command_sections =
+    "alias core credential diff difftool filter gpg interactive merge mergetool pager sequence";
 constexpr std::string_view secret_words = "apikey api-key bearer cookie credential oauth passw secret token";
 
 constexpr std::string_view format_keys =
@@ -56,6 +59,7 @@ bool holds_a_token(std::string_view text) {
 
 bool is_credential(const std::string& key, const std::string& value) {
     if (without_logins(key) != key || ascii_lower(value).contains("authorization:")) return true;
+    if (key.ends_with("proxy") && value.contains('@')) return true;
     const std::string_view section = section_of(key);
     // These hold names of branches, and addresses that have lost their logins already.
     if (is_listed("branch remote submodule user author committer", section)) return false;
@@ -102,7 +106,6 @@ Settings::Settings(const Git& git, const std::string& common_dir) {
     for (std::size_t i = 0; i + 2 < fields.size(); i += 3) {
         if (fields[i] == "command") continue;
         const std::string file(fields[i + 1].substr(fields[i + 1].find(':') + 1));
-        if (files.empty() || files.back() != file) files.push_back(file);
         const std::size_t cut = fields[i + 2].find('\n');
         const bool local = fields[i] == "local" || fields[i] == "worktree";
         const bool own = local && !common_dir.empty() && lies_in(file, common_dir) &&
@@ -110,10 +113,28 @@ Settings::Settings(const Git& git, const std::string& common_dir) {
                              .transform([](const struct stat& about) { return S_ISREG(about.st_mode); })
                              .value_or(false);
         if (local && common_dir.empty()) continue;
-        add({std::string(fields[i + 2].substr(0, cut)),
-             cut == std::string_view::npos ? "true" : std::string(fields[i + 2].substr(cut + 1)), local,
-             own});
+        Entry entry{std::string(fields[i + 2].substr(0, cut)),
+                    cut == std::string_view::npos ? "true" : std::string(fields[i + 2].substr(cut + 1)),
+                    local, own};
+        note_paths(entry, file);
+        add(std::move(entry));
     }
+}
+
+void Settings::note_paths(const Entry& entry, const std::string& file) {
+    const auto in_full = [](const std::string& path) {
+        return path.starts_with("~/") ? variable("HOME") + path.substr(1) : path;
+    };
+    obeyed.insert(file);
+    const std::string value = in_full(entry.value);
+    if (section_of(entry.key).starts_with("include"))
+        obeyed.insert(value.starts_with('/') ? value : join_path(parent_of(file), value));
+    if (entry.key == "core.hookspath") obeyed.insert(value);
+    if (!is_listed(command_sections, section_of(entry.key))) return;
+    std::string words = entry.value;
+    std::ranges::replace_if(
+        words, [](char letter) { return std::strchr("!\"';|&()\t\n", letter) != nullptr; }, ' ');
+    for (const std::string_view word : split_at(words, ' ')) maybe_run.insert(in_full(std::string(word)));
 }
 
 void Settings::add(Entry entry) {

@@ -1,6 +1,8 @@
 // git's settings as the operator has them, less every credential.
 #pragma once
 
+#include <set>
+
 #include "bridge/workspace/git.hpp"
 
 namespace cordon::workspace {
@@ -23,7 +25,9 @@ public:
     // The text of the operator's file for "ignore" or "attributes".
     [[nodiscard]] std::string operators_file(const std::string& name) const;
 
-    Words files;                  // Every file that git read them from.
+    // Whole paths, or from the top of the working tree. git reads the first as settings or hooks, and the
+    // second are the words of the commands that it may run.
+    std::set<std::string> obeyed, maybe_run;
     bool had_credential = false;  // In the repository's own.
 
 private:
@@ -34,6 +38,7 @@ private:
     };
 
     [[nodiscard]] std::string text_of(bool (*wanted)(const Entry&)) const;
+    void note_paths(const Entry& entry, const std::string& file);
     void add(Entry entry);
 
     std::vector<Entry> entries_;

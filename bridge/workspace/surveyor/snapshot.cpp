@@ -14,6 +14,9 @@ namespace {
 // change such a file, that is a conflict.
 constexpr std::int64_t max_stored_bytes = 128 << 20, max_stored_files = 5000;
 constexpr std::int64_t max_untracked_size = 4 << 20;
+// What can be copied in the time that nobody notices.
+constexpr std::size_t max_still_files = 2000;
+constexpr std::int64_t max_still_size = 256 << 10, max_still_bytes = 16 << 20;
 
 }  // namespace
 
@@ -70,7 +73,7 @@ void Snapshot::add_exception(const std::string& path, bool tracked) {
         ::fchmod(copy.get(), (about->st_mode & 0111) | 0644);
 }
 
-Words Snapshot::take(std::size_t number, const std::string& settings, std::string ignored) {
+Unseen Snapshot::take(std::size_t number, const std::string& settings, std::string ignored) {
     make_repository(number, settings, std::move(ignored));
     const Repository& repository = baseline_.repositories[number];
     const Git git = places_.at_baseline(baseline_, number).with("GIT_LITERAL_PATHSPECS=1");
@@ -82,31 +85,37 @@ Words Snapshot::take(std::size_t number, const std::string& settings, std::strin
 
     // git does not look at a file that is marked as unchanged, and people keep their own settings in those.
     std::map<std::string, bool> unlike;  // With whether it is tracked.
-    Words unseen;
+    Unseen unseen;
     Paths tracked_secrets;
     const std::string listing = git.run({"ls-files", "-v", "-z"});
     for (const std::string_view line : split_at(listing, '\0')) {
         std::string path = baseline_.to_project(repository, line.substr(2));
         if (path.starts_with("../") || baseline_.hides(path)) {
-            unseen.emplace_back(line.substr(2));
+            unseen.tracked.emplace(line.substr(2));
             continue;
         }
         if (line[0] != 'H') unlike[path] = true;
         if (secrets_.contains(path)) tracked_secrets.insert(path);
         tracked_.push_back(std::move(path));
     }
+    std::map<std::string, bool> staged;  // With whether it is new.
     const std::string differences = comparing.finish();
     for (const std::string_view line : split_at(differences, '\0')) {
         // A repository inside this one has a baseline of its own.
         if (!line.ends_with('/')) unlike[baseline_.to_project(repository, line.substr(3))] = line[0] != '?';
+        if (line[0] != ' ' && line[0] != '?') staged.emplace(line.substr(3), line[0] == 'A');
     }
 
     for (const std::string& path : tracked_secrets) {
         if (!unlike.contains(path) && is_example(project_.get(), path)) {
             secrets_.erase(path);
         } else {
-            unseen.push_back(baseline_.to_repository(repository, path));
+            unseen.tracked.insert(baseline_.to_repository(repository, path));
         }
+    }
+    for (const auto& [name, is_new] : staged) {
+        if (unseen.tracked.contains(name)) unseen.staged.insert(name);
+        if (is_new) unseen.tracked.erase(name);
     }
     for (const bool tracked : {true, false}) {
         for (const auto& [path, is_tracked] : unlike) {
@@ -116,6 +125,22 @@ Words Snapshot::take(std::size_t number, const std::string& settings, std::strin
     }
     if (!std::ranges::is_sorted(tracked_)) std::ranges::sort(tracked_);
     return unseen;
+}
+
+Paths Snapshot::files_to_hold_still() const {
+    Paths paths;
+    for (const auto& [path, exception] : baseline_.exceptions) {
+        if (exception.kind == Exception::Kind::stored) paths.insert(path);
+    }
+    if (paths.size() > max_still_files) return {};
+    if (paths.size() + tracked_.size() <= max_still_files) paths.insert(tracked_.begin(), tracked_.end());
+    std::int64_t bytes = 0;
+    std::erase_if(paths, [this, &bytes](const std::string& path) {
+        const auto about = stat_beneath(project_.get(), path);
+        if (!about || S_ISDIR(about->st_mode) || about->st_size > max_still_size) return true;
+        return (bytes += about->st_size) > max_still_bytes;
+    });
+    return paths;
 }
 
 bool Snapshot::has_any(const std::string& path) const {

@@ -5,14 +5,24 @@
 
 namespace cordon::workspace {
 
+// Files that the agent will not see, as their repository names them.
+struct Unseen {
+    Paths tracked;
+    Paths staged;  // The index has a version of these that no commit has.
+};
+
 class Snapshot {
 public:
     // `secrets` become hidden unless they are tracked examples. With `stores` false no content is kept.
     Snapshot(const Places& places, Baseline& baseline, Paths& secrets, bool stores);
 
-    // `ignored` are the operator's own patterns. Gives the names of the tracked files that the agent will not
-    // see.
-    [[nodiscard]] Words take(std::size_t number, const std::string& settings, std::string ignored);
+    // `ignored` are the operator's own patterns.
+    [[nodiscard]] Unseen take(std::size_t number, const std::string& settings, std::string ignored);
+
+    // The project shows through an overlay as it changes, and the operator's edit would then pass for the
+    // agent's. So the agent gets copies: of all source files in a small project, and of the dirty ones in a
+    // large one.
+    [[nodiscard]] Paths files_to_hold_still() const;
 
     // Whether the baseline has a file at or below the path.
     [[nodiscard]] bool has_any(const std::string& path) const;

@@ -21,8 +21,8 @@ bool is_state(std::string_view name) {
 
 class StateCopier {
 public:
-    StateCopier(const std::string& from, int layers, std::string to, const Patterns& exclude)
-        : from_(open_folder(from)), layers_(layers), to_(std::move(to)), exclude_(exclude) {}
+    StateCopier(const std::string& from, int layers, std::string to, const Search& search)
+        : from_(open_folder(from)), layers_(layers), to_(std::move(to)), search_(search) {}
 
     void copy_folder(const std::string& folder) const {
         make_folders(layers_, folder.empty() ? to_ : join_path(to_, folder));
@@ -30,8 +30,10 @@ public:
             const std::string path = join_path(folder, name);
             if ((folder.empty() && !is_state(name)) || !is_plain_path(path) || path == "logs/refs/remotes" ||
                 name.ends_with(".sample") || name.ends_with(".lock") ||
-                exclude_.verdict(".git/" + path, entry.is_folder()).value_or(false))
+                search_.exclude.verdict(".git/" + path, entry.is_folder()).value_or(false))
                 continue;
+            if (path == "git-crypt" && !search_.include.covers(".git/git-crypt", true))
+                continue;  // It has keys.
             if (entry.is_folder()) {
                 copy_folder(path);
             } else if (entry.type == DT_REG && (lies_in(path, "logs") || path == "FETCH_HEAD")) {
@@ -48,7 +50,7 @@ private:
     Fd from_;
     int layers_;
     std::string to_;
-    const Patterns& exclude_;
+    const Search& search_;
 };
 
 void copy_folder(const Baseline& baseline, int project, const std::string& folder, int layers, int mask) {
@@ -77,10 +79,10 @@ void mirror_folders(int project, std::string_view path, int root, std::string_vi
     check(::fchmod(make_folders(root, place).get(), mode | S_IRWXU) == 0, path);
 }
 
-void write_mask(const Baseline& baseline, const Paths& foreign, int mask) {
+void write_mask(const Baseline& baseline, const Paths& copied, int mask) {
     const Fd project = open_folder(baseline.project);
     mirror_folders(project.get(), "", mask, store::project);
-    for (const std::string& path : foreign) {
+    for (const std::string& path : copied) {
         const auto about = stat_beneath(project.get(), path);
         if (!about || baseline.hides(path)) continue;
         mirror_folders(project.get(), S_ISDIR(about->st_mode) ? path : parent_of(path), mask, store::project);
@@ -115,7 +117,7 @@ void PrivateRepository::borrow_objects() const {
     make_folders(layers, common + "/objects/pack");
 }
 
-void PrivateRepository::make(const Settings& settings, const Words& unseen, const Patterns& exclude) const {
+void PrivateRepository::make(const Settings& settings, const Unseen& unseen, const Search& search) const {
     const Repository& repository = baseline.repositories[number];
     const std::string common = baseline.in_layer(repository.common_dir);
     const std::string own = baseline.in_layer(repository.git_dir);
@@ -126,11 +128,11 @@ void PrivateRepository::make(const Settings& settings, const Words& unseen, cons
     }
     // Another working tree of the same repository may have made this part.
     if (!stat_beneath(layers, common + "/config")) {
-        StateCopier(repository.common_dir, layers, common, exclude).copy_folder("");
+        StateCopier(repository.common_dir, layers, common, search).copy_folder("");
         write_file(layers, common + "/config", settings.for_agents_repository());
         borrow_objects();
     }
-    if (own != common) StateCopier(repository.git_dir, layers, own, exclude).copy_folder("");
+    if (own != common) StateCopier(repository.git_dir, layers, own, search).copy_folder("");
 
     // The baseline's index is as the project's, but git has just brought its record of each file up to date.
     std::string index = places.index_folder(number);
@@ -141,16 +143,27 @@ void PrivateRepository::make(const Settings& settings, const Words& unseen, cons
                 std::ignore = copy_file(from, name, to, join_path(prefix, name));
         }
     };
-    if (!unseen.empty()) {
+    if (!unseen.tracked.empty() || !unseen.staged.empty()) {
         index = places.fresh("index");
         const Git git =
             Git::create(places.git, index, repository.formats, places.stores_of(baseline, repository));
         copy_index(folder.get(), open_folder(index).get(), "");
-        std::string names;
-        for (const std::string& name : unseen) names += name + '\0';
+        const Git in_tree = git.with("GIT_WORK_TREE=" + index).with("GIT_LITERAL_PATHSPECS=1");
+        const auto listed = [](const Paths& paths) {
+            std::string names;
+            for (const std::string& name : paths) names += name + '\0';
+            return names;
+        };
+        if (!unseen.staged.empty()) {
+            const std::string tree =
+                repository.head.empty() ? first_line(git.run({"mktree"})) : repository.head + "^{tree}";
+            in_tree.run(
+                {"reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul", tree},
+                listed(unseen.staged));
+        }
         // A file in conflict cannot be marked, and then git merely shows it as deleted.
-        std::ignore = git.with("GIT_WORK_TREE=" + index)
-                          .attempt({"update-index", "--skip-worktree", "-z", "--stdin"}, names);
+        std::ignore =
+            in_tree.attempt({"update-index", "--skip-worktree", "-z", "--stdin"}, listed(unseen.tracked));
     }
     copy_index(open_folder(index).get(), layers, own);
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "bridge/workspace/blobs.hpp"
+#include "bridge/workspace/surveyor/search.hpp"
 #include "bridge/workspace/surveyor/settings.hpp"
-#include "common/files/patterns.hpp"
+#include "bridge/workspace/surveyor/snapshot.hpp"
 
 namespace cordon::workspace {
 
@@ -11,22 +12,22 @@ namespace cordon::workspace {
 void mirror_folders(int project, std::string_view path, int root, std::string_view prefix);
 
 // Fills the layer between the project and the agent's. It hides the baseline's hidden paths, and has copies
-// of the `foreign` ones.
-void write_mask(const Baseline& baseline, const Paths& foreign, int mask);
+// of the `copied` ones.
+void write_mask(const Baseline& baseline, const Paths& copied, int mask);
 
 // In place of an overlay: copies the project into the agent's layer. For the collector, `mask` gets a list of
 // what was copied, and the project's rules of what to ignore.
 void copy_project(const Baseline& baseline, int layers, int mask);
 
 // Gives the agent a git folder of its own, with the project's refs and index. It borrows the objects, and so
-// stays whole whatever the operator's git does meanwhile. `unseen` are tracked files that it must not miss.
+// stays whole whatever the operator's git does meanwhile.
 struct PrivateRepository {
     const Places& places;
     const Baseline& baseline;
     std::size_t number;
     int layers;
 
-    void make(const Settings& settings, const Words& unseen, const Patterns& exclude) const;
+    void make(const Settings& settings, const Unseen& unseen, const Search& search) const;
     void borrow_objects() const;
 };
 

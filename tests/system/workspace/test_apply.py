@@ -371,3 +371,43 @@ def test_one_apply_at_a_time(project):
     run = project.run("touch new")
     project.site.prefix = ["flock", project.path]
     assert "another `cordon apply` is at work" in project.apply(run, code=1).stderr
+
+
+@pytest.mark.parametrize("set_up, path", [
+    ("git config core.hooksPath tools/git", "tools/git/pre-commit"),
+    ("ln -s ../../tools/check .git/hooks/pre-push", "tools/check"),
+    ("git config include.path ../tools/settings", "tools/settings"),
+    ("git config filter.x.clean 'sh tools/check %f'", "tools/check")])
+def test_what_the_operators_git_obeys_needs_their_word(project, set_up, path):
+    project.write({"tools/check": ""}).commit().shell(set_up)
+    run = project.run(f"mkdir -p tools/git; echo '# x' >{path}")
+    assert path in project.apply(run, code=1).stderr
+    project.apply(run, "--allow", path)
+
+
+def test_files_moved_into_an_ignored_folder_arrive_and_a_tools_cache_does_not(project):
+    project.write({".gitignore": "build/\n", "scripts/one": "1", "scripts/two": "2"}).commit()
+    run = project.run("mv scripts build; mkdir .cache; echo '*' >.cache/.gitignore; touch .cache/x")
+    assert "ignored: .cache" in project.apply(run).stderr
+    assert set(snapshot(project.path)) == {b".gitignore", b"build/one", b"build/two"}
+
+
+def test_a_new_file_that_the_agent_closed_to_others_stays_closed(project):
+    project.apply(project.run("touch open; (umask 077; touch closed)"))
+    assert [(project.path / name).stat().st_mode & 0o077 > 0 for name in ("open", "closed")] == [True, False]
+
+
+def test_edits_merge_in_a_file_that_git_keeps_with_other_line_ends(project):
+    project.write({".gitattributes": "a text eol=crlf\n", "a": "".join(f"{n}\r\n" for n in range(9))}).commit()
+    project.apply(project.beside("sed -i s/0/agent/ a", "sed -i s/8/operator/ a"))
+    lines = (project.path / "a").read_bytes().split(b"\r\n")
+    assert (lines[0], lines[8]) == (b"agent", b"operator")
+
+
+def test_what_the_operator_does_during_a_run_does_not_become_the_agents_work(either_project):
+    project = either_project.write({"a": "old\n"}).commit()
+    run = project.start(f"{PAUSE}; git status --short; cat a")
+    waiting = paused(run)
+    project.shell("echo new >a")
+    waiting.send(signal.SIGUSR1)
+    assert run.wait().stdout == "old\n" and "no file changed" in run.stderr

@@ -100,6 +100,25 @@ def test_allow_covers_every_commit(project):
     "cp -f .git/objects/${other::2}/${other:2} .git/objects/${id::2}/${id:2}"], ids=["a path into git", "a false name"])
 def test_forged_objects_do_not_arrive_and_the_files_do(project, forgery):
     run = project.run(f"{forgery}; touch work", code=4)
-    assert "left out: the commits" in project.apply(run).stderr and (project.path / "work").exists()
+    applied = project.site.cordon("apply", run.folder)
+    assert applied.returncode == 1 and "left out: the commits" in applied.stderr and (project.path / "work").exists()
     assert list(refs(project)) == ["refs/heads/main"]
     project.shell("git fsck --strict")
+
+
+def test_one_bad_ref_does_not_cost_the_others(project):
+    run = project.run("""
+        tree=$(printf '100644 blob %s\\t.git\\n' $(git hash-object -w a) | git mktree)
+        git branch bad $(git commit-tree $tree -m x)
+        git commit -qm good --allow-empty; git update-ref refs/agent/checkpoint HEAD
+    """, code=4)
+    applied = project.site.cordon("apply", run.folder)
+    assert applied.returncode == 1 and "the commits of bad" in applied.stderr
+    ours = f"cordon/{run.folder.name}"
+    assert set(refs(project)) == {"refs/heads/main", f"refs/heads/{ours}/main", f"refs/{ours}/agent/checkpoint"}
+
+
+def test_a_working_tree_outside_the_project_is_named(project):
+    run = project.run("git worktree add -q /tmp/side; cd /tmp/side; git commit -qm side --allow-empty")
+    assert "a working tree at /tmp/side" in project.apply(run).stderr
+    assert f"refs/heads/cordon/{run.folder.name}/side" in refs(project)

@@ -156,3 +156,13 @@ def test_work_survives_a_full_state_disk(project):
                           capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "exit" in done.stdout and "the workspace is full" in done.stderr, done.stderr
     assert os.listdir(project.path) == ["work"]
+
+
+def test_a_file_that_was_cut_stays_in_doubt_after_a_resume_until_it_is_written_again(make_site):
+    project = Project(make_site(NOBODY), size="1MiB").write({"cut": "precious\n", "gone": ""})
+    project.run("rm gone; head -c 2M /dev/zero >big || true; seq 9000 >cut || true; sleep 600", code=4)
+    project.site.config["workspace"]["size"] = "64MiB"
+    untouched = project.run("test ! -e gone; rm big", "--resume", "last", code=4)
+    assert "left out: cut" in project.apply(untouched).stderr and project.read("cut") == "precious\n"
+    project.apply(project.run("echo whole >cut", "--resume", "last"))
+    assert os.listdir(project.path) == ["cut"] and project.read("cut") == "whole\n"

@@ -208,3 +208,12 @@ def test_format_1_of_home_is_restored_and_a_cut_one_is_not(project):
     assert project.run("cat ~/latest; stat -c '%a %Y' ~/.agent/log", *RESUME).stdout == "talk\n600 1577836800\n"
     os.truncate(stored, os.path.getsize(stored) - 1)
     assert "damaged" in project.run("true", "--resume", run.folder, code=2).stderr
+
+
+def test_the_agents_commits_go_on_top_of_the_operators_new_ones(project):
+    project.write({"a": "", "b": ""}).commit().run("echo agent >a; git commit -qam second; touch c; git add c")
+    project.shell("echo operator >b; git commit -qam mine")
+    resumed = project.run("git status --short; git log --format=%s", *RESUME)
+    assert resumed.stdout == "A  c\nsecond\nmine\nfirst\n"
+    project.apply(resumed, "--commits")
+    assert project.shell("git log --format=%s") == "second\nmine\nfirst\n"

@@ -47,3 +47,14 @@ def test_a_secret_that_is_made_or_replaced_during_the_run_stays_hidden(either_pr
     project.shell("echo new | tee .env .env.local >next; mv next deploy.key")
     waiting.send(signal.SIGUSR1)
     assert run.wait().code == 0 and run.stdout == ""
+
+
+def test_a_staged_secret_a_proxys_login_and_git_crypts_key_are_hidden(project):
+    canary = project.site.canary
+    project.write({"prod.env": "old\n"}).commit().write({"prod.env": canary, ".env": canary})
+    project.write({".git/git-crypt/keys/default": canary})
+    project.shell(f"git add -A; git config http.proxy me:{canary}@proxy.invalid:3128")
+    script = "git diff --cached; git status --short; git config -l; cat .git/git-crypt/keys/* 2>/dev/null || true"
+    shown = project.run(script).stdout
+    assert canary not in shown and ".env" not in shown
+    assert project.run(script, "--include", "/.git/git-crypt").stdout.count(canary) == 1

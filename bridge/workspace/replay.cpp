@@ -1,4 +1,4 @@
-#include "bridge/workspace/applier/replay.hpp"
+#include "bridge/workspace/replay.hpp"
 
 #include <algorithm>
 
