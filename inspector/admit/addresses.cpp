@@ -11,7 +11,7 @@
 #include "common/protocol/addresses.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 #include "inspector/config/http.hpp"
 #include "inspector/config/network.hpp"
 #include "inspector/config/packages.hpp"
@@ -47,7 +47,7 @@ private:
 };
 
 // In another process, so that the inspector needs no TLS library. Returns the certificate.
-std::string make_authority(Launch& run) {
+std::string make_authority(Run& run, Plumbing& plumbing) {
     Fd key = make_memory_file(), certificate = make_memory_file();
     Command command{.argv = {sibling("cordon-bridge"), "authority"}};
     command.slots.lend(addresses::authority_slot::key, key.get());
@@ -56,8 +56,8 @@ std::string make_authority(Launch& run) {
     run.waiter.await(maker.pidfd());
     if (maker.status() != 0) refuse("OpenSSL could not make a certificate for the sandbox");
     std::string text = content_of(certificate);
-    run.plumbing.bridge.give(addresses::slot::key, make_memory_file(content_of(key)));
-    run.plumbing.bridge.give(addresses::slot::certificate, make_memory_file(text));
+    plumbing.bridge.give(addresses::slot::key, make_memory_file(content_of(key)));
+    plumbing.bridge.give(addresses::slot::certificate, make_memory_file(text));
     return text;
 }
 
@@ -90,8 +90,8 @@ std::vector<Address> doors_for(const std::vector<HttpSink>& sinks) {
     return doors;
 }
 
-void open_doors(Launch& run) {
-    Slots& bridge = run.plumbing.bridge;
+void open_doors(Run& run, Plumbing& plumbing) {
+    Slots& bridge = plumbing.bridge;
     std::string urls;
     for (const HttpSink& sink : run.config.plan.http) urls += sink.endpoint.url + '\n';
     bridge.give(addresses::slot::urls, make_memory_file(urls));
@@ -105,10 +105,10 @@ void open_doors(Launch& run) {
 
 }  // namespace
 
-void add_addresses(Launch& run) {
+void add_addresses(Run& run, Plumbing& plumbing) {
     // A mutant that shares the host's network must not listen there.
     if (run.config.plan.http.empty() || MUTATED(network)) return;
-    const std::string certificate = make_authority(run);
+    const std::string certificate = make_authority(run, plumbing);
     auto handouts = std::make_unique<Handouts>(run.folder.path);
     Program& agent = run.config.agent;
     handouts->show(agent, authority_path, certificate);
@@ -118,9 +118,9 @@ void add_addresses(Launch& run) {
         handouts->show(agent, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
         extend_system_bundle(*handouts, agent, certificate);
     }
-    run.plumbing.with_agent.emplace_back([&run, mounted = std::move(handouts)]() mutable {
+    plumbing.with_agent.emplace_back([&run, &plumbing, mounted = std::move(handouts)]() mutable {
         mounted.reset();
-        open_doors(run);
+        open_doors(run, plumbing);
     });
 }
 

@@ -3,8 +3,9 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Plumbing;
+struct Run;
 
-void add_addresses(Launch& run);
+void add_addresses(Run& run, Plumbing& plumbing);
 
 }  // namespace cordon::inspector

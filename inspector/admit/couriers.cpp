@@ -2,7 +2,7 @@
 
 #include "common/protocol/courier.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/helper.hpp"
 #include "inspector/keeper/command.hpp"
 
 namespace cordon::inspector {

@@ -6,7 +6,7 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/admit/facts.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 #include "inspector/baseline/baseline.hpp"
 
 namespace cordon::inspector {
@@ -38,25 +38,24 @@ json::Object describe_origin(const Config& config) {
 
 }  // namespace
 
-void add_evidence(Launch& run) {
+void add_evidence(Run& run, Plumbing& plumbing) {
     const Config& config = run.config;
-    if (config.plan.rehearsal) return;
     if (config.plan.transcript)
-        run.plumbing.guard.give(gatewayd_slot::transcript, run.folder.create_released("transcript"));
+        plumbing.guard.give(gatewayd_slot::transcript, run.folder.create_released("transcript"));
 
     const json::Object origin = describe_origin(config);
     for (const auto& [key, value] : origin) run.report.set(key, value);
     Fd facts = make_memory_file(describe_configuration(config, origin));
     const int file = facts.get();
-    run.plumbing.guard.lend(gatewayd_slot::facts, file);
-    run.plumbing.with_servers.emplace_back([&run, file] {
+    plumbing.guard.lend(gatewayd_slot::facts, file);
+    plumbing.with_servers.emplace_back([&run, file] {
         auto configured = run.config.stdio_servers.begin();
         for (const Bubblewrap& server : run.servers) {
             const std::string& name = run.config.plan.servers[configured++->index].name;
             append_facts(file, describe_sandbox("server " + name, server.seen()));
         }
     });
-    run.plumbing.with_agent.emplace_back([&run, kept = std::move(facts)] {
+    plumbing.with_agent.emplace_back([&run, kept = std::move(facts)] {
         append_facts(kept.get(), describe_sandbox("agent", run.agent->seen()));
     });
 }

@@ -2,9 +2,10 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Plumbing;
+struct Run;
 
 // Gives the guard what it needs for the run's record: the facts of what runs, and the transcript's file.
-void add_evidence(Launch& run);
+void add_evidence(Run& run, Plumbing& plumbing);
 
 }  // namespace cordon::inspector

@@ -1,5 +1,7 @@
 #include "inspector/admit/helper.hpp"
 
+#include <algorithm>
+
 #include <climits>
 #include <csignal>
 
@@ -39,6 +41,18 @@ void Helper::await_report(const Waiter& waiter) {
     if (size < 1 || !is_ending(word) || info(static_cast<Ending>(word)).exit_code == 0)
         throw Failure{Ending::helper_lost, name + " died as it started"};
     throw Failure{static_cast<Ending>(word), std::string(report.data() + 1, size - 1)};
+}
+
+std::vector<std::string> child_environment(const std::vector<std::string>& names) {
+    std::vector<std::string> env;
+    const auto pass_on = [&env](const std::string& name) {
+        if (const char* value = std::getenv(name.c_str())) env.push_back(name + '=' + value);
+    };
+    std::ranges::for_each(names, pass_on);
+#ifdef CORDON_MUTANT
+    pass_on("CORDON_MUTATE");
+#endif
+    return env;
 }
 
 }  // namespace cordon::inspector

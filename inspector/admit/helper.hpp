@@ -5,6 +5,9 @@
 
 namespace cordon::inspector {
 
+// A child inherits only the variables that are named here.
+[[nodiscard]] std::vector<std::string> child_environment(const std::vector<std::string>& names = {});
+
 struct Role {
     std::string name;  // "the courier of model main", for messages.
     Command command;   // The helper's own slots start at helper_slot::first_free.

@@ -12,7 +12,10 @@ parts += {'inspector_admit': files(
   'ports.cpp',
   'rehearse.cpp',
   'relays.cpp',
+  'run.cpp',
   'runtimes.cpp',
   'screen.cpp',
+  'servers.cpp',
+  'supervisors.cpp',
 )}
 switched += 'inspector_admit'

@@ -6,7 +6,7 @@
 
 #include "common/protocol/ports.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -28,16 +28,16 @@ Fd listen_on(int family, const SocketAddress& address, std::uint16_t port) {
                                : "choose another");
 }
 
-Command end_of_ports(const char* role, Launch& run, int guards_slot) {
+Command end_of_ports(const char* role, Plumbing& plumbing, int guards_slot) {
     Command command{.argv = {sibling("cordon-gatewayd"), role}, .env = child_environment()};
     Pipe link = make_payload_link();
-    run.plumbing.guard.give(guards_slot, std::move(link.read));
+    plumbing.guard.give(guards_slot, std::move(link.read));
     command.slots.give(ports::slot::guard, std::move(link.write));
     return command;
 }
 
-void start_outer_end(Launch& run, const Ports& planned) {
-    Command command = end_of_ports("ports-outer", run, ports::guards_outer_slot);
+void start_outer_end(Run& run, Plumbing& plumbing, const Ports& planned) {
+    Command command = end_of_ports("ports-outer", plumbing, ports::guards_outer_slot);
     int slot = ports::slot::first_listener;
     const auto add = [&](Fd listener, std::uint16_t port) {
         if (!listener) return;
@@ -54,12 +54,12 @@ void start_outer_end(Launch& run, const Ports& planned) {
 
 }  // namespace
 
-void add_ports(Launch& run) {
+void add_ports(Run& run, Plumbing& plumbing) {
     const Plan& plan = run.config.plan;
-    if (!plan.ports || plan.rehearsal) return;
-    start_outer_end(run, *plan.ports);
-    Command inner = end_of_ports("ports-inner", run, ports::guards_inner_slot);
-    run.plumbing.with_agent.emplace_back([&run, command = std::move(inner)]() mutable {
+    if (!plan.ports) return;
+    start_outer_end(run, plumbing, *plan.ports);
+    Command inner = end_of_ports("ports-inner", plumbing, ports::guards_inner_slot);
+    plumbing.with_agent.emplace_back([&run, command = std::move(inner)]() mutable {
         const std::string path = fmt::format("/proc/{}/ns/net", run.agent->pid());
         command.slots.give(ports::slot::network, Fd(must(::open(path.c_str(), O_RDONLY | O_CLOEXEC),
                                                          "open the sandbox's network")));

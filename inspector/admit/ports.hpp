@@ -3,8 +3,9 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Plumbing;
+struct Run;
 
-void add_ports(Launch& run);
+void add_ports(Run& run, Plumbing& plumbing);
 
 }  // namespace cordon::inspector

@@ -1,6 +1,7 @@
 #include "inspector/admit/rehearse.hpp"
 
 #include "common/protocol/finding.hpp"
+#include "inspector/admit/launch.hpp"
 #include "inspector/supervise/supervise.hpp"
 
 namespace cordon::inspector {
@@ -55,6 +56,23 @@ json::Value read_findings(const Fd& file) {
     return rest.empty() ? json::Value() : take_finding(rest, 0);
 }
 
+// The guard reads back what a server has said, to explain why it did not start.
+Pipe keep_server_stderr(const Server& /*server*/, uid_t /*owner*/) {
+    Fd file = make_memory_file();
+    return {copy_of(file.get()), std::move(file)};
+}
+
+// Nothing is shown or recorded.
+Parts parts_that_note(Rehearsal& rehearsal) {
+    const auto note = [&rehearsal](std::string_view step, std::string_view detail) {
+        rehearsal.steps.emplace_back(step, detail);
+    };
+    return {.add_outlets = [](Run& /*run*/, Plumbing& /*plumbing*/) {},
+            .make_server_stderr = keep_server_stderr,
+            .on_step = note,
+            .on_notice = [note](const std::string& notice) { note("workspace", notice); }};
+}
+
 }  // namespace
 
 std::string server_fault(const Plan& plan, const Rehearsal& found, std::size_t server) {
@@ -94,17 +112,17 @@ std::string tool_fault(const Plan& plan, const Rehearsal& found, std::size_t too
 
 Rehearsal rehearse(Config config, const fs::path& state) {
     config.plan.rehearsal = true;
+    // Its path may come with --workspace.
+    if (config.workspace.path.empty()) config.plan.workspace.reset();
     const Fd findings = make_memory_file();
-    Launch run(std::move(config), state, open_null(), copy_of(findings.get()));
     Rehearsal rehearsal;
-    run.on_step = [&rehearsal](std::string_view step, std::string_view detail) {
-        rehearsal.steps.emplace_back(step, detail);
-    };
+    Run run(std::move(config), state, open_null());
+    Launch launch(run, parts_that_note(rehearsal), copy_of(findings.get()));
     run.site.on_unreadable = [&rehearsal](std::string text) {
         rehearsal.unreadable.push_back(std::move(text));
     };
     try {
-        run.build();
+        launch.build();
     } catch (const Failure& failure) {
         rehearsal.failure = failure;
     } catch (const std::exception& error) {

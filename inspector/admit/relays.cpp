@@ -4,7 +4,7 @@
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/couriers.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 #include "inspector/config/network.hpp"
 #include "inspector/runtime/listen.hpp"
 
@@ -12,7 +12,7 @@ namespace cordon::inspector {
 namespace {
 
 // The server's sandbox has been inspected, and waits at its gate.
-void start_relay(Launch& run, const Bubblewrap& sandbox, const Server& server, Slots slots) {
+void start_relay(Run& run, const Bubblewrap& sandbox, const Server& server, Slots slots) {
     std::vector<Address> inside;
     for (const Door& door : doors_to(server.destinations)) inside.push_back(door.inside);
     std::vector<Address> opened = inside;
@@ -36,7 +36,7 @@ void start_relay(Launch& run, const Bubblewrap& sandbox, const Server& server, S
 
 }  // namespace
 
-void add_relays(Launch& run, Dialer& dialer) {
+void add_relays(Run& run, Plumbing& plumbing, Dialer& dialer) {
     for (std::size_t i = 0; i < run.config.stdio_servers.size(); ++i) {
         const std::size_t index = run.config.stdio_servers[i].index;
         const Server& server = run.config.plan.servers[index];
@@ -44,7 +44,7 @@ void add_relays(Launch& run, Dialer& dialer) {
         Slots slots;
         Pipe link = make_socket_pair();
         slots.give(relay::slot::guard, std::move(link.read));
-        run.plumbing.guard.give(relay::guard_slot(index), std::move(link.write));
+        plumbing.guard.give(relay::guard_slot(index), std::move(link.write));
         // A mutant that shares the host's network must not listen there.
         if (MUTATED(network)) continue;
         int slot = relay::slot::first_door + 1;
@@ -52,7 +52,7 @@ void add_relays(Launch& run, Dialer& dialer) {
             slots.give(slot, dialer.channel_to(door.outside));
             slot += 2;
         }
-        run.plumbing.with_servers.emplace_back([&run, &server, i, held = std::move(slots)]() mutable {
+        plumbing.with_servers.emplace_back([&run, &server, i, held = std::move(slots)]() mutable {
             const Bubblewrap& sandbox = *std::next(run.servers.begin(), static_cast<std::ptrdiff_t>(i));
             start_relay(run, sandbox, server, std::move(held));
         });

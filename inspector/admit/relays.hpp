@@ -4,8 +4,9 @@
 namespace cordon::inspector {
 
 class Dialer;
-class Launch;
+struct Plumbing;
+struct Run;
 
-void add_relays(Launch& run, Dialer& dialer);
+void add_relays(Run& run, Plumbing& plumbing, Dialer& dialer);
 
 }  // namespace cordon::inspector

@@ -10,20 +10,15 @@ void describe_bubblewrap(const Config& /*config*/, json::Value& report) {
     report.set("runtime", "bubblewrap");
 }
 
-std::unique_ptr<Sandbox> make_bubblewrap(Launch& run, Pipe gate) {
-    Launch::Plumbing& plumbing = run.plumbing;
-    const uid_t uid = run.agent_uid;
-    if (!plumbing.agent_streams[0]) {
-        Pipe in = make_stream(uid), out = make_stream(uid), err = make_stream(uid);
-        plumbing.agent_streams = {std::move(in.read), std::move(out.write), std::move(err.write)};
-        plumbing.bridge_streams = {std::move(in.write), std::move(out.read), std::move(err.read)};
-    }
-    const auto [in, out, err] = std::move(plumbing.agent_streams);
+std::unique_ptr<Sandbox> make_bubblewrap(Run& run, Plumbing& plumbing, Pipe gate) {
+    const uid_t uid = run.config.agent_uid;
+    Pipe in = make_stream(uid), out = make_stream(uid), err = make_stream(uid);
+    plumbing.bridge_streams = {std::move(in.write), std::move(out.read), std::move(err.read)};
     const Blueprint blueprint{.name = "the agent",
                               .program = run.config.agent,
                               .uid = uid,
                               .gid = uid,
-                              .streams = {in.get(), out.get(), err.get()},
+                              .streams = {in.read.get(), out.write.get(), err.write.get()},
                               .prepared = plumbing.agent_mounts};
     return std::make_unique<Bubblewrap>(run.site, blueprint, cgroup_prefix(run.folder.id) + "agent",
                                         std::move(gate));
@@ -35,7 +30,7 @@ void describe_docker(const Config& config, json::Value& report) {
 }
 
 // A container has no gate: it runs from its first inspection, and waits for its input.
-std::unique_ptr<Sandbox> make_container(Launch& run, Pipe /*gate*/) {
+std::unique_ptr<Sandbox> make_container(Run& run, Plumbing& /*plumbing*/, Pipe /*gate*/) {
     return std::make_unique<Container>(run.config);
 }
 

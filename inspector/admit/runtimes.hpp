@@ -1,7 +1,7 @@
 // The one place that chooses the agent's runtime. From here on the launch sees only a Sandbox.
 #pragma once
 
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 
 namespace cordon::inspector {
 
@@ -11,7 +11,7 @@ struct Runtime {
     // Says in the report where `reap` must look.
     void (*describe)(const Config& config, json::Value& report);
     // Starts no program of the operator's.
-    std::unique_ptr<Sandbox> (*make)(Launch& run, Pipe gate);
+    std::unique_ptr<Sandbox> (*make)(Run& run, Plumbing& plumbing, Pipe gate);
 };
 
 [[nodiscard]] const Runtime& runtime_of(const Config& config);

@@ -7,7 +7,7 @@
 #include "common/protocol/terminal.hpp"
 #include "common/sys/terminal.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/plumbing.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"
 
 namespace cordon::inspector {
@@ -15,13 +15,13 @@ namespace {
 
 // Made in the sandbox's own devpts, whose inodes nothing else has. It is the first there, which the gate
 // opens.
-Fd make_agent_terminal(const Launch& run) {
+Fd make_agent_terminal(const Run& run) {
     const std::string root = fmt::format("/proc/{}/root", run.agent->pid());
     Fd master(must(::open((root + "/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
                    "make the agent's terminal"));
     must(::unlockpt(master.get()), "unlock the agent's terminal");
     if (::geteuid() == 0) {
-        must(::lchown((root + gate::terminal_path).c_str(), run.agent_uid, run.agent_uid),
+        must(::lchown((root + gate::terminal_path).c_str(), run.config.agent_uid, run.config.agent_uid),
              "hand over the agent's terminal");
     }
     // It starts as the operator's is now. In a rehearsal there may be none.
@@ -34,6 +34,15 @@ Fd make_agent_terminal(const Launch& run) {
     return master;
 }
 
+// For gatewayd's status line: the terminal, opened anew so that it can be non-blocking.
+Fd open_status_terminal() {
+    const char* kind = std::getenv("TERM");
+    const bool wanted =
+        ::tcgetpgrp(STDERR_FILENO) == ::getpgrp() && kind != nullptr && kind != std::string_view("dumb");
+    Fd terminal(wanted ? ::open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1);
+    return terminal ? std::move(terminal) : open_null();
+}
+
 // A shell has jobs of its own to stop.
 bool is_shell(const std::vector<std::string>& command) {
     const Words shells{"sh", "bash", "dash", "zsh", "ksh", "fish"};
@@ -42,15 +51,15 @@ bool is_shell(const std::vector<std::string>& command) {
            std::all_of(command.begin() + 1, command.end(), is_option);
 }
 
-void start_screen(Launch& run) {
+void start_screen(Run& run, Plumbing& plumbing) {
     Pipe link = make_socket_pair();
-    run.plumbing.guard.give(gatewayd_slot::screen, std::move(link.read));
+    plumbing.guard.give(gatewayd_slot::screen, std::move(link.read));
     Command command{.argv = {sibling("cordon-gatewayd"), "screen"}, .env = child_environment()};
     command.slots.lend(STDIN_FILENO, STDIN_FILENO);
     command.slots.lend(STDOUT_FILENO, STDOUT_FILENO);
     command.slots.give(terminal::guard_slot, std::move(link.write));
     Pipe panel = make_socket_pair();
-    run.plumbing.guard.give(terminal::guards_panel_slot, std::move(panel.read));
+    plumbing.guard.give(terminal::guards_panel_slot, std::move(panel.read));
     command.slots.give(terminal::panel_slot, std::move(panel.write));
     run.job.emplace(command.slots);
     if (is_shell(run.config.agent.command)) command.argv.emplace_back("shell");
@@ -82,15 +91,18 @@ void OperatorTerminal::restore() const {
     write_all(STDOUT_FILENO, "\r\n\x1b[J");
 }
 
-void add_screen(Launch& run) {
+void add_screen(Run& run, Plumbing& plumbing) {
+    if (run.config.plan.protocol != Protocol::terminal)
+        return plumbing.guard.give(STDOUT_FILENO, open_status_terminal());
+    start_screen(run, plumbing);
+    plumbing.result = open_null();  // The guard has no use for stdout.
+}
+
+void add_agent_terminal(Run& run, Plumbing& plumbing) {
     if (run.config.plan.protocol != Protocol::terminal) return;
-    if (!run.config.plan.rehearsal) {
-        start_screen(run);
-        run.plumbing.result = open_null();  // The guard has no use for stdout.
-    }
     // The master takes the place of stdin's pipe. The end of stdout's still says that the sandbox is over.
-    run.plumbing.with_agent.emplace_back([&run] {
-        run.plumbing.bridge_streams[0] = make_agent_terminal(run);
+    plumbing.with_agent.emplace_back([&run, &plumbing] {
+        plumbing.bridge_streams[0] = make_agent_terminal(run);
         if (run.job) run.job->set_agent(run.agent->pid());
     });
 }

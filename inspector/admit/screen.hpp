@@ -8,7 +8,8 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Plumbing;
+struct Run;
 
 // Rejects a command whose stdin and stdout are not the terminal that it has in the foreground.
 void require_terminal(std::string_view what);
@@ -26,6 +27,8 @@ private:
     pid_t group_ = ::getpgrp();
 };
 
-void add_screen(Launch& run);
+// In any other run, the guard gets the terminal for its status line.
+void add_screen(Run& run, Plumbing& plumbing);
+void add_agent_terminal(Run& run, Plumbing& plumbing);
 
 }  // namespace cordon::inspector

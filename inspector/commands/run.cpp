@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "common/text/failure.hpp"
+#include "inspector/admit/features.hpp"
+#include "inspector/admit/launch.hpp"
 #include "inspector/admit/screen.hpp"
 #include "inspector/baseline/obey.hpp"
 #include "inspector/commands/agent.hpp"
@@ -92,13 +94,15 @@ int run_configuration(Config config, const Options& options) {
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 
-    Launch run(std::move(config), state, std::move(input), std::move(result));
+    Run run(std::move(config), state, std::move(input));
+    Launch launch(run, real_parts(), std::move(result));
     run.output = std::move(outputs.result);
     run.report_copy = std::move(outputs.report);
     std::optional<Confined> proof;
     Ending why = Ending::internal_error;
     try {
-        run.build();
+        run.receipt.create_in(run.folder);
+        launch.build();
         run.waiter.defer_pauses();
         proof = confine_inspector(run);
         why = supervise(*proof, run);

@@ -3,13 +3,13 @@
 #include <linux/capability.h>
 
 #include "common/protocol/keeper.hpp"
-#include "inspector/admit/launch.hpp"
+#include "inspector/admit/run.hpp"
 #include "inspector/keeper/command.hpp"
 
 namespace cordon::inspector {
 namespace {
 
-Command keeper_command(const Launch& run, const char* kind, const Plan& plan, Slots slots) {
+Command keeper_command(const Run& run, const char* kind, const Plan& plan, Slots slots) {
     slots.give(keeper::slot::plan, make_memory_file(pack(plan)));
     return {.argv = {sibling("cordon-inspector"), "keeper", kind, run.folder.path.parent_path()},
             .slots = std::move(slots)};

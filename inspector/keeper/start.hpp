@@ -6,11 +6,11 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Run;
 
 class Keepers {
 public:
-    explicit Keepers(Launch& run) : run_(run) {}
+    explicit Keepers(Run& run) : run_(run) {}
 
     // Marks those of a courier's secrets that a keeper is to supply, and takes their sources out.
     // Returns the courier's channel, or nothing if it needs none.
@@ -21,7 +21,7 @@ public:
 private:
     void start_active(const Endpoint& endpoint, Fd channel);
 
-    Launch& run_;
+    Run& run_;
     Plan files_;
     Slots channels_;
 };

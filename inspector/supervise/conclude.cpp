@@ -13,16 +13,16 @@ namespace {
 
 // An attach stream is closed only after its sandbox has ended. So if the output has ended and the sandbox is
 // alive, or was until the watcher came, the stream was lost.
-bool lost_its_stream(const Launch& run) {
+bool lost_its_stream(const Run& run) {
     if (!run.agent_attached) return false;
     if (!wait_readable(run.agent->pidfd(), Millis(0))) return true;
     // The cause may still be unread before it.
-    const int notices = run.watcher_notices.get();
+    const int notices = run.watcher.notices.get();
     const int first = receive_byte(notices);
     return first == found_alive || receive_byte(notices) == found_alive;
 }
 
-Ending judge_agent(Launch& run, bool stream_lost) {
+Ending judge_agent(Run& run, bool stream_lost) {
     const auto status = run.agent->exit_status(status_timeout);
     if (!status || (stream_lost && *status == 128 + SIGKILL)) return Ending::runtime_lost;
     run.report.set("agent_status", *status);
@@ -46,7 +46,7 @@ void release_when_done(const RunningServer& server, Millis elapsed) {
 
 // The guard has closed the servers' stdin. Waits for it to finish, with SIGTERM and then SIGKILL for those
 // that stay. Returns the fault that cut this short, if any.
-Ending let_servers_save(Launch& run, Millis until) {
+Ending let_servers_save(Run& run, Millis until) {
     const Millis began = now();
     Asked asked = Asked::end_of_input;
     while (now() < until) {
@@ -55,7 +55,8 @@ Ending let_servers_save(Launch& run, Millis until) {
         if (now() >= began + terminate_servers_after) asked = Asked::sigterm;
         if (now() >= began + kill_servers_after) asked = Asked::sigkill;
 
-        std::vector<pollfd> watched{{run.watcher->pidfd(), POLLIN}, {run.gatewayd->pidfd(), POLLIN}};
+        std::vector<pollfd> watched{{run.watcher.process->pidfd(), POLLIN},
+                                    {run.guard.process->pidfd(), POLLIN}};
         for (const RunningServer& server : run.running_servers) {
             if (server.status) continue;
             if (asked != before && asked == Asked::sigterm) terminate_server(server);
@@ -65,19 +66,19 @@ Ending let_servers_save(Launch& run, Millis until) {
         }
         ::poll(watched.data(), watched.size(), 50);
         // A watcher in good order exits only after the guard.
-        if (run.gatewayd->status()) return Ending::running;
+        if (run.guard.process->status()) return Ending::running;
         if (watched[0].revents != 0) return Ending::watcher_lost;
     }
     return Ending::gateway_silent;
 }
 
 // Steps 1 to 4. Clears `gone` unless every process is confirmed so.
-Ending end_processes(Launch& run, Ending cause, bool& gone) {
+Ending end_processes(Run& run, Ending cause, bool& gone) {
     const Millis until = now() + run.closing_term();
     const bool stream_lost = cause == Ending::agent_exited && lost_its_stream(run);
     const bool orderly = run.admitted && is_orderly(cause);
     run.order({.kind = Order::Kind::cause, .ending = cause});
-    send_byte(run.to_watcher.get(), cause);
+    send_byte(run.watcher.orders.get(), cause);
     gone = kill_and_confirm(orderly ? run.agent_and_bridge() : run.victims());
 
     Ending why = cause == Ending::agent_exited && run.admitted ? judge_agent(run, stream_lost) : cause;
@@ -89,17 +90,18 @@ Ending end_processes(Launch& run, Ending cause, bool& gone) {
 
     gone = kill_and_confirm(run.victims()) && gone;
     const bool silent = cause == Ending::gateway_silent || fault == Ending::gateway_silent;
-    if (run.gatewayd) gone = retire(run.gatewayd->pidfd(), silent ? Millis(0) : closing_grace) && gone;
+    if (run.guard.process)
+        gone = retire(run.guard.process->pidfd(), silent ? Millis(0) : closing_grace) && gone;
     for (const Helper& helper : run.helpers)
         gone = retire(helper.process.pidfd(), helper.lingers ? lingering_term : Millis(0)) && gone;
-    if (run.watcher) gone = retire(run.watcher->pidfd(), Millis(0)) && gone;
-    for (auto* process : {&run.gatewayd, &run.bridge, &run.watcher}) process->reset();
+    if (run.watcher.process) gone = retire(run.watcher.process->pidfd(), Millis(0)) && gone;
+    for (auto* process : {&run.guard.process, &run.bridge, &run.watcher.process}) process->reset();
     run.helpers.clear();
     return why;
 }
 
 // Step 5. The guard may have met a cause first, or a loss later. It cannot make a failed agent a success.
-Ending agree_with_audit(const Launch& run, const Tally& tally, Ending why) {
+Ending agree_with_audit(const Run& run, const Tally& tally, Ending why) {
     // A courier's word on its key explains whatever the guard made of its death.
     if (why == Ending::bad_configuration) return why;
     if (tally.closed == 1) {
@@ -116,7 +118,7 @@ Ending agree_with_audit(const Launch& run, const Tally& tally, Ending why) {
     return prevailing(why, tally.audit_failed != 0 ? Ending::audit_failed : Ending::gateway_lost);
 }
 
-bool remove_remains(Launch& run, const Tally& tally) {
+bool remove_remains(Run& run, const Tally& tally) {
     bool gone = !run.agent || run.agent->remove();
     for (Bubblewrap& server : run.servers) gone = server.remove() && gone;
     if (run.payload_group) gone = run.payload_group->remove() && gone;
@@ -130,7 +132,7 @@ bool remove_remains(Launch& run, const Tally& tally) {
 
 }  // namespace
 
-Ending conclude(Launch& run, Ending cause) {
+Ending conclude(Run& run, Ending cause) {
     Ending why = cause;
     bool gone = false;
     try {

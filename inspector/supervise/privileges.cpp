@@ -26,7 +26,7 @@ void forget_environment() {
 
 }  // namespace
 
-Confined confine_inspector(const Launch& run) {
+Confined confine_inspector(const Run& run) {
     forget_environment();
     const Fd null = open_null();
     const bool restores_terminal = run.config.plan.protocol == Protocol::terminal;
@@ -41,13 +41,13 @@ Confined confine_inspector(const Launch& run) {
         filter.add(terminal_settings_rules(STDOUT_FILENO));
     }
     if (run.job) run.job->add_rules(filter);
-    for (const int fd : {run.notices.get(), run.watcher_notices.get(), run.agent->evidence()})
+    for (const int fd : {run.guard.notices.get(), run.watcher.notices.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(read)).on(fd));
     for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(pread64)).on(fd));
     if (run.payload_group) filter.add(allow(SCMP_SYS(pread64)).on(run.payload_group->events()));
-    filter.add(allow(SCMP_SYS(sendmsg)).on(run.orders.get()));
-    filter.add(allow(SCMP_SYS(write)).on(run.to_watcher.get()));
+    filter.add(allow(SCMP_SYS(sendmsg)).on(run.guard.orders.get()));
+    filter.add(allow(SCMP_SYS(write)).on(run.watcher.orders.get()));
     if (run.report_copy) filter.add(allow(SCMP_SYS(write)).on(run.report_copy->file.get()));
     for (const OutputFile* file : {run.output.get(), run.report_copy.get()}) {
         if (file == nullptr) continue;

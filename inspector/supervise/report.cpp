@@ -21,7 +21,7 @@ bool was_cut_off(const RunningServer& server) {
 }
 
 // A run can lose its files, or a server's work, after its result has left whole.
-bool has_whole_result(const Launch& run, Ending why) {
+bool has_whole_result(const Run& run, Ending why) {
     const bool only_files_lost =
         why == Ending::changes_denied || why == Ending::changes_incomplete || why == Ending::changes_lost;
     return why == Ending::completed ||
@@ -41,7 +41,7 @@ std::string_view audit_trouble(std::uint64_t error) {
     return "check the state folder's disk, and `ulimit -f`";
 }
 
-std::vector<std::string> notes_on(const Launch& run, Ending why) {
+std::vector<std::string> notes_on(const Run& run, Ending why) {
     const json::Value& report = run.report;
     const Tally tally = read_tally(run);
     std::vector<std::string> notes;
@@ -102,13 +102,13 @@ std::vector<std::string> notes_on(const Launch& run, Ending why) {
 
 }  // namespace
 
-Tally read_tally(const Launch& run) {
+Tally read_tally(const Run& run) {
     Tally tally{};
     if (run.tally && ::pread(run.tally.get(), &tally, sizeof tally, 0) != sizeof tally) tally = {};
     return tally;
 }
 
-Ending complete_report(Launch& run, Ending why) {
+Ending complete_report(Run& run, Ending why) {
     const Tally tally = read_tally(run);
     json::Value& report = run.report;
     if (run.output) {
@@ -152,7 +152,7 @@ Ending complete_report(Launch& run, Ending why) {
     return why;
 }
 
-std::string summary(const Launch& run, Ending why, bool colour) {
+std::string summary(const Run& run, Ending why, bool colour) {
     const Tally tally = read_tally(run);
     std::string line =
         fmt::format("cordon: run {} {}: {} allowed, {} denied", run.folder.id,

@@ -19,7 +19,7 @@ constexpr Millis failure_grace{2000};
 
 class LastWords {
 public:
-    bool are_over(Launch& run) {
+    bool are_over(Run& run) {
         if (run.config.plan.protocol == Protocol::text) return false;
         const bool failed = run.agent->exit_status(Millis(0)).value_or(0) != 0;
         pollfd reader{STDERR_FILENO, POLLOUT};
@@ -37,12 +37,12 @@ private:
 
 // Each process names its cause before the deaths that follow from it. So effects are sampled first, and
 // causes last, and a cause counts before any effect.
-Ending hear_others(Launch& run) {
+Ending hear_others(Run& run) {
     const bool helper_died =
         std::ranges::any_of(run.helpers, [](Helper& helper) { return helper.process.status().has_value(); });
     const auto bridge_status = run.bridge->status();
-    const int watcher_said = receive_byte(run.watcher_notices.get());
-    const int guard_said = receive_byte(run.notices.get());
+    const int watcher_said = receive_byte(run.watcher.notices.get());
+    const int guard_said = receive_byte(run.guard.notices.get());
     for (const int said : {guard_said, watcher_said}) {
         if (const Ending cause = cause_in(said, Ending::running); cause != Ending::running) return cause;
     }
@@ -52,12 +52,12 @@ Ending hear_others(Launch& run) {
     return helper_died ? Ending::helper_lost : Ending::running;
 }
 
-Millis time_left(const Launch& run) {
+Millis time_left(const Run& run) {
     return run.waiter.time_left() + read_extension(run.tally.get(), longest_extension(run.config.plan));
 }
 
 // The shell is about to say "Stopped". Only in a terminal run is that true of the agent too.
-void pause(Launch& run) {
+void pause(Run& run) {
     if (run.job) {
         run.job->hold();
         Waiter::take_pause();
@@ -72,7 +72,7 @@ void pause(Launch& run) {
 
 }  // namespace
 
-void note_server_exits(Launch& run, Asked asked) {
+void note_server_exits(Run& run, Asked asked) {
     for (RunningServer& server : run.running_servers) {
         if (server.status) continue;
         server.status = server.sandbox->exit_status(Millis(0));
@@ -85,8 +85,8 @@ void note_server_exits(Launch& run, Asked asked) {
     }
 }
 
-Ending supervise(const Confined& /*proof*/, Launch& run) {
-    run.admitted = OrderPacket({.kind = Order::Kind::admit}).send(run.orders.get(), &run.admission);
+Ending supervise(const Confined& /*proof*/, Run& run) {
+    run.admitted = OrderPacket({.kind = Order::Kind::admit}).send(run.guard.orders.get(), &run.admission);
     // A guard that has gone is noticed below.
     if (!run.admitted && errno != EPIPE && errno != ECONNRESET) return Ending::internal_error;
     run.admission = {};
@@ -98,8 +98,8 @@ Ending supervise(const Confined& /*proof*/, Launch& run) {
         std::vector<pollfd> watched{{run.waiter.signals(), POLLIN},
                                     {run.waiter.pauses(), POLLIN},
                                     {agent_dead ? -1 : run.agent->pidfd(), POLLIN},
-                                    {run.notices.get(), POLLIN},
-                                    {run.watcher_notices.get(), POLLIN},
+                                    {run.guard.notices.get(), POLLIN},
+                                    {run.watcher.notices.get(), POLLIN},
                                     {run.bridge->pidfd(), POLLIN}};
         for (const Helper& helper : run.helpers) watched.push_back({helper.process.pidfd(), POLLIN});
         for (const RunningServer& server : run.running_servers) {

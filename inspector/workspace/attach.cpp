@@ -9,7 +9,6 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/config/named_files.hpp"
-#include "inspector/console.hpp"
 #include "inspector/workspace/resume.hpp"
 #include "inspector/workspace/roles.hpp"
 #include "inspector/workspace/store.hpp"
@@ -59,8 +58,8 @@ json::Array own_files_in_workspace(const Config& config) {
 }
 
 // The folders above it keep other accounts out. Under root, the roles come in by a mount.
-fs::path make_store(Launch& run) {
-    run.plumbing.guard.give(gatewayd_slot::progress, run.folder.create_released(progress_name));
+fs::path make_store(Run& run, Plumbing& plumbing) {
+    plumbing.guard.give(gatewayd_slot::progress, run.folder.create_released(progress_name));
     fs::path store = store_of(run.folder.path);
     const Ids owner = acting_owner(run.config.workspace.path);
     must(::mkdir(store.c_str(), 0755) == 0 ? ::chmod(store.c_str(), 0755) : -1, "make " + store.string());
@@ -68,16 +67,16 @@ fs::path make_store(Launch& run) {
     return store;
 }
 
-void make_journal(Launch& run, Part part, int first_slot) {
+void make_journal(Run& run, Plumbing& plumbing, Part part, int first_slot) {
     for (const int generation : {0, 1}) {
         const fs::path name = fs::path(workspace::store::name) / workspace::journal_name(part, generation);
         Fd file = run.folder.create_released(name.c_str());
         must(::fchmod(file.get(), 0644), "hand over a journal");
-        run.plumbing.guard.give(first_slot + generation, std::move(file));
+        plumbing.guard.give(first_slot + generation, std::move(file));
     }
 }
 
-void prepare_storage(Launch& run, const Layers& layers) {
+void prepare_storage(Run& run, Plumbing& plumbing, const Layers& layers) {
     Config& config = run.config;
     Plan& plan = config.plan;
     const bool on_disk = layers.kind == Layers::Kind::disk;
@@ -85,7 +84,7 @@ void prepare_storage(Launch& run, const Layers& layers) {
     if (!on_disk)
         plan.journal_limit = 4 * std::max(size_limit(config, layers.kind), plan.limits.tmp) + (64 << 20);
     if (plan.workspace) {
-        if (!on_disk) make_journal(run, Part::changes, gatewayd_slot::changes);
+        if (!on_disk) make_journal(run, plumbing, Part::changes, gatewayd_slot::changes);
         const std::vector<std::string>& exclude = config.workspace.exclude;
         run.report.set("workspace", config.workspace.path.string());
         run.report.set("repository", config.workspace.repository.string());
@@ -94,7 +93,7 @@ void prepare_storage(Launch& run, const Layers& layers) {
         run.report.set("paths_judged", has_policy(plan));
         run.report.set("inherits_approval", config.resumed.asks);
     }
-    if (plan.home && !on_disk) make_journal(run, Part::home, gatewayd_slot::home);
+    if (plan.home && !on_disk) make_journal(run, plumbing, Part::home, gatewayd_slot::home);
     run.report.set("layers", on_disk ? "disk" : "memory");
     if (!config.resumed.run.empty())
         run.report.set("resumed", printable(config.resumed.run.filename().string()));
@@ -104,7 +103,7 @@ void prepare_storage(Launch& run, const Layers& layers) {
 }
 
 // It sees what the agent was given, and no more, under one folder of a mount namespace of its own.
-void start_collector(Launch& run, const fs::path& store, const Layers& layers,
+void start_collector(Run& run, Plumbing& plumbing, const fs::path& store, const Layers& layers,
                      const std::vector<Grant>& shown, Ids agent) {
     const Config& config = run.config;
     const bool root = ::geteuid() == 0;
@@ -126,7 +125,7 @@ void start_collector(Launch& run, const fs::path& store, const Layers& layers,
     }
     for (const auto& [key, mount] : mounts) add(key, bench / key);
     add("scratch", bench / "scratch");
-    add("uid", std::to_string(run.agent_uid));
+    add("uid", std::to_string(run.config.agent_uid));
     add("size", std::to_string(size_limit(config, layers.kind)));
     if (layers.kind != Layers::Kind::disk) add("memory", "1");
     if (has_policy(config.plan)) add("judged", "1");
@@ -151,15 +150,15 @@ void start_collector(Launch& run, const fs::path& store, const Layers& layers,
     };
     Pipe link = make_socket_pair();
     command.slots.give(workspace::collector_slot::guard, std::move(link.write));
-    run.plumbing.guard.give(gatewayd_slot::collector, std::move(link.read));
+    plumbing.guard.give(gatewayd_slot::collector, std::move(link.read));
     run.start_helper({.name = "the collector", .command = std::move(command), .has_loop = false});
 }
 
-void show_to_agent(Launch& run, const Layers& layers, const Survey& survey) {
+void show_to_agent(Run& run, Plumbing& plumbing, const Layers& layers, const Survey& survey) {
     Config& config = run.config;
     const bool on_disk = layers.kind == Layers::Kind::disk;
     // A folder before what is in it: the project may lie in HOME, or in its repository.
-    std::vector<Prepared>& shown = run.plumbing.agent_mounts;
+    std::vector<Prepared>& shown = plumbing.agent_mounts;
     if (config.plan.home || config.resumed.home) shown.push_back({layers.home.get(), sandbox_home, on_disk});
     if (!config.plan.workspace) return;
     if (!config.workspace.repository.empty())
@@ -175,35 +174,30 @@ void show_to_agent(Launch& run, const Layers& layers, const Survey& survey) {
 
 }  // namespace
 
-void add_workspace(Launch& run) {
+void add_workspace(Run& run, Plumbing& plumbing) {
     Config& config = run.config;
-    Plan& plan = config.plan;
+    const Plan& plan = config.plan;
     run.report.set("agent", printable(config.agent_name));
     if (!config.run_name.empty()) run.report.set("name", config.run_name);
-    if (plan.workspace && config.workspace.path.empty()) {
-        if (!plan.rehearsal)
-            reject("{}: the workspace has no path; set it, or pass --workspace DIR", config.workspace.origin);
-        plan.workspace.reset();
-    }
+    if (plan.workspace && config.workspace.path.empty())
+        reject("{}: the workspace has no path; set it, or pass --workspace DIR", config.workspace.origin);
     if (!plan.workspace && !plan.home && !config.resumed.home) return;
 
-    const Ids agent = ::geteuid() == 0 ? Ids{run.agent_uid, run.agent_uid} : Ids{::geteuid(), ::getegid()};
-    const fs::path store = make_store(run);
+    const Ids agent =
+        ::geteuid() == 0 ? Ids{run.config.agent_uid, run.config.agent_uid} : Ids{::geteuid(), ::getegid()};
+    const fs::path store = make_store(run, plumbing);
     auto layers = std::make_unique<Layers>(config, store, may_use_disk(config), agent, run.waiter);
     Survey survey;
     if (plan.workspace) {
         const bool keeps = admits(plan.workspace->ceiling, plan.input_label | plan.resumed_labels);
         survey = survey_project(config, store, *layers, keeps, run.waiter);
     }
-    for (const std::string& notice : survey.notices) {
-        if (!plan.rehearsal) complain(notice);
-        run.on_step("workspace", notice);
-    }
+    plumbing.notices.insert(plumbing.notices.end(), survey.notices.begin(), survey.notices.end());
     layers->mount();
-    show_to_agent(run, *layers, survey);
-    prepare_storage(run, *layers);
-    if (plan.workspace || plan.home) start_collector(run, store, *layers, survey.shown, agent);
-    run.plumbing.with_agent.emplace_back([&run, store, agent, kept = std::move(layers)] {
+    show_to_agent(run, plumbing, *layers, survey);
+    prepare_storage(run, plumbing, *layers);
+    if (plan.workspace || plan.home) start_collector(run, plumbing, store, *layers, survey.shown, agent);
+    plumbing.with_agent.emplace_back([&run, store, agent, kept = std::move(layers)] {
         restore_home(run.config.resumed, store, kept->home, agent, run.waiter);
     });
 }

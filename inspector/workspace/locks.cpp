@@ -5,14 +5,13 @@
 
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
-#include "inspector/admit/launch.hpp"
-#include "inspector/console.hpp"
+#include "inspector/admit/plumbing.hpp"
 #include "inspector/workspace/roles.hpp"
 
 namespace cordon::inspector {
 
 // The reader sees the project on the host, and not what a resumed run has written, since that is the agent's.
-void add_locks(Launch& run) {
+void add_locks(Run& run, Plumbing& plumbing) {
     const Config& config = run.config;
     std::set<Registry> registries;
     for (const HttpSink& sink : config.plan.http) registries.insert(sink.endpoint.registry);
@@ -34,13 +33,11 @@ void add_locks(Launch& run) {
     if (status != 0)
         refuse("cannot read the lock files: {}", said.empty() ? "their reader was killed" : said);
     if (!said.empty()) {
-        const std::string notice =
+        plumbing.notices.push_back(
             said +
-            ": unreadable, malformed or over 64 MiB, so each package that is locked there needs approval";
-        if (!config.plan.rehearsal) complain(notice);
-        run.on_step("workspace", notice);
+            ": unreadable, malformed or over 64 MiB, so each package that is locked there needs approval");
     }
-    run.plumbing.guard.give(gatewayd_slot::locks, std::move(leads));
+    plumbing.guard.give(gatewayd_slot::locks, std::move(leads));
 }
 
 }  // namespace cordon::inspector

@@ -3,8 +3,9 @@
 
 namespace cordon::inspector {
 
-class Launch;
+struct Plumbing;
+struct Run;
 
-void add_locks(Launch& run);
+void add_locks(Run& run, Plumbing& plumbing);
 
 }  // namespace cordon::inspector

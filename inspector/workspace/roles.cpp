@@ -9,8 +9,8 @@
 #include "common/protocol/workspace.hpp"
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/admit/helper.hpp"
 #include "inspector/admit/host.hpp"
-#include "inspector/admit/launch.hpp"
 #include "inspector/runtime/bubblewrap/stage.hpp"
 
 namespace cordon::inspector {

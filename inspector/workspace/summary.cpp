@@ -62,12 +62,12 @@ std::string summarize_home(const json::Value& report) {
 
 }  // namespace
 
-void report_work(Launch& run, const Tally& tally) {
+void report_work(Run& run, const Tally& tally) {
     if (run.config.plan.workspace) run.report.set("changes", describe_kept(tally.changes));
     if (run.config.plan.home) run.report.set("home", describe_kept(tally.home));
 }
 
-std::string summarize_work(const Launch& run) {
+std::string summarize_work(const Run& run) {
     std::string lines;
     if (run.admitted && run.config.plan.workspace) lines += "cordon: " + summarize_changes(run.report) + "\n";
     if (run.admitted && run.config.plan.home) lines += "cordon: " + summarize_home(run.report) + "\n";

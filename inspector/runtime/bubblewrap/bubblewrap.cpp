@@ -86,7 +86,7 @@ void Bubblewrap::await_gate(const Waiter& waiter) {
                                   ::strnlen(report.detail.data(), report.detail.size()));
     switch (report.problem) {
         case gate::Problem::none:
-            if (detail.empty()) break;
+            if (detail.empty() || !site_.on_unreadable) break;
             site_.on_unreadable(
                 fmt::format("{} runs as uid {} and cannot read {}; change its owner or its permissions",
                             name_, uid_, printable(detail)));

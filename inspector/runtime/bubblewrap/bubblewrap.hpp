@@ -33,8 +33,9 @@ struct Site {
     fs::path bubblewrap;
     std::vector<CgroupParent> cgroups;
     const Config& config;
-    // In a rehearsal: told of a file that a sandbox is granted and cannot read.
-    std::function<void(std::string warning)> on_unreadable = [](const std::string&) {};
+    // If set, each gate takes time to look at libraries and granted files, and this is told of those that it
+    // cannot read.
+    std::function<void(std::string warning)> on_unreadable;
 };
 
 // The first end goes to the sandbox. A byte of `admit` written to the second opens its gate.

@@ -58,7 +58,7 @@ Layout::Layout(const Site& site, const Blueprint& blueprint, const std::string& 
          "--unshare-cgroup", "--uid", uid, "--gid", uid, "--hostname", "cordon", "--cap-drop", "ALL",
          "--new-session"});
     if (!blueprint.network && !MUTATED(network)) add({"--unshare-net"});
-    if (site.config.plan.rehearsal) order(gate::thorough, "");
+    if (site.on_unreadable) order(gate::thorough, "");
     add_system(blueprint, cgroup_name);
     add_scratch(site.config.plan.limits, blueprint.prepared);
     add_grants(blueprint);

@@ -1,0 +1,13 @@
+// What a run may have beyond the four processes and its sandboxes.
+#pragma once
+
+#include "inspector/admit/plumbing.hpp"
+
+namespace cordon::inspector {
+
+void add_features(Run& run, Plumbing& plumbing, const Parts& parts);
+
+// Those of a run that will be admitted.
+[[nodiscard]] Parts real_parts();
+
+}  // namespace cordon::inspector
