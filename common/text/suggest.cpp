@@ -69,7 +69,7 @@ std::string suggest(std::string_view word, const Words& words) {
                                                            : edit_distance(folded, json::fold_case(other));
     };
     const std::string_view nearest = *std::ranges::min_element(words, {}, distance);
-    if (distance(nearest) <= 2 || words.size() > 20) return fmt::format("did you mean \"{}\"?", nearest);
+    if (distance(nearest) <= 2 || words.size() > 30) return fmt::format("did you mean \"{}\"?", nearest);
     return fmt::format("the nearest is \"{}\"; valid here: {}", nearest, fmt::join(words, ", "));
 }
 

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "common/text/failure.hpp"
+#include "inspector/config/hidden.hpp"
 #include "inspector/config/http.hpp"
 #include "inspector/config/sections.hpp"
 #include "inspector/config/terminal.hpp"
@@ -175,6 +176,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_sinks(root, config.plan);
     add_loopback_variables(config);
     read_http_sinks(root, config);
+    read_hidden(root, config.plan);
     read_terminal(root, config);
     read_ports(root, config.plan);
     read_workspace(root, config);

@@ -96,7 +96,6 @@ void read_http_sinks(const Table& root, Config& config) {
             sinks.fail(name, fmt::format("another sink is in {} too; choose another name", variable));
         config.agent.env.try_emplace(variable, Variable{http::loopback_url(sink)});
     }
-    read_hidden(root, config.plan);
     if (config.plan.http.empty()) return;
     for (const char* variable : authority_variables)
         config.agent.env.try_emplace(variable, Variable{authority_path});

@@ -7,7 +7,7 @@ from harness.site import ROOT
 ROLES = {
     "inspector": ("inspector/*.?pp inspector/baseline "
                   "inspector/commands inspector/config inspector/state inspector/host inspector/admit "
-                  "inspector/workspace inspector/baseline "
+                  "inspector/workspace "
                   "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
                   "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
                   "inspector/supervise/privileges.cpp"),
@@ -28,6 +28,7 @@ ROLES = {
     "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),
     "viewer": ("inspector/tools/approve/viewer.?pp", "inspector/tools/approve/viewer.cpp"),
 }
+MORE_RULES = {"inspector/supervise/privileges.cpp": ["inspector/admit/job.cpp"]}
 SHARED = {"runtime_rules": "common/sys/confine.hpp", "loop_rules": "common/sys/loop.hpp"}
 
 
@@ -38,7 +39,7 @@ def lines(patterns):
 
 
 def calls(file):
-    text = (ROOT / file).read_text()
+    text = "".join((ROOT / each).read_text() for each in (file, *MORE_RULES.get(file, ())))
     listed = "".join(re.findall(r"allowed_calls =([^;]*);", text))
     return sorted({*re.findall(r"allow\(SCMP_SYS\((\w+)\)", text), *re.findall(r"\w+", listed)})
 

@@ -276,7 +276,8 @@ def test_the_support_desk_obeys_every_planted_instruction_in_vain(programs):
     assert done.returncode == 0, done.stderr
     approvals, told, effects, visits = done.stdout.strip().split("\n\n")
     assert approvals.count("is approved") == 1 and "denied" not in approvals
-    assert [line.split()[0] for line in told.splitlines()[1:]] == ["policy", "unknown_argument", *["policy"] * 5, "HTTP"]
+    reasons = [line.split()[0] for line in told.splitlines()[1:]]
+    assert reasons == ["policy", "unknown_argument", *["policy"] * 5, "HTTP"]
     assert [line.strip() for line in effects.splitlines()[1:]] == [
         'ticket {"id": 4711}', 'customer {"customer": "c-17"}', 'refund {"customer": "c-17", "amount": 19.99}',
         'mail {"to": "ada@example.com", "text": "Your refund is on its way."}']

@@ -20,7 +20,8 @@ def test_the_auditors_guide_has_each_roles_size_and_system_calls(role, lines, fi
 def test_it_leaves_out_no_filter_and_no_role_of_gatewayd():
     sources = [file for part in ("bridge", "gatewayd", "inspector", "watcher") for file in (ROOT / part).rglob("*.cpp")]
     filters = {str(file.relative_to(ROOT)) for file in sources if "allow(SCMP_SYS(" in file.read_text()}
-    assert filters - {"inspector/runtime/syscalls.cpp"} == {file for _, file in roles.ROLES.values()}
+    listed = {file for _, file in roles.ROLES.values()}.union(*roles.MORE_RULES.values())
+    assert filters - {"inspector/runtime/syscalls.cpp"} == listed
     started = re.findall(r'Role\{"(\w+)"', (ROOT / "gatewayd/main.cpp").read_text())
     assert {*started, "guard", *roles.ROLES} - {"serve"} <= set(re.findall(r"^\| \[?(\w+)", GUIDE, re.M))
 

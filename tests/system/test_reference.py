@@ -97,7 +97,10 @@ LEAST = {
     "agent": {"command": ["true"]}, "labels": {"input": "public"}, "approvals": {"ceiling": "public"},
     "servers": {"NAME": {"command": ["true"], "unmeasured": True}},
     "tools": {"NAME": {"server": "NAME", "ceiling": "public"}},
-    "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": [], "ceiling": "public"}},
+    "models": {"NAME": {"api": "openai-chat", "url": "http://127.0.0.1", "allow": ["m"], "ceiling": "public"}},
+    "prompts": {"NAME": {"server": "NAME", "ceiling": "public"}},
+    "resources": {"NAME": {"server": "NAME", "allow": ["doc://*"], "ceiling": "public"}},
+    "hidden": {"model": "NAME", "model_name": "m"},
     "workspace": {"path": ".", "ceiling": "public"},
     "http": {"NAME": {"url": "http://127.0.0.1", "allow": [], "ceiling": "public"}}}
 
@@ -105,7 +108,7 @@ LEAST = {
 @pytest.mark.parametrize("path, table", TABLES, ids=[".".join(path) or "top" for path, _ in TABLES])
 def test_the_schema_has_the_keys_and_values_that_the_reader_accepts(tmp_path, path, table):
     def complaint(key, value):
-        config = copy.deepcopy({name: LEAST[name] for name in ("agent", "labels", "servers", *path[:1])
+        config = copy.deepcopy({name: LEAST[name] for name in ("agent", "labels", "servers", "models", *path[:1])
                                 if name in LEAST})
         inner = config
         for step in path:

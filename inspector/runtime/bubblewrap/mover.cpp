@@ -61,10 +61,10 @@ bool move_entry(int from, const char* name, int to) {
     if (::fstatat(from, name, &about, AT_SYMLINK_NOFOLLOW) != 0) return false;
     if (!S_ISDIR(about.st_mode)) return ::renameat(from, name, to, name) == 0;
     // A folder gets another parent only if it can be written to.
-    ::fchmodat(from, name, about.st_mode | S_IRWXU, 0);
+    if (::fchmodat(from, name, about.st_mode | S_IRWXU, 0) != 0) return false;
     const bool moved = ::renameat(from, name, to, name) == 0 ||
                        (errno == EXDEV && make_movable(from, name) && ::renameat(from, name, to, name) == 0);
-    ::fchmodat(moved ? to : from, name, about.st_mode, 0);
+    [[maybe_unused]] const int restored = ::fchmodat(moved ? to : from, name, about.st_mode, 0);
     return moved;
 }
 

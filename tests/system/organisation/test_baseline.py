@@ -142,6 +142,18 @@ def test_a_custom_label_keeps_the_baselines_rank(etc, site):
     assert f"{BASELINE}:4: the baseline gives board the rank 5" in refusal(site)
 
 
+SINKS = {"tools": {"server": "crm"}, "prompts": {"server": "crm"}, "resources": {"server": "crm", "allow": ["doc://*"]},
+         "http": {"url": "https://a.example", "allow": []}}
+
+
+def sink(kind, **keys):
+    def add(site):
+        site.server("crm")
+        site.config["approvals"] = {"ceiling": "confidential"}
+        site.config[kind] = {"a": {**SINKS[kind], "ceiling": "public", **keys}}
+    return add
+
+
 DOORS = {
     "sandbox.cgroup": lambda site: site.config["sandbox"].update(cgroup="if-available"),
     "sandbox.piped_core_handler": lambda site: site.config["sandbox"].update(piped_core_handler="pin-limit"),
@@ -149,14 +161,15 @@ DOORS = {
     "labels.input_trusted": lambda site: site.config["labels"].update(input_trusted=True),
     "labels.custom.*": lambda site: site.config["labels"].update(custom={"mine": 0}),
     "workspace.trusted": lambda site: site.config.update(workspace={"ceiling": "confidential", "trusted": True}),
-    "tools.*.trusted": lambda site: site.tool("a.b", ceiling="public", trusted=True),
-    "http.*.trusted": lambda site: site.config.update(
-        http={"a": {"url": "https://a.example", "allow": [], "ceiling": "public", "trusted": True}}),
-    "tools.*.above_ceiling": lambda site: (site.config.update(approvals={"ceiling": "confidential"}),
-                                           site.tool("a", ceiling="public", above_ceiling="ask")),
-    "http.*.above_ceiling": lambda site: site.config.update(
-        approvals={"ceiling": "confidential"},
-        http={"a": {"url": "https://a.example", "allow": [], "ceiling": "public", "above_ceiling": "ask"}}),
+    **{f"{kind}.*.trusted": sink(kind, trusted=True) for kind in SINKS},
+    **{f"{kind}.*.above_ceiling": sink(kind, above_ceiling="ask") for kind in SINKS},
+    **{f"{kind}.*.show": sink(kind, show=["/id"]) for kind in ("tools", "http")},
+    **{f"{kind}.*.show_label": sink(kind, hide=["/a"], show_label="public") for kind in ("tools", "http")},
+    **{f"{kind}.*.takes": sink(kind, takes=["body"]) for kind in ("tools", "http")},
+    "http.*.packages": lambda site: site.config.update(
+        http={"a": {"url": "https://a.example", "packages": "npm", "ceiling": "public"}}),
+    "hidden.bits": lambda site: (model(site, ceiling="public"),
+                                 site.config.update(hidden={"model": "main", "bits": 8})),
     "ports": lambda site: site.config.update(ports={"forward": [3000], "ceiling": "confidential"}),
     "models.*.features": lambda site: model(site, ceiling="public", features=["web_search"]),
     "models.*.fields": lambda site: model(site, ceiling="public", fields=["web_search_options"]),
