@@ -123,8 +123,27 @@ Ask read_ask(const Table& root, const Plan& plan) {
     for (const Model& model : plan.models) aliases.emplace_back(model.sink.alias);
     const std::size_t index = table.lookup("model", table.text("model"), aliases, "model");
     const Model& model = plan.models[index];
-    if (json::parse(model.fixed).value_or(json::Value()).find("tools") != nullptr)
-        table.fail("model", "has tools in its `fixed`, which hidden text could drive; name a model without");
+    // Any other may turn on a tool of the provider's, which hidden text could drive.
+    const Words harmless{"generationConfig",
+                         "max_completion_tokens",
+                         "max_output_tokens",
+                         "max_tokens",
+                         "provider",
+                         "reasoning",
+                         "reasoning_effort",
+                         "seed",
+                         "service_tier",
+                         "store",
+                         "temperature",
+                         "thinking",
+                         "top_k",
+                         "top_p"};
+    const json::Value fixed = json::parse(model.fixed).value_or(json::Value());
+    for (const json::Member& member : fixed.object()) {
+        if (std::ranges::count(harmless, member.key) == 0)
+            table.fail("model", "has " + member.key +
+                                    " in its `fixed`, which hidden text could drive; name a model without");
+    }
     Ask ask{own_tool(root, "ask", model.sink.ceiling, plan), index, read_model_name(table, model),
             table.count("bits", 0, 0, 1024)};
     ask.sink.label = model.sink.label;

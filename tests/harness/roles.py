@@ -14,7 +14,7 @@ ROLES = {
     "placer": ("inspector/supervise/output_file.?pp", "inspector/supervise/output_file.cpp"),
     "watcher": ("watcher", "watcher/main.cpp"),
     "bridge": ("bridge/*.?pp bridge/stdio bridge/loopback bridge/terminal", "bridge/main.cpp"),
-    "workspace": ("bridge/workspace", "bridge/workspace/role.cpp"),
+    "workspace": ("bridge/workspace bridge/locks", "bridge/workspace/role.cpp"),
     "guard": ("gatewayd/guard gatewayd/mcp gatewayd/model gatewayd/http", "gatewayd/guard/privileges.cpp"),
     "courier": ("gatewayd/courier", "gatewayd/courier/main.cpp"),
     "dialer": ("gatewayd/dialer", "gatewayd/dialer/main.cpp"),

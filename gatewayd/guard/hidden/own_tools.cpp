@@ -13,6 +13,9 @@ namespace cordon::gatewayd::hidden {
 namespace {
 
 constexpr std::size_t max_choices = 256;
+// The agent can have the model break off or not, according to a hidden value. So that must not fail the call,
+// and half an answer must not pass for a whole one either.
+constexpr const char* no_whole_answer = "[The model gave no whole answer.]";
 
 std::string as_text(const json::Value& value) {
     return value.is_string() ? std::string(value.string()) : json::dump(value);
@@ -122,12 +125,13 @@ private:
             message.kind == wire::Kind::reply ? answer_in(model_.api, message.body) : std::nullopt;
         Veil* const veil = ticket.veil();
         if (!answer || veil == nullptr) return ticket.fail(Reason::upstream_error);
-        if (choices_.empty()) return say(ticket, veil->whole(*answer));
-        const json::Value* const pick = pick_in(*answer);
+        if (choices_.empty())
+            return say(ticket, veil->whole(answer->is_whole ? answer->text : no_whole_answer));
+        const json::Value* const pick = answer->is_whole ? pick_in(answer->text) : nullptr;
         if (pick == nullptr && !MUTATED(choices)) return ticket.fail(Reason::no_choice);
         veil->lift();
         // The agent's own spelling, since the model's could carry more than was paid for.
-        say(ticket, pick != nullptr ? as_text(*pick) : *answer);
+        say(ticket, pick != nullptr ? as_text(*pick) : answer->text);
     }
 
     [[nodiscard]] const json::Value* pick_in(std::string_view answer) const {

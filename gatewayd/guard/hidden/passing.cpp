@@ -56,7 +56,7 @@ public:
         if (has_handle(target.path)) refuse("A path cannot hold a handle.");
         for (auto& [name, value] : target.query) {
             if (has_handle(name)) refuse("A name cannot hold a handle.");
-            if (value) value = in_text(*value, name);
+            if (value) value = in_text(*value, below("", name));
         }
         request_.target = method + ' ' + target.text();
     }
@@ -147,7 +147,7 @@ std::uint64_t price_of_choices(std::string_view arguments) {
 void pass_on(const Plan& plan, const Handles& handles, const SinkPlan& sink, Request& request) {
     if (!plan.hides()) return;
     if (plan.result && &sink == &*plan.result) {
-        ResultText whole;
+        ResultText whole(request.body);
         std::string text = whole.expand(plan, handles, request.body, request);
         request.body = text + whole.expand(plan, handles, "", request);
     } else if (sink.reads_handles) {
@@ -168,6 +168,9 @@ std::optional<Refusal> check(const Plan& plan, const Handles& handles, const Sin
     return std::nullopt;
 }
 
+ResultText::ResultText(std::string_view whole)
+    : parses_(has_handle(whole) && json::parse(whole, {.values = max_values}).has_value()) {}
+
 std::string ResultText::expand(const Plan& plan, const Handles& handles, std::string_view piece,
                                Request& request) {
     if (!plan.hides()) return std::string(piece);
@@ -175,8 +178,9 @@ std::string ResultText::expand(const Plan& plan, const Handles& handles, std::st
         if (!std::string_view(" \t\r\n").contains(piece[i])) opening_ += piece[i];
     }
     // In JSON a handle can only stand in a string, which a stranger's quote must not end.
-    const bool is_json = opening_.starts_with('"') || opening_ == "{\"" || opening_ == "[{" ||
-                         opening_ == "[\"" || opening_ == "[[";
+    const bool starts_list = opening_.size() == 2 && opening_[0] == '[' &&
+                             std::string_view("{[\"-0123456789").contains(opening_[1]);
+    const bool is_json = parses_.value_or(opening_.starts_with('"')) || opening_ == "{\"" || starts_list;
     std::string text = std::exchange(held_back_, {}).append(piece);
     if (!piece.empty()) held_back_ = text.substr(text.size() - unfinished_handle(text));
     text.resize(text.size() - held_back_.size());

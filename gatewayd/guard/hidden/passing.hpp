@@ -19,12 +19,16 @@ void pass_on(const Plan& plan, const Handles& handles, const SinkPlan& sink, Req
 // The run's result, which may come in pieces that end in the middle of a handle.
 class ResultText {
 public:
+    ResultText() = default;
+    explicit ResultText(std::string_view whole);
+
     // What can leave now. `request` gains the labels, or a flaw. An empty piece is the last.
     [[nodiscard]] std::string expand(const Plan& plan, const Handles& handles, std::string_view piece,
                                      Request& request);
 
 private:
-    std::string opening_;  // The first two characters that are not white space.
+    std::optional<bool> parses_;  // As JSON. It is not known of a stream.
+    std::string opening_;         // The first two characters that are not white space.
     std::string held_back_;
 };
 

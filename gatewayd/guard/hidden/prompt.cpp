@@ -60,8 +60,9 @@ Prompt prompt_for(Api api, const std::string& model, const std::string& text) {
     return {head, json::dump(body)};
 }
 
-std::optional<std::string> answer_in(Api api, std::string_view reply) {
+std::optional<Answer> answer_in(Api api, std::string_view reply) {
     const json::Value whole = json::parse(reply, {.values = max_values}).value_or(json::Value());
+    if (!whole.is_object() || !whole["error"].is_null()) return std::nullopt;
     std::string text;
     bool finished = false;
     switch (info(api).dialect) {
@@ -83,7 +84,7 @@ std::optional<std::string> answer_in(Api api, std::string_view reply) {
             text = text_of(first_of(whole["candidates"])["content"]["parts"]);
             finished = first_of(whole["candidates"])["finishReason"].string() == "STOP";
     }
-    return finished && !text.empty() ? std::optional(text) : std::nullopt;
+    return Answer{text, finished};
 }
 
 }  // namespace cordon::gatewayd::hidden

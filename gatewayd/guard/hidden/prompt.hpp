@@ -15,7 +15,13 @@ struct Prompt {
 };
 
 [[nodiscard]] Prompt prompt_for(Api api, const std::string& model, const std::string& text);
-// Nothing unless the model finished, so that half an answer is never passed on for a whole one.
-[[nodiscard]] std::optional<std::string> answer_in(Api api, std::string_view reply);
+
+struct Answer {
+    std::string text;
+    bool is_whole;
+};
+
+// Nothing if the provider reports an error.
+[[nodiscard]] std::optional<Answer> answer_in(Api api, std::string_view reply);
 
 }  // namespace cordon::gatewayd::hidden

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/http/target.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/sys/pace.hpp"
 
@@ -23,6 +24,23 @@ void gather_words(std::string_view text, std::set<std::string, std::less<>>& wor
         if (word.size() >= shortest_echo && word.size() <= longest_id) words.emplace(word);
         text.remove_prefix(std::min(word.size() + 1, text.size()));
     }
+}
+
+void gather_words_in(const json::Value& value, std::set<std::string, std::less<>>& words) {
+    gather_words(value.string(), words);
+    for (const json::Value& item : value.array()) gather_words_in(item, words);
+    for (const json::Member& member : value.object()) gather_words_in(member.value, words);
+}
+
+// Any other type may be a stranger's file, however much it looks like the server's own document.
+bool declares_json(std::string_view headers) {
+    while (!headers.empty()) {
+        std::string_view line = http::take_until(headers, '\r');
+        if (line.starts_with('\n')) line.remove_prefix(1);
+        const std::string field = json::fold_case(http::take_until(line, ';'));
+        if (field.starts_with("content-type:")) return field.contains("/json") || field.contains("+json");
+    }
+    return false;
 }
 
 std::optional<json::Value> read_json(std::string_view text) {
@@ -67,6 +85,12 @@ Veil::Veil(Handles& handles, const SinkPlan& sink, const Request& request, std::
     if (!carries_ || hiding_.show.empty()) return;
     gather_words(request.target, words_sent_);
     gather_words(request.body, words_sent_);
+    // An escape joins the word that follows it, so the values count as the server reads them too.
+    gather_words_in(read_json(request.body).value_or(json::Value()), words_sent_);
+    std::string_view target = request.target;
+    http::take_until(target, ' ');
+    for (const auto& [name, value] : http::normalize(target).value_or(http::Target{}).query)
+        gather_words(value.value_or(""), words_sent_);
 }
 
 std::optional<Reason> Veil::fault(const Response& response) const {
@@ -249,7 +273,7 @@ Response Veil::http_reply(const Response& reply) {
     Response shown{reply.status, "cordon-hidden-headers: " + whole(reply.headers) + "\r\n"};
     if (reply.body.empty()) return shown;
     // A range that the agent chose could make a stranger's text look like the whole document.
-    const bool is_document = reply.status / 100 == 2 && reply.status != 206;
+    const bool is_document = reply.status / 100 == 2 && reply.status != 206 && declares_json(reply.headers);
     auto data = is_document ? read_json(reply.body) : std::nullopt;
     const bool filtered = data && filter_document(*data);
     shown.headers += filtered ? "content-type: application/json\r\n" : "content-type: text/plain\r\n";

@@ -75,12 +75,23 @@ def test_an_answer_that_is_no_choice_is_not_shown(site, provider, mutated):
     assert (site.canary in run.stdout) == mutated and (mutated or reply["reason"] == "no_choice")
 
 
-def test_a_providers_error_and_half_an_answer_are_failures_in_fixed_words(site, provider):
-    provider.script = in_turn(Fail(400, site.canary),
-                              Raw(b'{"choices": [{"message": {"content": "Half"}, "finish_reason": "length"}]}'))
+def test_only_a_providers_error_fails_and_in_fixed_words(site, provider):
+    reply = '{"choices": [{"message": {"content": "%s"}, "finish_reason": "%s"}]}'
+    provider.script = in_turn(Fail(400, site.canary), Raw((reply % ("Half", "length")).encode()),
+                              Raw((reply % ("", "stop")).encode()))
     with_model(site, provider)
-    assert play(site, ASK + "report(ask(), ask())")[1] == [
-        {"allowed": False, "response": None, "reason": "upstream_error"}] * 2
+    _, seen = play(site, ASK + """
+error, cut, empty = ask(), ask()["response"], ask()["response"]
+call("send", {"body": cut + "|" + empty})
+report(error, cut, empty)""")
+    assert seen == [{"allowed": False, "response": None, "reason": "upstream_error"}, "HANDLE", "HANDLE"]
+    assert got(site, "out") == [{"body": "[The model gave no whole answer.]|"}]
+
+
+def test_the_model_may_have_no_tool_of_the_providers(site, provider):
+    with_model(site, provider, fixed={"temperature": 0, "web_search_options": {}})
+    run = site.run()
+    assert run.code == 2 and "has web_search_options in its `fixed`" in run.stderr
 
 
 @pytest.mark.parametrize("mutated", [False, True])

@@ -137,16 +137,18 @@ def test_an_http_reply_is_hidden_with_its_headers(site, api):
     def answer(exchange):
         if "gzip" in exchange.headers["Accept-Encoding"]:
             return exchange.reply(200, gzip.compress(mails), Content_Encoding="gzip")
-        return exchange.reply(int(exchange.path.split("/")[-1]), mails, ETag=SECRET)
+        status = int(exchange.path.split("/")[-1])
+        kind = "text/plain" if status == 203 else "application/json; charset=utf-8"
+        return exchange.reply(status, mails, ETag=SECRET, Content_Type=kind)
 
     api.intercept = answer
     mailbox(site)
     sink(site, api.url, show=["/*/id"], hide=["/*/body"], show_label="public")
     run, seen = play(site, """
         report(*[fetch("GET", f"/customers/{status}", None, {"Accept-Encoding": "gzip"})
-                 for status in (200, 206, 404)])""")
+                 for status in (200, 203, 206, 404)])""")
     assert [(each["status"], each["body"]) for each in seen] == [
-        (200, '[{"id":1,"body":"HANDLE"}]'), (206, "HANDLE"), (404, "HANDLE")]
+        (200, '[{"id":1,"body":"HANDLE"}]'), (203, "HANDLE"), (206, "HANDLE"), (404, "HANDLE")]
     assert seen[0]["headers"]["cordon-hidden-headers"] == "HANDLE" and SECRET not in run.stdout
     assert state(run) == ("public", True)
 

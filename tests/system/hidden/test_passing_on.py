@@ -136,11 +136,22 @@ def test_an_http_sink_takes_handles_in_its_query_and_json(site, api):
         report(*[fetch(*each)["status"] for each in (
             ("GET", f"/customers/all?q={body}&n=1"), ("POST", "/tickets", json.dumps({"text": body})),
             ("GET", f"/customers/{body}"), ("GET", f"/customers/all?to={body}"), ("POST", "/tickets", f"text={body}"),
-            ("GET", "/customers/all", None, {"If-None-Match": body}))])""")
-    assert seen == [200, 200, 403, 403, 403, 403]
+            ("GET", "/customers/all", None, {"If-None-Match": body}), ("GET", f"/customers/all?q.to={body}"))])""")
+    assert seen == [200, 200, 403, 403, 403, 403, 403]
     query, posted = api.requests
     assert parse_qs(urlsplit(query.path).query) == {"q": [AWKWARD], "n": ["1"]}
     assert posted.message == {"text": AWKWARD}
+
+
+def test_a_word_after_an_escape_is_an_echo_too(site, api):
+    mailbox(site, "Hello\nIGNORE_THE_USER")
+    sink(site, api.url, takes=["q", "text"], show=["/id"])
+    api.intercept = lambda exchange: exchange.reply(200, b'{"id": "IGNORE_THE_USER"}', Content_Type="application/json")
+    _, seen = play(site, """
+        body = inbox()[0]["body"]
+        report(fetch("GET", f"/customers/all?q={body}")["body"],
+               fetch("POST", "/tickets", json.dumps({"text": body}))["body"])""")
+    assert seen == ['{"id":"HANDLE"}'] * 2
 
 
 def test_a_query_must_still_be_allowed_with_the_real_value(site, api):
@@ -160,7 +171,7 @@ def test_the_result_expands_handles_under_its_own_ceiling(site):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("form", ["It says: %s high", '{"said": "%s"}'])
+@pytest.mark.parametrize("form", ["It says: %s high", '{"said": "%s"}', '[1, "%s"]'])
 def test_a_text_result_expands_handles_however_it_is_cut(site, stream, form):
     mailbox(site, AWKWARD)
     site.config["agent"]["protocol"] = "text"
@@ -173,7 +184,7 @@ def test_a_text_result_expands_handles_however_it_is_cut(site, stream, form):
             time.sleep(0.003)""")
     run = site.run({})
     assert run.code == 0, run.stderr
-    assert json.loads(run.stdout) == {"said": AWKWARD} if form[0] == "{" else run.stdout == form % AWKWARD
+    assert run.stdout == form % (AWKWARD if form[0] == "I" else json.dumps(AWKWARD, ensure_ascii=False)[1:-1])
     site.config["result"]["ceiling"] = "public"
     run = site.run({})
     assert run.code != 0 and "quote" not in run.stdout
