@@ -62,7 +62,7 @@ void check_profile(const Table& root) {
     for (const std::string& path : root.texts("bring")) check_in_home(root, "bring", path);
     for (const Table& settings : root.tables("settings")) {
         check_shape(settings, {.texts = {"file", "environment"},
-                               .lists = {"keep", "unused", "servers"},
+                               .lists = {"keep", "guards", "unused", "servers"},
                                .text_tables = {"read"},
                                .tables = {"before", "after"},
                                .flags = {"quiet", "batch"}});

@@ -1,5 +1,6 @@
 #include "inspector/tools/profile/variables.hpp"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -56,7 +57,8 @@ bool Variables::holds(std::string_view condition) const {
     if (condition.starts_with('!')) return !holds(condition.substr(1));
     const std::size_t equals = condition.find('=');
     const std::string value = (*this)[std::string(condition.substr(0, equals))].value;
-    if (equals != std::string_view::npos) return value == condition.substr(equals + 1);
+    if (equals != std::string_view::npos)
+        return ::fnmatch(std::string(condition.substr(equals + 1)).c_str(), value.c_str(), 0) == 0;
     return !value.empty() && !proc::lists("0,false", json::fold_case(value));
 }
 

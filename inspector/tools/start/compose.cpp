@@ -10,6 +10,7 @@
 #include "inspector/tools/init/weaker.hpp"
 #include "inspector/tools/profile/choice.hpp"
 #include "inspector/tools/profile/preset.hpp"
+#include "inspector/tools/start/guard_hooks.hpp"
 #include "inspector/tools/start/installation.hpp"
 #include "inspector/tools/start/registries.hpp"
 #include "inspector/tools/start/route.hpp"
@@ -179,6 +180,8 @@ Composed compose(const profile::Profile& agent, const fs::path& project, const A
             add_route(endpoint.value, set_up.variables);
     }
 
+    if (composed.obstacle.empty())
+        composed.obstacle = fault_in_guards(set_up.guards, config["sandbox"]["read_only"], views);
     if (!views.left_out().empty()) composed.notices.push_back(left_out_notice(views.left_out(), views));
     composed.toml = heading(agent, views) + profile::to_toml(config);
     return composed;

@@ -33,12 +33,26 @@ bool has_password(std::string_view url) {
     return authority.contains('@') && authority.substr(0, authority.find('@')).contains(':');
 }
 
+// A login in a URL or after curl's -u, or a variable such as TOKEN that is set to a plain word.
+bool is_given_outright(const Words& words) {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const std::string_view word = words[i];
+        if (has_password(word)) return true;
+        if (word.find_first_of("$*/") != word.npos) continue;
+        if (i > 0 && (words[i - 1] == "-u" || words[i - 1] == "--user") && word.contains(':')) return true;
+        const std::size_t equals = word.find('=');
+        if (equals != word.npos && is_credentials_name(word.substr(0, equals)) && word.size() - equals > 6)
+            return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 bool looks_like_credential(std::string_view text) {
     if (std::ranges::any_of(proc::split(text, " \t\r\n\"'`/\\._-:;@=,&?|(){}[]<>$*#"), is_random_run))
         return true;
-    if (std::ranges::any_of(proc::split(text, " \t\r\n\"'"), has_password)) return true;
+    if (is_given_outright(proc::split(text, " \t\r\n\"'"))) return true;
     for (const std::string_view line : proc::split(text, "\r\n")) {
         const auto words = proc::split(line, " \t\"'=:&?()");
         for (std::size_t i = 1; i < words.size(); ++i) {
@@ -46,6 +60,10 @@ bool looks_like_credential(std::string_view text) {
         }
     }
     return false;
+}
+
+bool is_prohibition(std::string_view key) {
+    return key == "deny" || key == "exclude";
 }
 
 bool remove_credentials(json::Value& value, bool& removed) {
@@ -61,12 +79,14 @@ bool remove_credentials(json::Value& value, bool& removed) {
     json::Object* members = value.if_object();
     if (members == nullptr) return !looks_like_credential(value.string());
     const auto names_one = [](const json::Member& each) {
+        if (is_prohibition(each.key) || each.value.string() == "deny") return false;
         return looks_like_credential(each.key) ||
                (is_credentials_name(each.key) && each.value.string().size() >= 6);
     };
     removed = std::erase_if(*members, names_one) != 0 || removed;
-    return std::ranges::all_of(
-        *members, [&removed](json::Member& each) { return remove_credentials(each.value, removed); });
+    return std::ranges::all_of(*members, [&removed](json::Member& each) {
+        return is_prohibition(each.key) || remove_credentials(each.value, removed);
+    });
 }
 
 }  // namespace cordon::inspector::start

@@ -13,4 +13,7 @@ namespace cordon::inspector::start {
 // in no list, so that the whole value must be left out.
 [[nodiscard]] bool remove_credentials(json::Value& value, bool& removed);
 
+// What stands under such a key is kept however it looks, since the agent could do more without it.
+[[nodiscard]] bool is_prohibition(std::string_view key);
+
 }  // namespace cordon::inspector::start

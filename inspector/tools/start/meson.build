@@ -2,6 +2,7 @@ parts += {'inspector_tools_start': files(
   'additions.cpp',
   'compose.cpp',
   'credential_looks.cpp',
+  'guard_hooks.cpp',
   'installation.cpp',
   'registries.cpp',
   'route.cpp',

@@ -88,7 +88,9 @@ private:
             const json::Value given = content_of(file, rules["quiet"].is_true());
             read_variables(rules, file, given);
             read_servers(rules, file, given);
-            profile::merge(tree, kept_of(rules, file, given));
+            const json::Value kept = kept_of(rules, file, given);
+            note_guards(rules, file, given, kept);
+            profile::merge(tree, kept);
             if (!rules["quiet"].is_true()) name_the_rest(rules, file, given, {});
         }
         profile::merge(tree, out_.variables.fill_tree(rules["after"]));
@@ -136,7 +138,7 @@ private:
             if (path.empty() || value.is_null()) continue;
             move_paths(value);
             bool removed = false;
-            if (!remove_credentials(value, removed)) {
+            if (!is_prohibition(path.back()) && !remove_credentials(value, removed)) {
                 leave_out(file, path);
                 continue;
             }
@@ -146,6 +148,19 @@ private:
             place(kept, path) = std::move(value);
         }
         return kept;
+    }
+
+    void note_guards(const json::Value& rules, const fs::path& file, const json::Value& given,
+                     const json::Value& kept) {
+        if (given["disableAllHooks"].is_true()) return;
+        for (const std::string& dotted : texts_of(rules["guards"])) {
+            const Strings path = out_.variables.fill_path(dotted);
+            json::Value whole = member(given, path);
+            move_paths(whole);
+            if (whole.array().empty()) continue;
+            const bool is_cut = json::dump(whole) != json::dump(member(kept, path));
+            out_.guards.push_back({dotted + " of " + views_.short_name(file), std::move(whole), is_cut});
+        }
     }
 
     // A hook often names its script by the whole path, and that script is brought to another HOME.
@@ -158,8 +173,10 @@ private:
             for (const std::string& pattern : agent_.texts("bring")) {
                 const std::string name = pattern.substr(0, pattern.find('*'));
                 const std::string outside = views_.home() / name;
-                if (const std::size_t at = text->find(outside); at != std::string::npos)
-                    text->replace(at, outside.size(), fs::path(sandbox_home) / name);
+                const std::string inside = fs::path(sandbox_home) / name;
+                for (std::size_t at = text->find(outside); at != text->npos;
+                     at = text->find(outside, at + inside.size()))
+                    text->replace(at, outside.size(), inside);
             }
         }
     }

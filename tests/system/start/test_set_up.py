@@ -199,3 +199,46 @@ def test_a_server_that_wants_oauth_names_its_login(user):
         assert user.cordon("login", file, "crm").returncode == 0
         assert give_ceiling(user, "confidential").returncode == 0
         assert "hello" in work(user, "claude-code")[1]
+
+
+def test_a_deny_rule_is_kept_however_it_looks_and_a_pasted_login_is_not(user):
+    rules = ["Read(./customerExport2024Final.csv)", "Bash(kubectl delete secret prod-db:*)"]
+    user.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
+    stand_in(user, "claude", "true")
+    for command in ("curl -u bob:hunter2pw example.test", "TOKEN=abcdefghijkl status"):
+        own(user, ".claude/settings.json", {"permissions": {"deny": rules}, "model": "our-own",
+                                            "statusLine": {"command": command}})
+        config = composed(user, "claude-code")
+        settings = json.loads(config["agent"]["files"][".claude/settings.json"])
+        assert settings["permissions"]["deny"] == rules and "statusLine" not in settings
+        assert "our-own" in config["models"]["main"]["allow"]
+
+
+def test_a_hook_that_can_stop_a_call_must_be_able_to_run(user):
+    def hook(command):
+        own(user, ".claude/settings.json", {"hooks": {"PreToolUse": [{"hooks": [{"command": command}]}]}})
+        return on_terminal(user, "start", "claude-code", "project")
+
+    user.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
+    stand_in(user, "claude", "cat ~/.claude/settings.json")
+    guard, brought = own(user, "guards/check.sh", ""), own(user, ".claude/hooks/a.sh", "")
+    assert hook(f"sh '{brought}' && sh '{brought}'")[1].count("/home/agent/.claude/hooks/a.sh") == 2
+    assert "seems to hold a secret" in hook("curl -u bob:hunter2pw example.test")[0].stderr
+    refused, _ = hook("sh ~/guards/check.sh")
+    line = f'"/home/agent/guards/check.sh" = "{guard}"'
+    assert refused.code == 2 and line in refused.stderr
+    own(user, ".config/cordon/start.toml", f"[sandbox.read_only]\n{line}")
+    assert hook("sh ~/guards/check.sh")[0].code == 0
+
+
+def test_the_project_goes_to_no_other_provider_than_the_chosen_one(user):
+    user.env |= {"OPENAI_API_KEY": "key", "ANTHROPIC_API_KEY": "key"}
+    for program in ("codex", "opencode"):
+        stand_in(user, program, "true")
+    own(user, ".codex/config.toml", 'profile = "own"\nprofiles.own.model_provider = "local"')
+    own(user, ".config/opencode/opencode.json", {"model": "ollama/qwen3"})
+    for name in ("codex", "opencode"):
+        done = user.cordon("start", name, "project", "--print")
+        assert done.returncode == 2 and "provider" in done.stderr
+    own(user, ".config/opencode/opencode.json", {"model": "anthropic/claude-x"})
+    assert composed(user, "opencode")["models"]["main"]["api"] == "anthropic-messages"
