@@ -14,7 +14,7 @@
 namespace cordon::inspector::start {
 namespace {
 
-bool is_program(const fs::path& file) {
+bool is_runnable(const fs::path& file) {
     std::error_code absent;
     if (!file.is_absolute() || !fs::is_regular_file(file, absent)) return false;
     const Words scripts{".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"};
@@ -47,7 +47,7 @@ std::string fault_in_guards(const std::vector<GuardHooks>& guards, const json::V
         for (const std::string_view word : proc::split(text, " \"'\\;|&()<>")) {
             const fs::path outside = with_home(word, views.home());
             const fs::path inside = with_home(word, sandbox_home);
-            if (!is_program(outside) || is_shown(inside, shown, views)) continue;
+            if (!is_runnable(outside) || is_shown(inside, shown, views)) continue;
             return printable(fmt::format(
                 "{} runs {}, which the sandbox lacks, so it would stop nothing; add \"{}\" = \"{}\" under "
                 "[sandbox.read_only] in {}",
