@@ -42,7 +42,7 @@ std::optional<Git> open_agents_repository(const Places& places, const Baseline& 
     const std::string folder = places.fresh("agents");
     Words borrowed = places.stores_of(baseline, repository);
     borrowed.push_back(join_path(layer.path, common + "/objects"));
-    const Git git = Git::create(places.git, folder, repository.formats, borrowed);
+    Git git = Git::create(places.git, folder, repository.formats, borrowed);
     const Fd made = open_folder(folder);
     for (const char* name : {"refs", "packed-refs", "reftable", "logs/refs/stash", "shallow"})
         copy_tree(layer.root.get(), join_path(common, name), made.get(), name);

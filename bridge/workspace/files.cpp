@@ -37,8 +37,7 @@ bool copy_data(int from, int to, const struct stat& about) {
 
 }  // namespace
 
-void check(bool done, std::string_view subject) {
-    if (done) return;
+void throw_errno(std::string_view subject) {
     const Outcome outcome = errno == ENOSPC || errno == EDQUOT ? Outcome::no_room : Outcome::refused;
     throw Trouble{std::string(subject) + ": " + std::strerror(errno), outcome};
 }
@@ -73,7 +72,7 @@ std::string identity_of(const struct stat& about) {
 // The clock by which files are dated.
 std::int64_t time_now() {
     timespec time{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    check(::clock_gettime(CLOCK_REALTIME_COARSE, &time) == 0, "the clock");
     return nanoseconds(time);
 }
 

@@ -18,8 +18,12 @@ struct Trouble {
     Outcome outcome = Outcome::refused;
 };
 
-// Throws a Trouble with errno's text unless `done`.
-void check(bool done, std::string_view subject);
+// Throws a Trouble with errno's text.
+[[noreturn]] void throw_errno(std::string_view subject);
+
+inline void check(bool done, std::string_view subject) {
+    if (!done) throw_errno(subject);
+}
 
 template <typename Number>
 [[nodiscard]] Number to_number(std::string_view digits, int base = 10) {

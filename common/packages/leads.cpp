@@ -88,7 +88,7 @@ void Leads::add_version(std::string_view name, std::string_view version) {
     if (registry_ == Registry::npm) {
         // Artifactory repeats the scope in a file's name.
         for (const std::string_view file : {last_name(name), name})
-            add_path(folder + "-/" + std::string(file) + '-' + number + ".tgz");
+            add_path((folder + "-/").append(file).append("-").append(number).append(".tgz"));
     } else if (registry_ == Registry::cargo) {
         add_path(folder + number + "/download");
     } else if (registry_ == Registry::go) {

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int max_links = 8;
+constexpr int most_links_followed = 8;
 
 // Whoever can write to a folder on the way can put another file there, so each step is checked, and so is
 // each step to a link's target. An access list that lets someone write shows in the group's bits.
@@ -38,7 +38,7 @@ std::optional<std::string> fault_on_the_way(const fs::path& path, int& links_lef
 }  // namespace
 
 std::optional<std::string> fault_in_ownership(const fs::path& file) {
-    int links_left = max_links;
+    int links_left = most_links_followed;
     if (auto fault = fault_on_the_way(file, links_left)) return fault;
     if (!fs::is_regular_file(file))
         return fmt::format("{} is not a regular file; make it one", file.string());

@@ -81,8 +81,8 @@ void check_model_filter(std::string_view text) {
 
 Seeds model_filter_seeds() {
     return {
-        "anthropic-beta: prompt-caching-2024-07-31, mcp-client-2025-04-04\noriginator: a\nx-goog-api-key: "
-        "k\n",
+        ("anthropic-beta: prompt-caching-2024-07-31, mcp-client-2025-04-04\n"
+         "originator: a\nx-goog-api-key: k\n"),
         R"( { "contents" : [ {"parts":[{"te\u0078t":"a\n"},{"file_data":{"fileUri":"https://a"}}]} ] , "tools":[{"urlContext":{}}]})",
         R"({"model":"m","store":true,"messages":[{"role":"user","content":[{"type":"text","text":"a"},)"
         R"({"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}]}],)"

@@ -137,6 +137,7 @@ int survey(const Arguments& arguments) {
     hide_git_folders(baseline, found);
     Snapshot snapshot(places, baseline, found.secrets, arguments.has("keep"));
     std::vector<Unseen> unseen;
+    unseen.reserve(baseline.repositories.size());
     for (std::size_t i = 0; i < baseline.repositories.size(); ++i)
         unseen.push_back(snapshot.take(i, discovered.settings[i].for_comparing(), operators_ignored));
     baseline.hidden.insert(found.secrets.begin(), found.secrets.end());

@@ -5,7 +5,6 @@
 namespace cordon::gatewayd {
 namespace {
 
-using terminal::Kind;
 using terminal::Page;
 
 constexpr Millis refresh_interval{250};
@@ -110,22 +109,22 @@ void PanelLink::receive() {
 void PanelLink::obey(const terminal::Message& message) {
     const Page page = terminal::value_in<Page>(message.body).value_or(Page{});
     switch (message.kind) {
-        case Kind::paused: return guard_.set_paused(true);
-        case Kind::resumed: return guard_.set_paused(false);
-        case Kind::panel_opened:
+        case terminal::Kind::paused: return guard_.set_paused(true);
+        case terminal::Kind::resumed: return guard_.set_paused(false);
+        case terminal::Kind::panel_opened:
             overview_.clear();
             guard_.board.changes = nullptr;
             guard_.board.list_changes();
             return refresh_.start(Millis(0), refresh_interval);
-        case Kind::panel_closed: return refresh_.stop();
-        case Kind::page_wanted: return show(page);
-        case Kind::approve: return decide(page, true);
-        case Kind::deny: return decide(page, false);
+        case terminal::Kind::panel_closed: return refresh_.stop();
+        case terminal::Kind::page_wanted: return show(page);
+        case terminal::Kind::approve: return decide(page, true);
+        case terminal::Kind::deny: return decide(page, false);
         default: return close();
     }
 }
 
-void PanelLink::send(Kind kind, std::string_view body) {
+void PanelLink::send(terminal::Kind kind, std::string_view body) {
     screen_.write({terminal::encode(kind, body)});
 }
 
@@ -133,14 +132,14 @@ void PanelLink::refresh() {
     if (screen_.backlog() > 0) return;
     const json::Value overview = describe_run(guard_);
     if (const std::string text = json::dump(overview); std::exchange(overview_, text) != text)
-        release(Kind::overview, overview, 0, {});
+        release(terminal::Kind::overview, overview, 0, {});
 }
 
-void PanelLink::release(Kind kind, const json::Value& content, LabelSet labels, json::Value name) {
+void PanelLink::release(terminal::Kind kind, const json::Value& content, LabelSet labels, json::Value name) {
     const auto draw = [this, kind](std::string_view text) { send(kind, text); };
     const auto hear = [this, kind, name = std::move(name)](const Message& message) {
         if (!message.refused) return;
-        if (kind == Kind::page) asked_.reset();
+        if (kind == terminal::Kind::page) asked_.reset();
         json::Value withheld = name;
         withheld.set("withheld", info(*message.refused).word);
         send(kind, json::dump(withheld));
@@ -175,7 +174,7 @@ void PanelLink::show(const Page& page) {
         labels = text.labels;
     }
     for (const auto& [key, value] : name) content.set(key, value);
-    release(Kind::page, content, labels, name);
+    release(terminal::Kind::page, content, labels, name);
 }
 
 void PanelLink::decide(const Page& page, bool approved) {

@@ -137,7 +137,7 @@ void prepare_folder(const Place& place, const Place& other) {
     if (::fstat(other.parent.get(), &there) != 0 || there.st_dev != about.st_dev) return;
     // Only a rename tells whether the overlay would refuse one.
     if (::renameat2(place.parent.get(), place.name, place.parent.get(), interim, RENAME_NOREPLACE) == 0) {
-        ::renameat(place.parent.get(), interim, place.parent.get(), place.name);
+        static_cast<void>(::renameat(place.parent.get(), interim, place.parent.get(), place.name));
     } else if (errno == EXDEV) {
         make_movable(place.parent.get(), place.name);
     }

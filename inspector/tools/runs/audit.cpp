@@ -21,7 +21,8 @@ int audit_command(const Options& options, const char* verb) {
 
 int search_command(const Options& options) {
     json::Array tags;
-    for (const auto& [key, value] : read_tags(options.tags)) tags.emplace_back(key + '=' + value);
+    for (const auto& [key, value] : read_tags(options.tags))
+        tags.emplace_back(fmt::format("{}={}", key, value));
     json::Object query{
         {"json", options.json}, {"sink", options.sink}, {"reason", options.reason}, {"tags", tags}};
     const fs::path state = state_folder(options.state);

@@ -14,9 +14,9 @@ constexpr Dialect chat = Dialect::chat;
 constexpr Dialect responses = Dialect::responses;
 constexpr Dialect messages = Dialect::messages;
 constexpr Dialect gemini = Dialect::gemini;
-using Words = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
-struct Outcome {
+struct Filtering {
     bool refused;
     std::string what, name, sent;
     std::size_t removed;
@@ -33,7 +33,7 @@ std::string compact(const std::string& text) {
     return json::dump(request_from(text));
 }
 
-Outcome filtered_for(const Model& model, const Occasion& occasion, std::string text) {
+Filtering filtered_for(const Model& model, const Occasion& occasion, std::string text) {
     std::ranges::replace(text, '\'', '"');
     const json::Outline document = json::outline(text).value();
     const auto [refusal, body, hides_usage, removed] = filter_request(model, occasion, json::Node(document));
@@ -41,30 +41,31 @@ Outcome filtered_for(const Model& model, const Occasion& occasion, std::string t
     return {false, "", "", body, removed.count, removed.known, removed.unknown};
 }
 
-Outcome filtered(Dialect api, const std::string& text, const Words& features = {}, const Words& fields = {}) {
+Filtering filtered(Dialect api, const std::string& text, const Texts& features = {},
+                   const Texts& fields = {}) {
     return filtered_for({.features = features, .extra_fields = fields}, {api}, text);
 }
 
-Model model_of(std::string_view api, const Words& features = {}, const Words& fields = {}) {
+Model model_of(std::string_view api, const Texts& features = {}, const Texts& fields = {}) {
     const auto row = std::ranges::find(apis, api, &ApiInfo::name) - apis.begin();
     return {.api = static_cast<Api>(row), .features = features, .extra_fields = fields};
 }
 
-std::string kept_betas(const std::string& list, const Words& features, const Words& fields = {}) {
+std::string kept_betas(const std::string& list, const Texts& features, const Texts& fields = {}) {
     Removals removed;
     const json::Value kept = filter_headers(model_of("anthropic-messages", features, fields),
                                             "anthropic-beta: " + list + '\n', removed);
     return std::string(kept["anthropic-beta"].string());
 }
 
-Words features_except(std::string_view left_out = {}) {
-    Words words(feature_names.begin(), feature_names.end());
+Texts features_except(std::string_view left_out = {}) {
+    Texts words(feature_names.begin(), feature_names.end());
     std::erase(words, left_out);
     return words;
 }
 
 // Every place where an API takes a content part, with '@' for the part.
-Words part_places(Dialect api) {
+Texts part_places(Dialect api) {
     if (api == chat) {
         return {"{'messages':[{'role':'user','content':[@]}]}", "{'messages':[{'role':'tool','content':@}]}",
                 "{'prediction':{'type':'content','content':[@]}}"};
@@ -86,7 +87,7 @@ Words part_places(Dialect api) {
             "{'messages':[{'content':[{'type':'document','source':{'type':'content','content':[@]}}]}]}"};
 }
 
-Words tool_places(Dialect api) {
+Texts tool_places(Dialect api) {
     if (api == chat) {
         return {"{'tools':[@]}", "{'tool_choice':{'type':'allowed_tools','allowed_tools':{'tools':[@]}}}"};
     }
@@ -104,7 +105,7 @@ Words tool_places(Dialect api) {
             "{'messages':[{'content':[{'type':'compaction','tool_changes':[" + addition + "]}]}]}"};
 }
 
-Words top_level(Dialect /*api*/) {
+Texts top_level(Dialect /*api*/) {
     return {"{@}"};
 }
 
@@ -114,7 +115,7 @@ std::string put_in(std::string place, const std::string& what) {
 
 struct WayOut {
     Dialect api;
-    Words (*places)(Dialect);
+    Texts (*places)(Dialect);
     std::string feature, text;
 };
 
@@ -181,7 +182,7 @@ TEST_CASE("each way out is refused wherever it nests, and only its own feature o
             const std::string request = put_in(place, way.text);
             CAPTURE(request);
             CHECK(filtered(way.api, request).refused);
-            const Outcome closed = filtered(way.api, request, features_except(way.feature));
+            const Filtering closed = filtered(way.api, request, features_except(way.feature));
             CHECK(closed.refused);
             CHECK(closed.what.contains('"' + way.feature + '"'));
             CHECK(!closed.what.contains("canary"));
@@ -195,7 +196,7 @@ TEST_CASE("the search that Codex adds unasked is removed wherever it nests") {
         if (!place.contains("[@]")) continue;  // Only a list's entry can go.
         const std::string request = put_in(place, "{'type':'web_search'},{'type':'function','name':'kept'}");
         CAPTURE(request);
-        const Outcome outcome = filtered(responses, request);
+        const Filtering outcome = filtered(responses, request);
         CHECK(outcome.removed == 1);
         CHECK(outcome.sent.contains("kept"));
         CHECK(!outcome.sent.contains("web_search"));
@@ -223,7 +224,7 @@ TEST_CASE("unlisted types are refused whatever the features") {
 }
 
 TEST_CASE("unlisted members are removed at every level") {
-    const Outcome outcome =
+    const Filtering outcome =
         filtered(chat,
                  "{'type':{},'webhooks':[],'messages':[{'role':'user','images':['x'],'content':"
                  "[{'type':'text','text':'hi','uuid':'1','image_url':'https://canary'}]}]}");
@@ -249,7 +250,7 @@ TEST_CASE("an extra field passes only at its own level, and lifts no rule") {
 }
 
 TEST_CASE("a nested extra field passes, and nothing beside it") {
-    const Outcome outcome = filtered(
+    const Filtering outcome = filtered(
         chat,
         "{'note':1,'messages':[{'note':2,'tool_calls':[{'note':3}]}],"
         "'own':{'a':[{'b':4,'c':5},6],'d':7},'chat_template_kwargs':{'style':8,'chat_template':'x'}}",
@@ -272,7 +273,7 @@ TEST_CASE("what compatible providers add passes if it is harmless or restrictive
           "{'structured_outputs':{'regex':'a'}}",
           "{'cache_prompt':false,'grammar':'g','repeat_penalty':1.1,'samplers':['top_k']}",
           "{'no-log':true,'cache':{'no-store':true},'thinking':{'type':'enabled','budget_tokens':1}}"}) {
-        const Outcome outcome = filtered(chat, text);
+        const Filtering outcome = filtered(chat, text);
         CHECK(outcome.sent == compact(text));
         CHECK(outcome.removed == 0);
     }
@@ -296,7 +297,7 @@ TEST_CASE("what they add that reaches further is removed or refused, until the o
         {"{'cache':{'namespace':'OUT'}}", "cache.namespace"},
     };
     for (const auto& [text, path] : cases) {
-        const Outcome outcome = filtered(chat, text);
+        const Filtering outcome = filtered(chat, text);
         CHECK_FALSE(outcome.sent.contains("OUT"));
         CHECK((outcome.refused || outcome.removed == 1));
         CHECK(filtered(chat, text, {}, {path}).sent == compact(text));
@@ -307,7 +308,7 @@ TEST_CASE("what they add that reaches further is removed or refused, until the o
 
 TEST_CASE("fixed fields win over the agent's, and leave their neighbours") {
     const Model model{.fixed = compact("{'provider':{'only':['b'],'zdr':true},'seed':1,'user':'u','n':1}")};
-    const Outcome outcome =
+    const Filtering outcome =
         filtered_for(model, {chat}, "{'provider':{'only':['a'],'sort':'price'},'seed':1,'user':'agent'}");
     CHECK(outcome.known == std::set<std::string>{"provider", "user"});
     CHECK(outcome.sent ==
@@ -380,7 +381,7 @@ TEST_CASE("ordinary requests and their free-form places pass untouched") {
     };
     for (const auto& [api, place] : requests) {
         const std::string request = put_in(place, free_form);
-        const Outcome outcome = filtered(api, request);
+        const Filtering outcome = filtered(api, request);
         CHECK(outcome.sent == compact(request));
         CHECK(outcome.removed == 0);
     }
@@ -400,7 +401,7 @@ TEST_CASE("a header passes by the table or by name, and a key or an account neve
     const std::string lines =
         "originator: codex\nx-codex-new: 1\nx-codex-other: 2\nopenai-project: p\nauthorization: k\ncookie: "
         "c\n";
-    const Words named{"header:x-codex-new", "header:openai-project", "header:authorization"};
+    const Texts named{"header:x-codex-new", "header:openai-project", "header:authorization"};
     Removals removed;
     const json::Value kept = filter_headers(model_of("openai-responses", {}, named), lines, removed);
     CHECK(json::dump(kept) == compact("{'originator':'codex','x-codex-new':'1'}"));
@@ -428,9 +429,10 @@ TEST_CASE("a refusal names the type as the entry of fields that admits it") {
 }
 
 TEST_CASE("only the table's own words count as known among what was removed") {
-    const Outcome outcome = filtered(responses,
-                                     "{'metadata':{'a':'b'},'canary':1,'tools':[{'type':'web_search_1234_56_"
-                                     "78'}],'plugins':[{'id':'x'}]}");
+    const Filtering outcome =
+        filtered(responses,
+                 "{'metadata':{'a':'b'},'canary':1,'tools':[{'type':'web_search_1234_56_"
+                 "78'}],'plugins':[{'id':'x'}]}");
     CHECK(outcome.known == std::set<std::string>{"metadata", "tools:web_search_####_##_##"});
     CHECK(outcome.unknown == std::set<std::string>{"canary", "plugins:x"});
 }

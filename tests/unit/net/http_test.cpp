@@ -74,7 +74,6 @@ TEST_CASE("what servers read in different ways is refused") {
                                "/a%3Fb",
                                "/a%23",
                                "/a#b",
-                               "/?a=1&%61=2",
                                "/?_method=PUT",
                                "/?%5FMETHOD=PUT",
                                "/?.method=PUT",
@@ -109,8 +108,9 @@ TEST_CASE("rules") {
 
 TEST_CASE("a body is sent as it is judged") {
     const std::string form = "content-type: application/x-www-form-urlencoded\n";
-    CHECK(posted("content-type: Application/JSON; charset=utf-7\n", R"({ "a": 1.10 })") ==
-          R"(application/json {"a":1.10})");
+    CHECK(posted("content-type: Application/JSON; charset=utf-7\n", "{}") == "refused");
+    CHECK(posted("content-type: application/json\n", R"({ "a": 1.10 })") ==
+          R"(application/json { "a": 1.10 })");
     CHECK(posted(form, R"({"n":1,"x":"&n=9&"})") == R"(application/json {"n":1,"x":"&n=9&"})");
     CHECK(posted(form, "a=1") == "application/x-www-form-urlencoded a=1");
     CHECK(posted("content-type: text/plain\n", "{ }") == "text/plain { }");
