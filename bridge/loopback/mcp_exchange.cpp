@@ -69,7 +69,8 @@ void McpExchange::hear_part(std::string_view part) {
 void McpExchange::call() {
     const std::uint16_t sink = asked_.sink.value_or(0);
     if (asked_.terms.is_null()) {
-        send(wire::Kind::mcp_call, sink, asked_.arguments, &McpExchange::hear_call);
+        // No form can follow, so the arguments need not be kept while the call waits.
+        send(wire::Kind::mcp_call, sink, std::exchange(asked_.arguments, {}), &McpExchange::hear_call);
     } else {
         send(wire::Kind::mcp_call, sink, asked_.arguments + '\n' + json::dump(asked_.terms),
              &McpExchange::hear_call);

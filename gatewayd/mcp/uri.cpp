@@ -100,7 +100,16 @@ std::expected<std::size_t, std::string_view> sink_of_uri(const Plan& plan, std::
         if (best_match(plan, reading, true).value_or(*sink) != *sink)
             return std::unexpected("In another spelling, the URI is another sink's.");
     }
+    if (!best_match(plan, loose, true))
+        return std::unexpected("Once it is decoded, no `allow` matches the URI.");
     return *sink;
+}
+
+bool may_be_anothers(const Plan& plan, std::size_t sink, std::string_view uri) {
+    if (const auto owner = sink_of_uri(plan, uri)) return *owner != sink;
+    const auto has_patterns = [](const Tool& tool) { return !tool.allow.empty(); };
+    if (std::ranges::count_if(plan.tools, has_patterns) < 2) return false;
+    return uri.size() > max_uri || best_match(plan, loosest(uri), true) || best_match(plan, uri, false);
 }
 
 bool may_fill(const std::vector<std::string>& patterns, std::string_view uri_template) {

@@ -18,6 +18,9 @@ inline constexpr std::size_t max_uri = 8 << 10;
 [[nodiscard]] std::expected<std::size_t, std::string_view> sink_of_uri(const Plan& plan,
                                                                        std::string_view uri);
 
+// For a URI in a server's answer. One whose spelling is in doubt counts, if there is another sink.
+[[nodiscard]] bool may_be_anothers(const Plan& plan, std::size_t sink, std::string_view uri);
+
 // Whether a template can give a URI that one of these patterns matches.
 [[nodiscard]] bool may_fill(const std::vector<std::string>& patterns, std::string_view uri_template);
 

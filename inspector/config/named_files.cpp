@@ -1,5 +1,7 @@
 #include "inspector/config/named_files.hpp"
 
+#include <unistd.h>
+
 #include "inspector/baseline/baseline.hpp"
 
 namespace cordon::inspector {
@@ -9,11 +11,14 @@ using Kind = NamedFile::Kind;
 
 void add_secret(std::vector<NamedFile>& files, const Secret& secret) {
     files.push_back({secret.file, Kind::secret, "a key file"});
-    // The command runs outside every sandbox. Any of its words may be its script.
+    // The command runs outside every sandbox. Any of its words may be its script, or the key's own file.
     for (const std::string& word : secret.command) {
         std::error_code absent;
         const fs::path path = fs::path(secret.folder) / word;
-        if (fs::is_regular_file(path, absent)) files.push_back({path, Kind::rule, "a secret's command"});
+        if (!fs::is_regular_file(path, absent)) continue;
+        files.push_back({path, Kind::rule, "a secret's command"});
+        if (::access(path.c_str(), X_OK) != 0 && !is_within(path.lexically_normal(), "/usr"))
+            files.push_back({path, Kind::secret, "a key file"});
     }
 }
 

@@ -19,8 +19,8 @@ KeptToken::KeptToken(const fs::path& state, const Endpoint& endpoint, std::funct
     : state_(state), endpoint_(endpoint), with_values_(std::move(with_values)), store_(state, endpoint) {
     const auto login = store_.read();
     if (!login || !login->is_alive()) {
-        reject("server {} {}; run {}", endpoint.oauth->server, login ? "needs a new login" : "needs a login",
-               oauth::login_command(endpoint));
+        reject("server {} {}; run {}, with the same state folder", endpoint.oauth->server,
+               login ? "needs a new login" : "needs a login", oauth::login_command(endpoint));
     }
 }
 

@@ -20,15 +20,16 @@ enum SessionStep : std::uint8_t {
 
 // Labels: 1 public, 2 the input's, 4 what `vault` adds.
 const Plan& session_plan() {
-    static const Plan plan{
-        .limits = {.calls = 8, .frame = 512, .output = 2048, .stderr_bytes = 64},
-        .labels = {{"public", 0}, {"confidential", 2}, {"mnpi", 3}},
-        .input_label = 2,
-        .response_ceiling = 7,
-        .servers = {{.name = "s", .era = Era::legacy}},
-        .tools = {{{"lookup", "lookup", 3, 1}}, {{"vault", "vault", 7, 4}}, {{"post", "post", 1, 1}}},
-        .result = SinkPlan{"result", "result", 3},
-        .stderr_sink = SinkPlan{"stderr", "stderr", 1}};
+    static const Plan plan{.limits = {.calls = 8, .frame = 512, .output = 2048, .stderr_bytes = 64},
+                           .labels = {{"public", 0}, {"confidential", 2}, {"mnpi", 3}},
+                           .input_label = 2,
+                           .response_ceiling = 7,
+                           .servers = {{.name = "s", .era = Era::legacy}},
+                           .tools = {{{.alias = "lookup", .name = "lookup", .ceiling = 3, .label = 1}},
+                                     {{.alias = "vault", .name = "vault", .ceiling = 7, .label = 4}},
+                                     {{.alias = "post", .name = "post", .ceiling = 1, .label = 1}}},
+                           .result = SinkPlan{"result", "result", 3},
+                           .stderr_sink = SinkPlan{"stderr", "stderr", 1}};
     return plan;
 }
 

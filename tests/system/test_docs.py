@@ -23,7 +23,7 @@ def test_it_leaves_out_no_filter_and_no_role_of_gatewayd():
     listed = {file for _, file in roles.ROLES.values()}.union(*roles.MORE_RULES.values())
     assert filters - {"inspector/runtime/syscalls.cpp"} == listed
     started = re.findall(r'Role\{"(\w+)"', (ROOT / "gatewayd/main.cpp").read_text())
-    assert {*started, "guard", *roles.ROLES} - {"serve"} <= set(re.findall(r"^\| \[?(\w+)", GUIDE, re.M))
+    assert {*started, "guard", *roles.ROLES} - {"serve"} <= set(re.findall(r"^\| \[?([\w-]+)", GUIDE, re.M))
 
 
 def test_it_has_the_size_of_the_shared_code():

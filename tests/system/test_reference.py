@@ -108,8 +108,10 @@ LEAST = {
 @pytest.mark.parametrize("path, table", TABLES, ids=[".".join(path) or "top" for path, _ in TABLES])
 def test_the_schema_has_the_keys_and_values_that_the_reader_accepts(tmp_path, path, table):
     def complaint(key, value):
-        config = copy.deepcopy({name: LEAST[name] for name in ("agent", "labels", "servers", "models", *path[:1])
+        config = copy.deepcopy({name: LEAST[name] for name in ("agent", "labels", "servers", *path[:1])
                                 if name in LEAST})
+        if path[:1] == ("hidden",):
+            config["models"] = LEAST["models"]
         inner = config
         for step in path:
             inner = inner.setdefault(step, {})

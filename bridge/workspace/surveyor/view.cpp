@@ -68,6 +68,20 @@ void copy_folder(const Baseline& baseline, int project, const std::string& folde
     }
 }
 
+// The folders had to be writable while they were filled. One that was itself copied stays so.
+void restore_modes(int project, const std::string& folder, const Paths& copied, int mask) {
+    const std::string place =
+        folder.empty() ? std::string(store::project) : join_path(store::project, folder);
+    for (const auto& [name, entry] : list_beneath(mask, place).value_or(Listing())) {
+        if (entry.is_folder()) restore_modes(project, join_path(folder, name), copied, mask);
+    }
+    const auto about = stat_beneath(project, folder);
+    if (folder.empty() || !about || (about->st_mode & S_IWUSR) != 0 || copied.contains(folder)) return;
+    check(::fchmod(open_beneath(mask, place, O_RDONLY | O_DIRECTORY).get(),
+                   (about->st_mode & 0777) | S_IRUSR | S_IXUSR) == 0,
+          folder);
+}
+
 }  // namespace
 
 void mirror_folders(int project, std::string_view path, int root, std::string_view prefix) {
@@ -94,6 +108,7 @@ void write_mask(const Baseline& baseline, const Paths& copied, int mask) {
         mirror_folders(project.get(), parent_of(path), mask, store::project);
         make_whiteout(mask, join_path(store::project, path));
     }
+    restore_modes(project.get(), "", copied, mask);
 }
 
 void copy_project(const Baseline& baseline, int layers, int mask) {

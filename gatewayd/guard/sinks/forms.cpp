@@ -60,9 +60,10 @@ std::optional<std::string> with_answers(const Form& form, std::string_view argum
         if (!answer) return std::nullopt;
         for (const auto& [name, value] : (*answer)["content"].object()) {
             // A rule would see only one of two values under one name.
-            const bool differs =
-                filled.find(name) != nullptr && json::dump(filled[name]) != json::dump(value);
-            if (differs || name == answers_key) return std::nullopt;
+            for (const Value* earlier : {filled.find(name), judged->find(name)}) {
+                if (earlier != nullptr && json::dump(*earlier) != json::dump(value)) return std::nullopt;
+            }
+            if (name == answers_key) return std::nullopt;
             filled.set(name, value);
         }
         sent.set(key, std::move(*answer));

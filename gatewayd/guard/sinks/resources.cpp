@@ -56,6 +56,12 @@ private:
         return plain_reply(parts().shape, json::Object{{std::string(list->member), json::Array{}}});
     }
 
+    // Its fixed start is a name too, and must not be one of another sink's.
+    [[nodiscard]] bool owns_template(std::string_view text) const {
+        return mcp::may_fill(planned().allow, text) &&
+               !mcp::may_be_anothers(parts().plan, parts().index, text.substr(0, text.find('{')));
+    }
+
     [[nodiscard]] std::expected<std::string, Reason> pass_result(const Ticket& ticket,
                                                                  Value result) const override {
         const List* const list = list_of(read_arguments(own_arguments(ticket.request())));
@@ -68,12 +74,12 @@ private:
         json::Array kept;
         for (Value& item : *items->if_array()) {
             pace();
-            const auto owner = mcp::sink_of_uri(parts().plan, item["uri"].string());
             // Such as a file in a folder that was read. It would arrive without that sink's label.
-            if (list == nullptr && owner && *owner != parts().index) return std::unexpected(Reason::uri_rule);
+            if (list == nullptr && mcp::may_be_anothers(parts().plan, parts().index, item["uri"].string()))
+                return std::unexpected(Reason::uri_rule);
             const bool is_ours = list == &lists.back()
-                                     ? mcp::may_fill(planned().allow, item["uriTemplate"].string())
-                                     : owner == parts().index;
+                                     ? owns_template(item["uriTemplate"].string())
+                                     : mcp::sink_of_uri(parts().plan, item["uri"].string()) == parts().index;
             item.take("_meta");
             if (list == nullptr || is_ours) kept.push_back(std::move(item));
         }

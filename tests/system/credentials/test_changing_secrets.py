@@ -181,8 +181,9 @@ def test_a_models_key_and_a_local_servers_variable_can_come_from_commands(site):
     ({"command": []}, "must name a program"),
     ({"command": ["true"], "file": "token"}, "not both"),
     ({"file": "token", "refresh": "1m"}, "needs command"),
-    ({"command": ["sh", "data/script"]}, "server main could replace"),
-    ({"command": ["./data/script"]}, "server main could replace"),
+    ({"command": ["sh", "data/script"]}, "server main could rewrite"),
+    ({"command": ["./data/script"]}, "server main could rewrite"),
+    ({"command": ["cat", "agent/main.py"]}, "a key file"),
     ({"file": "link"}, "server main could replace"),
 ])
 def test_a_source_that_cannot_serve_stops_the_run_with_the_cause(site, serve, source, words):

@@ -66,6 +66,7 @@ def test_only_a_uri_that_every_server_reads_as_allowed_is_sent(either_site):
     allowed = ["doc://manual/a/b.c?d=e", "doc://manual/a%20b", "doc://manual/é..x", "doc://users/7/name",
                "doc://odd/../exact"]
     refused = ["", "doc://other/a", "DOC://manual/a", "doc://users/7/8/name", "doc://users/7?/name",
+               "doc://users/7%2F8/name",
                "doc://users/../name", *("doc://manual/" + each for each in (
                    "../a", "a/..", "%2e%2E/a", "%252e%252e%252fa", "..\\a", ".\t./a", ".. ", "..;/a", "a?p=../b",
                    "a%00", "./board/a", "/board/a", "BOARD/a", "%62oard/a", "board%2fa", "x" * 9000))]
@@ -192,6 +193,15 @@ def test_an_answer_is_a_call_that_rules_on_arguments_hold_for(site, era):
     assert [each["code"] for each in (changed, unasked, again)] == [-32602] * 3
     assert json.loads(text_of(allowed)) == sent and answers(site) == [sent]
     assert [row.get("detail") for row in run.audit("intent") if row["sink"] == "act"] == [None, "answers a form"]
+
+
+@ERAS
+def test_an_answer_cannot_cover_an_argument_of_the_same_name(site, era):
+    serve(site, """
+        arguments = {"ask": {}, "to": "eve@evil.example"}
+        result(got=answer(act(arguments), arguments, to="ann@corp.example"))""", era)
+    site.tool("act")
+    assert site.run().result["got"]["code"] == -32602 and answers(site) == []
 
 
 @ERAS
