@@ -84,13 +84,13 @@ Seeds model_filter_seeds() {
         ("anthropic-beta: prompt-caching-2024-07-31, mcp-client-2025-04-04\n"
          "originator: a\nx-goog-api-key: k\n"),
         R"( { "contents" : [ {"parts":[{"te\u0078t":"a\n"},{"file_data":{"fileUri":"https://a"}}]} ] , "tools":[{"urlContext":{}}]})",
-        R"({"model":"m","store":true,"messages":[{"role":"user","content":[{"type":"text","text":"a"},)"
-        R"({"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}]}],)"
-        R"("tools":[{"type":"function","function":{"name":"f","parameters":{}}}],"tool_choice":"auto"})",
-        R"({"model":"m","input":[{"type":"function_call_output","call_id":"c","output":"a"},)"
-        R"({"role":"user","content":[{"type":"input_file","file_id":"f"}]}],"tools":[{"type":"mcp","server_url":"u"}]})",
-        R"({"model":"m","max_tokens":1,"system":"s","messages":[{"role":"user","content":[{"type":"tool_result",)"
-        R"("content":[{"type":"image","source":{"type":"url","url":"u"}}]}]}],"tools":[{"type":"web_search_20250305"}]})"};
+        (R"({"model":"m","store":true,"messages":[{"role":"user","content":[{"type":"text","text":"a"},)"
+         R"({"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}]}],)"
+         R"("tools":[{"type":"function","function":{"name":"f","parameters":{}}}],"tool_choice":"auto"})"),
+        (R"({"model":"m","input":[{"type":"function_call_output","call_id":"c","output":"a"},)"
+         R"({"role":"user","content":[{"type":"input_file","file_id":"f"}]}],"tools":[{"type":"mcp","server_url":"u"}]})"),
+        (R"({"model":"m","max_tokens":1,"system":"s","messages":[{"role":"user","content":[{"type":"tool_result",)"
+         R"("content":[{"type":"image","source":{"type":"url","url":"u"}}]}]}],"tools":[{"type":"web_search_20250305"}]})")};
 }
 
 const Target model_filter_target("model_filter", check_model_filter, model_filter_seeds);

@@ -69,7 +69,8 @@ bool move_entry(int from, const char* name, int to) {
 }
 
 bool move_entries(int from, int to) {
-    DIR* listing = ::fdopendir(::openat(from, ".", open_folder));
+    const int folder = ::openat(from, ".", open_folder);
+    DIR* listing = folder < 0 ? nullptr : ::fdopendir(folder);
     bool moved = listing != nullptr;
     for (const dirent* entry = nullptr; moved && (entry = ::readdir(listing)) != nullptr;) {
         const char* name = entry->d_name;
@@ -86,6 +87,10 @@ bool make_movable(int parent, const char* name) {
     struct stat about{};
     if (!old || ::fstat(old.get(), &about) != 0 || ::mkdirat(parent, interim, 0700) != 0) return false;
     const Fd fresh(::openat(parent, interim, open_folder));
+    if (!fresh) {
+        ::unlinkat(parent, interim, AT_REMOVEDIR);
+        return false;
+    }
     ::fchmod(old.get(), about.st_mode | S_IRWXU);
     if (!move_entries(old.get(), fresh.get()) || ::renameat(parent, interim, parent, name) != 0) {
         move_entries(fresh.get(), old.get());
