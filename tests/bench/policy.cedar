@@ -1,6 +1,6 @@
 // Twelve rules of the kinds that operators write. The benchmark's calls pass them all.
 @id("tools") permit(principal, action in [Action::"Echo", Action::"Big", Action::"Docs"], resource);
-@id("model") permit(principal, action, resource == Resource::"main");
+@id("model") @shared permit(principal, action, resource == Resource::"main");
 @id("outlets") permit(principal, action, resource) when { [Resource::"result", Resource::"stderr", Resource::"workspace"].contains(resource) };
 forbid(principal, action, resource) when { context has arguments.amount && context.arguments.amount > 1000 };
 forbid(principal, action, resource) when { context has arguments.path && !(context.arguments.path like "/srv/*") };
