@@ -28,7 +28,10 @@ def named(run, matches):
 
 
 def paused(run):
-    return named(run, lambda process: process.read("comm").startswith("paused"))
+    process = named(run, lambda process: process.read("comm").startswith("paused"))
+    if isinstance(run, OneOfSeveral):
+        assert run.folder.exists()  # Now, while no later run has made one that could be taken for it.
+    return process
 
 
 def snapshot(root):
