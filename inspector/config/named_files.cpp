@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "inspector/baseline/baseline.hpp"
+#include "inspector/keeper/command.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -12,9 +13,8 @@ using Kind = NamedFile::Kind;
 void add_secret(std::vector<NamedFile>& files, const Secret& secret) {
     files.push_back({secret.file, Kind::secret, "a key file"});
     // The command runs outside every sandbox. Any of its words may be its script, or the key's own file.
-    for (const std::string& word : secret.command) {
+    for (const fs::path& path : files_of_command(secret)) {
         std::error_code absent;
-        const fs::path path = fs::path(secret.folder) / word;
         if (!fs::is_regular_file(path, absent)) continue;
         files.push_back({path, Kind::rule, "a secret's command"});
         if (::access(path.c_str(), X_OK) != 0 && !is_within(path.lexically_normal(), "/usr"))

@@ -184,6 +184,7 @@ def test_a_models_key_and_a_local_servers_variable_can_come_from_commands(site):
     ({"command": ["sh", "data/script"]}, "server main could rewrite"),
     ({"command": ["./data/script"]}, "server main could rewrite"),
     ({"command": ["cat", "agent/main.py"]}, "a key file"),
+    ({"command": ["grep", "--file=agent/main.py"]}, "a key file"),
     ({"file": "link"}, "server main could replace"),
 ])
 def test_a_source_that_cannot_serve_stops_the_run_with_the_cause(site, serve, source, words):
