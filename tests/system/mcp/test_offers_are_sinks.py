@@ -115,6 +115,12 @@ def test_each_sink_lists_and_gives_only_its_own(site):
                    {"allowed": False, "response": None, "reason": "uri_rule"}]}
 
 
+def test_another_sinks_resource_is_withheld_however_the_server_spells_it(site):
+    serve(site, 'result(got=[read("doc://capital"), read("doc://dotted")])')
+    site.config["resources"] = {"docs": {**SINK, "allow": ["doc://*"]}, "secret": {**SINK, "allow": ["doc://secret/*"]}}
+    assert site.run().result["got"] == ["uri_rule."] * 2 and len(site.received(method="resources/read")) == 2
+
+
 def test_a_prompt_is_pinned_as_a_tool_is(site):
     serve(site, """
         shown = [each["description"] for each in mcp("prompts/list")["result"]["prompts"]]
