@@ -3,7 +3,7 @@ import pytest
 
 from harness.site import NOBODY
 from system.terminal.test_real_agents_held import hold_and_look
-from system.test_start import READY
+from system.start.test_start import READY
 
 
 @pytest.mark.parametrize("preset", READY)

@@ -2,7 +2,7 @@
 import pytest
 
 from system.start.test_set_up import follow_the_set_up
-from system.test_start import READY, fix_the_test
+from system.start.test_start import READY, fix_the_test
 
 
 @pytest.mark.parametrize("preset", READY)

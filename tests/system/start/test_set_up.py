@@ -14,7 +14,7 @@ from harness.provider import Call, Provider, Say
 from harness.remote import Authority, Listener, Proxy
 from harness.site import FIXTURES, NOBODY, PYTHON
 from harness.terminal import Tmux
-from system.test_start import READY, ask, leave_with_no_call_denied
+from system.start.test_start import READY, ask, leave_with_no_call_denied
 
 PROGRAMS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode"}
 POST = "curl -s -H 'Content-Type: application/json' -d '{}' http://127.0.0.1:8400{}"

@@ -5,7 +5,7 @@ from harness.provider import Provider, Say
 from harness.site import NOBODY, wait_until
 from harness.terminal import Tmux
 from system.terminal.test_ports import curl, free_port
-from system.test_start import READY, ask, leave
+from system.start.test_start import READY, ask, leave
 
 
 def hold_and_look(site, preset):

@@ -11,7 +11,7 @@ import pytest
 
 from harness.terminal import CALL, Pty, Tmux, use_terminal
 from harness.site import wait_until
-from system.test_privileges import EXECUTE, INET, MAP_CODE, OPEN, SIGNAL, TRACE, UNIX, attempt, x86_only
+from system.sandbox.test_privileges import EXECUTE, INET, MAP_CODE, OPEN, SIGNAL, TRACE, UNIX, attempt, x86_only
 
 # Each acts beyond the screen in some terminal. % is where a canary goes.
 HOSTILE = {
