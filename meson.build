@@ -1,6 +1,6 @@
-project('cordon', 'cpp', version: '0.1.0', meson_version: '>=1.0',
-        default_options: ['cpp_std=none', 'optimization=2', 'debug=false', 'warning_level=2', 'werror=true',
-                          'b_pie=true', 'unity=on', 'unity_size=1000'])
+project('cordon', 'cpp', version: '0.2.0', meson_version: '>=1.0',
+        default_options: ['cpp_std=none', 'optimization=2', 'debug=false', 'warning_level=2', 'b_pie=true',
+                          'unity=on', 'unity_size=1000'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
@@ -10,12 +10,27 @@ add_project_arguments(
   '-ffunction-sections', '-fdata-sections', '-fno-plt',
   cpp.get_supported_arguments('-fcf-protection', '-Wno-sign-conversion'),
   language: 'cpp')
-if get_option('optimization') != '0'
+
+# _FORTIFY_SOURCE works only in optimised code. A packager's own flags come last on the command line, so their -O
+# decides that, and a level of theirs is left alone.
+optimised = get_option('optimization') not in ['0', 'plain']
+fortified = false
+foreach flag : get_option('cpp_args')
+  if flag.startswith('-O')
+    optimised = flag != '-O0'
+  endif
+  fortified = fortified or flag.contains('_FORTIFY_SOURCE')
+endforeach
+if optimised and not fortified
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'cpp')
 endif
 if cpp.get_id() == 'gcc'
   # g++ 12 reports these inside std::string and std::variant where nothing is wrong.
   add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
+endif
+# Another compiler or library brings new warnings, which must not stop somebody who only wants to install Cordon.
+if get_option('tests')
+  add_project_arguments('-Werror', language: 'cpp')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
 if get_option('fuzz')
