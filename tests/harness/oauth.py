@@ -29,9 +29,9 @@ def send(exchange, status, **members):
 class Issuer(Listener):
     """Refresh tokens rotate, and one that is used twice ends the login."""
 
-    def __init__(self, tls=None, address="127.0.0.1"):
-        super().__init__(tls, address)
-        self.url = self.url.replace("127.0.0.1", address)
+    def __init__(self, tls=None, address="127.0.0.1", port=0, name=None):
+        super().__init__(tls, address, port)
+        self.url = f"https://{name}" if name else self.url.replace("127.0.0.1", address)
         self.metadata = {
             "issuer": self.url, "code_challenge_methods_supported": ["S256"], "response_types_supported": ["code"],
             "authorization_response_iss_parameter_supported": True, "authorization_endpoint": self.url + "/authorize",
@@ -97,9 +97,9 @@ class Issuer(Listener):
 class Protected(Remote):
     """`needs` is a scope that calls take, beyond the one in the challenge."""
 
-    def __init__(self, issuer, era="legacy", tls=None, address="127.0.0.1"):
-        super().__init__(era, "json", tls, address)
-        self.url = self.url.replace("127.0.0.1", address)
+    def __init__(self, issuer, era="legacy", tls=None, address="127.0.0.1", port=0, name=None):
+        super().__init__(era, "json", tls, address, port)
+        self.url = f"https://{name}" if name else self.url.replace("127.0.0.1", address)
         self.issuer, self.refused, self.needs = issuer, [], "read"
         self.metadata = {"resource": self.url + "/mcp", "authorization_servers": [issuer.url]}
         self.metadata_url = self.url + "/.well-known/oauth-protected-resource/mcp"

@@ -12,7 +12,8 @@ import subprocess
 import pytest
 
 from harness.lingering import Lingering
-from harness.site import CACHE, FIXTURES, ROOT, wait_until
+from harness.manual import example
+from harness.site import CACHE, FIXTURES, wait_until
 from harness.stored import copy_of, keygen, sign, transcribe, verify
 
 COSIGN = CACHE / "cosign/bin"
@@ -20,13 +21,6 @@ COSIGN = CACHE / "cosign/bin"
 
 def statement(folder):
     return json.loads(base64.b64decode(json.loads((folder / "receipt.json").read_text())["payload"]))
-
-
-def documented(program):
-    """The commands in the manual."""
-    [script] = [block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.S)
-                if program in block]
-    return script
 
 
 def holds(process, needle):
@@ -91,14 +85,16 @@ def test_the_receipt_states_the_head_the_configuration_the_ending_and_the_counts
 
 
 @pytest.mark.parametrize("program", ["openssl", "cosign"])
-def test_the_documented_commands_verify_a_receipt_offline(site, signed, program):
+@example("audit.md", with_openssl="openssl", with_cosign="cosign")
+def test_the_documented_commands_verify_a_receipt_offline(site, signed, program, with_openssl, with_cosign):
+    script = (with_cosign if program == "cosign" else with_openssl).text
     if program == "cosign" and not (COSIGN / "cosign").exists():
         pytest.skip("cosign is not installed; tests/cosign/install needs micromamba")
     run, key = signed
     folder = copy_of(site, run.folder)
 
     def accepted():
-        done = subprocess.run(["unshare", "--net", "bash", "-euo", "pipefail", "-c", documented(program)], cwd=folder,
+        done = subprocess.run(["unshare", "--net", "bash", "-euo", "pipefail", "-c", script], cwd=folder,
                               env={"PATH": f"{COSIGN}:/usr/bin:/bin", "HOME": str(folder)})
         return done.returncode == 0
 
