@@ -62,7 +62,7 @@ void list_shown(const Baseline& baseline, std::string& findings) {
 }
 
 // The agent gets a git folder of its own in place of each of the project's.
-void hide_git_folders(Baseline& baseline, Found& found) {
+void hide_git_folders(Baseline& baseline, const Search& search, Found& found) {
     const Fd project = open_folder(baseline.project);
     for (const Repository& each : baseline.repositories) {
         const std::string dot_git = baseline.to_project(each, ".git");
@@ -70,8 +70,10 @@ void hide_git_folders(Baseline& baseline, Found& found) {
             baseline.hidden.insert(path_below(each.common_dir, baseline.project));
         } else if (each.git_dir.empty() && stat_beneath(project.get(), dot_git + "/config")) {
             found.secrets.insert(dot_git + "/config");
+            search_git_folder(project.get(), dot_git, search, found.secrets);
         }
     }
+    std::erase_if(found.secrets, [&baseline](const std::string& path) { return baseline.hides(path); });
 }
 
 // The project shows through the overlay as it changes, and these are what people add in mid-run.
@@ -134,7 +136,7 @@ int survey(const Arguments& arguments) {
     narrow_reach(arguments, baseline);
 
     baseline.hidden = found.excluded;
-    hide_git_folders(baseline, found);
+    hide_git_folders(baseline, search, found);
     Snapshot snapshot(places, baseline, found.secrets, arguments.has("keep"));
     std::vector<Unseen> unseen;
     unseen.reserve(baseline.repositories.size());

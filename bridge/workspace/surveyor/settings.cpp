@@ -100,6 +100,13 @@ std::string without_logins(std::string text) {
     return text;
 }
 
+bool may_hold_credential(const std::string& text) {
+    const std::string lower = ascii_lower(text);
+    const auto in_text = [&lower](std::string_view word) { return lower.contains(word); };
+    return without_logins(text) != text || in_text("extraheader") || in_text("proxy") ||
+           std::ranges::any_of(split_at(secret_words, ' '), in_text);
+}
+
 Settings::Settings(const Git& git, const std::string& common_dir) {
     const std::string listing = git.run({"config", "--list", "-z", "--show-scope", "--show-origin"});
     const std::vector<std::string_view> fields = split_at(listing, '\0');

@@ -46,5 +46,7 @@ private:
 
 // The text with no user, password or query in its URLs.
 [[nodiscard]] std::string without_logins(std::string text);
+// For a file of settings that git has not read for us, and so by its words alone.
+[[nodiscard]] bool may_hold_credential(const std::string& text);
 
 }  // namespace cordon::workspace

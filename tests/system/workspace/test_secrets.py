@@ -58,3 +58,22 @@ def test_a_staged_secret_a_proxys_login_and_git_crypts_key_are_hidden(project):
     shown = project.run(script).stdout
     assert canary not in shown and ".env" not in shown
     assert project.run(script, "--include", "/.git/git-crypt").stdout.count(canary) == 1
+
+
+def test_logins_in_gits_other_files_are_hidden_and_named(any_project):
+    project, canary = any_project, any_project.site.canary
+    address = f"https://me:{canary}@git.invalid/x"
+    clones = ["node_modules/a/.git", "node_modules/@b/c/.git", "node_modules/a/node_modules/d/.git",
+              "node_modules/.pnpm/e@1/node_modules/e/.git", "venv/site-packages/f/.git", "mirrors/g.git"]
+    project.write({".gitignore": "node_modules/\nvenv/\n", "plain/.gitmodules": "url = https://git.invalid/tokens\n"})
+    project.commit().shell("".join(f"git init -q --bare --template= {each}\n" for each in [*clones, "clean.git"]))
+    project.shell("".join(f"git --git-dir {each} remote add origin {address}\n" for each in clones[1:]))
+    project.shell(f"git --git-dir {clones[0]} config http.extraHeader 'Authorization: {canary}'")
+    others = [".gitmodules", "sub/.lfsconfig", "node_modules/a/.gitmodules", "mirrors/g.git/FETCH_HEAD",
+              "node_modules/a/.git/logs/HEAD", "node_modules/a/.git/modules/m/config"]
+    project.write(dict.fromkeys(others, f"[lfs]\nurl = {address}\n"))
+    script = f"grep -rl {canary} . || true; ls plain/.gitmodules clean.git/config"
+    run = project.run(script + "; git --git-dir mirrors/g.git for-each-ref")
+    assert run.stdout.split() == ["clean.git/config", "plain/.gitmodules"] and ".gitmodules" in run.stderr
+    assert canary.encode() not in project.stored()
+    assert len(project.run(script, "--include", "*").stdout.split()) == len(clones + others) + 2
