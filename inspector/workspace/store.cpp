@@ -8,6 +8,7 @@
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/host.hpp"
+#include "inspector/config/config.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -89,18 +90,28 @@ fs::path find_project_run(const fs::path& state, const std::string& name, fs::pa
     std::vector<StoredRun> runs = list_runs_by_start(state);
     // A run that is still live comes into question only if none has ended.
     std::ranges::stable_sort(runs, {}, [](const StoredRun& run) { return std::pair(!run.live, run.ended); });
-    fs::path elsewhere;
+    fs::path nearby;
+    std::string elsewhere;
     for (const StoredRun& run : std::views::reverse(runs)) {
         const json::Value report = read_report(run.folder);
         if (!report["built"].is_true() || (!agent.empty() && !is_by(report, agent))) continue;
-        const std::string project(report["workspace"].string());
-        if (!project.empty() && (place.string() + "/").starts_with(project + "/")) return run.folder;
-        if (elsewhere.empty()) elsewhere = run.folder;
+        const fs::path project = report["workspace"].string();
+        if (!project.empty() && is_within(place, project)) return run.folder;
+        if (nearby.empty() && (project.empty() || is_within(project, place))) nearby = run.folder;
+        if (elsewhere.empty())
+            elsewhere = fmt::format("{}, in {}", run.folder.filename().string(), project.string());
     }
-    if (elsewhere.empty() && !agent.empty() && !runs.empty())
+    if (!nearby.empty()) return nearby;
+    if (!elsewhere.empty()) {
+        reject(
+            "there is no last run in {}; go to the project that you mean, or name a run by its id. The last "
+            "elsewhere is {}",
+            place.string(), elsewhere);
+    }
+    if (!agent.empty() && !runs.empty())
         reject("{} has no run in {}; name another agent's run by its id, from `cordon ps`", agent,
                state.string());
-    return elsewhere.empty() ? find_run(state, name) : elsewhere;
+    return find_run(state, name);
 }
 
 json::Value required_report(const fs::path& run) {

@@ -24,8 +24,8 @@ inline constexpr const char* home_archive_name = "home.archive";
 // In the same words, from a report's "changes".
 [[nodiscard]] std::string count_changes(const json::Value& changes);
 
-// As find_run, but "last" is the run that ended last, of the project that holds `place` if that has any. With
-// an `agent`, it is that agent's.
+// As find_run, but "last" is the run that ended last, of the project that holds `place`. If that has none, it
+// is one whose project lies below `place`, or that has no project. With an `agent`, it is that agent's.
 [[nodiscard]] fs::path find_project_run(const fs::path& state, const std::string& name, fs::path place = {},
                                         std::string_view agent = {});
 

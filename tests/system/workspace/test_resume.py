@@ -186,6 +186,16 @@ def test_last_keeps_to_the_project_and_another_projects_run_is_not_resumed(proje
     assert project.run("cat ~/log", *RESUME).stdout == "talk\n"
 
 
+def test_last_is_never_the_run_of_an_unrelated_project(project):
+    site, other = project.site, project.site.folder / "my project 2"
+    other.mkdir()
+    run = project.run("touch ours")
+    for command in ("diff", "apply", "undo", "discard"):
+        refused = site.cordon(command, "last", cwd=other)
+        assert refused.returncode == 2 and run.folder.name in refused.stderr and not refused.stdout
+    assert not (project.path / "ours").exists() and project.changed(run) == {"ours"}
+
+
 def test_a_link_in_home_does_not_steer_the_next_sandboxs_mounts(any_site):
     project, outside = with_home(any_site), any_site.folder / "data"
     project.run(f"ln -s '/oldroot{outside}' ~/tools")
