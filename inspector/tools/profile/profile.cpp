@@ -53,13 +53,16 @@ void check_in_home(const Table& table, std::string_view key, const fs::path& pat
 }
 
 void check_profile(const Table& root) {
-    check_row(root, {.texts = {"program", "title", "package", "version", "key", "headers"},
-                     .lists = {"arguments", "batch", "resume", "variables", "bring", "mention", "carry"},
-                     .text_tables = {"places", "files"},
-                     .others = {"settings"}});
+    check_row(root,
+              {.texts = {"program", "title", "package", "version", "key", "headers"},
+               .lists = {"arguments", "batch", "resume", "variables", "bring", "imports", "mention", "carry"},
+               .text_tables = {"places", "files"},
+               .others = {"settings"}});
     root.require("program", "\"NAME\"");
     if (root.text("program").empty()) root.fail("program", "must name a program");
-    for (const std::string& path : root.texts("bring")) check_in_home(root, "bring", path);
+    for (const char* key : {"bring", "imports"}) {
+        for (const std::string& path : root.texts(key)) check_in_home(root, key, path);
+    }
     for (const Table& settings : root.tables("settings")) {
         check_shape(settings, {.texts = {"file", "environment"},
                                .lists = {"keep", "guards", "unused", "servers"},

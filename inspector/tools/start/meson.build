@@ -3,6 +3,7 @@ parts += {'inspector_tools_start': files(
   'compose.cpp',
   'credential_looks.cpp',
   'guard_hooks.cpp',
+  'imports.cpp',
   'installation.cpp',
   'registries.cpp',
   'route.cpp',

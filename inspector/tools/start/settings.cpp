@@ -8,6 +8,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/tools/start/credential_looks.hpp"
+#include "inspector/tools/start/imports.hpp"
 
 namespace cordon::inspector::start {
 namespace {
@@ -38,6 +39,9 @@ public:
                 if (pattern.ends_with("/*") && path.filename().string().starts_with('.')) continue;
                 views_.bring(path, folder / path.filename());
             }
+        }
+        for (const std::string& name : agent_.texts("imports")) {
+            for (const fs::path& path : on_host(name)) bring_imports(path, name, views_);
         }
         for (const std::string& pattern : agent_.texts("mention")) {
             for (const fs::path& path : on_host(pattern)) views_.leave_out_file(path);

@@ -159,6 +159,21 @@ def test_what_the_agent_learnt_is_there_next_time_with_its_labels(user):
     assert "learnt" not in seen and "pii" not in run.report["labels"]
 
 
+def test_what_the_users_instructions_import_comes_along_or_is_named(user):
+    own(user, ".claude/CLAUDE.md", "\ufeff@style.md\r\nSee @~/my\\ notes/a.md, and @~/data.json. Ask @nobody.\r\n"
+                                   "```\r\n@~/quoted.md\r\n```\r\n`@~/quoted.md` @~/.ssh/hosts.md\r\n")
+    own(user, ".claude/style.md", "Be brief. @CLAUDE.md")
+    own(user, "my notes/a.md", "Be kind. @b.md")
+    own(user, "my notes/b.md", "Be exact.")
+    for name in ("data.json", "quoted.md", ".ssh/hosts.md"):
+        own(user, name, user.canary)
+    stand_in(user, "claude", "grep -rh '' ~ --include '*.md' --include data.json")
+    user.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
+    run, seen = work(user, "claude-code")
+    assert all(f"Be {word}." in seen for word in ("brief", "kind", "exact")) and user.canary not in seen
+    assert "~/data.json (imported by CLAUDE.md)" in run.stderr and "hosts.md" in run.stderr
+
+
 def give_ceiling(site, ceiling, more=""):
     """Also pins the server, which asks nothing where there is no terminal."""
     own(site, ".config/cordon/start.toml", f'[servers.crm]\nceiling = "{ceiling}"\n{more}\n'
