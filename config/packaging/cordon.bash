@@ -33,7 +33,7 @@ _cordon() {
     'audit html') options='--help --state-dir --key' ;;
     'audit search') options='--help --state-dir --json --since --sink --reason --tag --no-index' ;;
     'audit export') options='--help --state-dir --json --since --config' ;;
-    'prune') options='--help --state-dir --json --older-than --dry-run --unapplied' ;;
+    'prune') options='--help --state-dir --json --older-than --dry-run --unapplied --memory' ;;
     'keygen') options='--help' ;;
     'scope') options='--help --json --evidence --key' ;;
     'login') options='--help --state-dir' ;;

@@ -125,6 +125,11 @@ private:
                           {"changes", resumed.changes},
                           {"home", resumed.home}});
         }
+        for (const fs::path& run : resumed.overlapping)
+            add("grant", {{"to", "agent"},
+                          {"resumed_run", run.filename().string()},
+                          {"changes", false},
+                          {"home", true}});
     }
 
     void add_server(const StdioServer& server) {

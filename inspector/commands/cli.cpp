@@ -208,6 +208,8 @@ void CommandLine::add_record_commands() {
         ->required();
     prune->add_flag("--dry-run", options_.dry_run, "Only say what would be removed");
     prune->add_flag("--unapplied", options_.unapplied, "Also remove runs whose changes were never applied");
+    prune->add_flag("--memory", options_.memory,
+                    "Also remove runs that hold what an agent has learnt in a project");
 
     CLI::App* keygen = add(app_, "keygen", 0, "Make a key pair, for receipts or for transcripts",
                            "cordon keygen audit.key", keygen_command);

@@ -10,23 +10,23 @@ namespace cordon::inspector {
 struct Options {
     std::string config, input, state, run;
     bool json = false;
-    std::string output, report;               // run
-    bool request = false;                     // run
-    std::string revision, allow;              // policy
-    std::string head, key;                    // audit, scope
-    bool strict = false;                      // audit verify
-    std::string since, sink, reason;          // audit search
-    std::vector<std::string> tags;            // run, audit search
-    bool no_index = false;                    // audit search
-    std::vector<std::string> stored_runs;     // try --from, suggest
-    std::string older_than;                   // prune
-    bool dry_run = false, unapplied = false;  // prune
-    std::string folder, preset, from_mcp;     // init
-    bool add_tools = false;                   // pin
-    bool yes = false;                         // pin, apply
-    std::vector<std::string> ceilings;        // pin
-    bool warnings_fail = false;               // check
-    std::vector<std::string> settings;        // run, try
+    std::string output, report;                               // run
+    bool request = false;                                     // run
+    std::string revision, allow;                              // policy
+    std::string head, key;                                    // audit, scope
+    bool strict = false;                                      // audit verify
+    std::string since, sink, reason;                          // audit search
+    std::vector<std::string> tags;                            // run, audit search
+    bool no_index = false;                                    // audit search
+    std::vector<std::string> stored_runs;                     // try --from, suggest
+    std::string older_than;                                   // prune
+    bool dry_run = false, unapplied = false, memory = false;  // prune
+    std::string folder, preset, from_mcp;                     // init
+    bool add_tools = false;                                   // pin
+    bool yes = false;                                         // pin, apply
+    std::vector<std::string> ceilings;                        // pin
+    bool warnings_fail = false;                               // check
+    std::vector<std::string> settings;                        // run, try
     std::string settings_file;
     std::string call;   // approve, deny
     std::string scope;  // scope

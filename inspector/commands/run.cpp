@@ -18,6 +18,7 @@
 #include "inspector/config/tags.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
+#include "inspector/workspace/memory.hpp"
 #include "inspector/workspace/resume.hpp"
 #include "inspector/workspace/store.hpp"
 
@@ -79,7 +80,7 @@ int run_configuration(Config config, const Options& options) {
                                     options.include.end());
     config.run_name = checked_run_name(options.name);
     if (!options.resume.empty()) resume_from(config, state, options.resume);
-    if (options.resume.empty()) carry_over(config, state);
+    carry_over(config, state);
     write_files_first(config);
     config.tags = read_tags(options.tags);
     obey_baseline(config);

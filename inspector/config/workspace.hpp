@@ -1,6 +1,7 @@
 // [workspace]: the project of which the agent gets a private copy.
 #pragma once
 
+#include "common/json/json.hpp"
 #include "inspector/config/table.hpp"
 
 namespace cordon::inspector {
@@ -23,8 +24,10 @@ struct Workspace {
 struct Resumed {
     fs::path run;
     bool changes = false, home = false;
-    bool asks = false;              // Its changes wait for a person's approval.
-    std::vector<std::string> only;  // From `home.carry`: the part of HOME to take. Empty for all of it.
+    bool asks = false;                  // Its changes wait for a person's approval.
+    std::vector<std::string> only;      // From `home.carry`: the part of HOME to take. Empty for all of it.
+    std::vector<fs::path> overlapping;  // More runs to take that part from.
+    json::Value carry;                  // For the report.
 };
 
 // Reads [workspace] and [home], after [labels] and [sandbox].

@@ -97,6 +97,7 @@ void prepare_storage(Run& run, Plumbing& plumbing, const Layers& layers) {
     run.report.set("layers", on_disk ? "disk" : "memory");
     if (!config.resumed.run.empty())
         run.report.set("resumed", printable(config.resumed.run.filename().string()));
+    if (config.resumed.carry.is_object()) run.report.set("carry", config.resumed.carry);
     Tally unfinished{};
     unfinished.changes.fate = unfinished.home.fate = Tally::Kept::Fate::checkpoint;
     report_work(run, unfinished);

@@ -2,6 +2,7 @@ parts += {'inspector_workspace': files(
   'attach.cpp',
   'layers.cpp',
   'locks.cpp',
+  'memory.cpp',
   'resume.cpp',
   'roles.cpp',
   'store.cpp',

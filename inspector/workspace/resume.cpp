@@ -1,16 +1,23 @@
 #include "inspector/workspace/resume.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/console.hpp"
 #include "inspector/workspace/roles.hpp"
 #include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
 namespace {
+
+// Whoever hid a file from a conversation does not expect it to appear when that goes on.
+void inherit_exclusions(Workspace& workspace, const json::Value& report) {
+    std::vector<std::string> earlier;
+    for (const json::Value& pattern : report["exclude"].array()) earlier.emplace_back(pattern.string());
+    if (!MUTATED(resume_exclude)) keep_excluding(workspace, std::move(earlier));
+}
+
+}  // namespace
 
 void inherit_labels(Plan& plan, const json::Value& report, const std::string& id) {
     if (report["labels"].array().empty() || !report["untrusted"].is_bool())
@@ -24,18 +31,10 @@ void inherit_labels(Plan& plan, const json::Value& report, const std::string& id
         }
         if (!MUTATED(resume_labels)) plan.resumed_labels |= LabelSet{1} << (label - plan.labels.begin());
     }
-    if (report["untrusted"].is_true() && !MUTATED(resume_labels))
+    if (report["untrusted"].is_true() && !MUTATED(resume_labels) &&
+        std::ranges::count(plan.untrusted_sources, "resume") == 0)
         plan.untrusted_sources.emplace_back("resume");
 }
-
-// Whoever hid a file from a conversation does not expect it to appear when that goes on.
-void inherit_exclusions(Workspace& workspace, const json::Value& report) {
-    std::vector<std::string> earlier;
-    for (const json::Value& pattern : report["exclude"].array()) earlier.emplace_back(pattern.string());
-    if (!MUTATED(resume_exclude)) keep_excluding(workspace, std::move(earlier));
-}
-
-}  // namespace
 
 void resume_from(Config& config, const fs::path& state, const std::string& run) {
     if (config.docker)
@@ -73,36 +72,6 @@ void resume_from(Config& config, const fs::path& state, const std::string& run) 
     inherit_exclusions(config.workspace, report);
 }
 
-void carry_over(Config& config, const fs::path& state) {
-    std::vector<std::string> patterns = config.document.value().table("home").texts("carry");
-    if (patterns.empty() || config.workspace.path.empty()) return;
-    std::vector<StoredRun> runs = list_runs_by_start(state);
-    std::ranges::stable_sort(runs, {}, &StoredRun::ended);
-    for (const StoredRun& run : std::views::reverse(runs)) {
-        const json::Value report = run.live ? json::Value() : read_report(run.folder);
-        if (report["agent"].string() != config.agent_name ||
-            report["workspace"].string() != config.workspace.path.string())
-            continue;
-        const json::Value progress = read_progress(run.folder);
-        if (!progress["home"].is_true()) continue;
-        const std::string id = run.folder.filename();
-        try {
-            inherit_labels(config.plan, progress, id);
-        } catch (const Failure& failure) {
-            reject("{}, or leave what it learnt behind with `cordon start --fresh` or home.carry = []",
-                   failure.message);
-        }
-        if ((config.plan.resumed_labels & ~config.plan.input_label) != 0) {
-            complain(
-                fmt::format("what the agent learnt in run {} comes with its labels, {}; `cordon start "
-                            "--fresh` leaves it behind",
-                            id, json::dump(progress["labels"])));
-        }
-        config.resumed = {.run = run.folder, .home = true, .only = std::move(patterns)};
-        return;
-    }
-}
-
 void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home, Ids agent,
                   const Waiter& waiter) {
     if (!resumed.home) return;
@@ -116,6 +85,8 @@ void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home,
     } else {
         role.add_folder("earlier", store_of(resumed.run), true);
     }
+    for (std::size_t i = 0; i < resumed.overlapping.size(); ++i)
+        role.add_folder(fmt::format("overlapping{}", i), store_of(resumed.overlapping[i]), true);
     const int status = role.run(&waiter);
     const std::string id = resumed.run.filename();
     if (status == std::to_underlying(workspace::Outcome::no_room))

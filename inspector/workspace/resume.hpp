@@ -11,9 +11,8 @@ namespace cordon::inspector {
 // Call it when the workspace is settled, and before this run has a folder, which `last` would name.
 void resume_from(Config& config, const fs::path& state, const std::string& run);
 
-// For `home.carry`, in a run that resumes none: notes the latest HOME that this agent left in this project,
-// and takes over that run's labels and loss of trust. Call it when `resume_from` would be called.
-void carry_over(Config& config, const fs::path& state);
+// Adds the labels and the loss of trust in the report, or the progress, of the run `id`.
+void inherit_labels(Plan& plan, const json::Value& report, const std::string& id);
 
 // Only once the sandbox is built: bubblewrap would follow a restored link when it makes a mount point.
 void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home, Ids agent,

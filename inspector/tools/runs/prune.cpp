@@ -1,7 +1,10 @@
 // cordon prune
+#include <algorithm>
+
 #include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/tools/runs/export.hpp"
+#include "inspector/workspace/memory.hpp"
 #include "inspector/workspace/store.hpp"
 
 namespace cordon::inspector {
@@ -11,13 +14,16 @@ namespace {
 constexpr std::chrono::minutes birth{1};
 
 // Why a run that is old enough must stay; empty if it may go.
-std::string_view reason_to_keep(const StoredRun& run, const Options& options) {
+std::string_view reason_to_keep(const StoredRun& run, bool has_memory, const Options& options) {
     std::error_code unreadable;
     const bool being_born =
         fs::is_empty(run.folder, unreadable) && run.started > std::chrono::system_clock::now() - birth;
     if (being_born || is_live(run.folder)) return "it is live";
     if (!options.unapplied && !unapplied_work(run.folder, read_report(run.folder)).empty())
         return "its changes were never applied; apply or discard them, or pass --unapplied";
+    if (has_memory && !options.memory)
+        return "it holds what the agent has learnt in its project, for the next start; pass --memory to give "
+               "that up";
     if (has_unsent_rows(run.folder))
         return "its collector lacks rows; run `cordon audit export`, or delete its file `exported` to give "
                "them up";
@@ -37,10 +43,13 @@ std::string remove_run(const fs::path& folder) {
 int prune_command(const Options& options) {
     const Moment cutoff = read_moment("--older-than", options.older_than);
     json::Array removed, kept, failed;
-    for (const StoredRun& run : list_runs_by_start(state_folder(options.state))) {
+    const std::vector<StoredRun> runs = list_runs_by_start(state_folder(options.state));
+    const std::vector<fs::path> with_memory = runs_with_latest_memory(runs);
+    for (const StoredRun& run : runs) {
         if (run.ended >= cutoff) continue;
         const std::string id = run.folder.filename();
-        if (const std::string_view why = reason_to_keep(run, options); !why.empty()) {
+        const bool has_memory = std::ranges::count(with_memory, run.folder) != 0;
+        if (const std::string_view why = reason_to_keep(run, has_memory, options); !why.empty()) {
             kept.emplace_back(json::Object{{"run", id}, {"why", why}});
             if (!options.json) say("keeping run {}: {}", id, why);
             continue;
