@@ -1,10 +1,12 @@
-"""What `cordon --help` says of each command, as a man page's entries and a Markdown table."""
+"""What `cordon --help` says of each command, as a man page's entries and the manual's reference."""
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from markup import roff, table
+from markup import roff
+
+COMMON_OPTIONS = ("--help", "--json", "--state-dir")  # Each page explains these once, above its list of commands.
 
 
 @dataclass
@@ -15,11 +17,13 @@ class Argument:
     repeats: bool
     meaning: str
 
+    def form(self) -> str:
+        return f"{self.name} {self.value}".strip()
+
     def usage(self) -> str:
-        text = f"{self.name} {self.value}".strip()
         if self.name == "ARGS":
             return "[-- ARGS]"
-        return (text if self.required else f"[{text}]") + ("..." if self.repeats else "")
+        return (self.form() if self.required else f"[{self.form()}]") + ("..." if self.repeats else "")
 
     def choices(self) -> list[str]:
         listed = re.search(r"[Oo]ne of ([\w-]+(?:, [\w-]+)+)", self.meaning)
@@ -33,6 +37,7 @@ class Command:
     below: list[str]
     positionals: list[Argument]
     options: list[Argument]
+    example: str
 
     def usage(self, omit: tuple[str, ...] = ()) -> str:
         shown = [each for each in self.positionals + self.options if each.name not in ("--help", *omit)]
@@ -56,7 +61,8 @@ def read(program: Path, path: tuple[str, ...] = ()) -> list[Command]:
     text = subprocess.check_output([program, *path, "--help"], text=True)
     command = Command(path, text.splitlines()[0], [name for name, _ in entries(text, "Subcommands")],
                       [argument(*each) for each in entries(text, "Positionals")],
-                      [argument(*each) for each in entries(text, "Options")])
+                      [argument(*each) for each in entries(text, "Options")],
+                      "".join(re.findall(r"^Example:\n  (.*)", text, re.M)))
     return [command, *(inner for name in command.below for inner in read(program, (*path, name)))]
 
 
@@ -66,12 +72,19 @@ def man(commands: list[Command]) -> str:
         if not command.below:
             lines += [".TP", roff(f"`{command.usage()}`"), roff(command.summary + "."), ".RS"]
             for option in command.options:
-                if option.name not in ("--help", "--json", "--state-dir"):
+                if option.name not in COMMON_OPTIONS:
                     lines += [".TP", roff(f"`{option.name}` {option.value}".strip()), roff(option.meaning + ".")]
             lines.append(".RE")
     return "\n".join(lines) + "\n"
 
 
 def markdown(commands: list[Command]) -> str:
-    rows = [(f"`{each.usage(omit=('--state-dir',))}`", each.summary) for each in commands if not each.below]
-    return "\n" + table(("Command", "Does"), rows) + "\n"
+    parts = []
+    for each in commands:
+        if each.below:
+            continue
+        own = [word for word in each.positionals + each.options if word.name not in ("CONFIG", "RUN", *COMMON_OPTIONS)]
+        meanings = [f"- `{word.form()}`: {word.meaning}." for word in own]
+        parts += [f"### `cordon {' '.join(each.path)}`", each.summary + ".",
+                  f"Usage: `{each.usage(omit=('--state-dir',))}`", "\n".join(meanings), f"Example: `{each.example}`"]
+    return "\n" + "\n\n".join(filter(None, parts)) + "\n\n"

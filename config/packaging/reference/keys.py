@@ -1,11 +1,12 @@
-"""keys.toml as a JSON Schema, a man page's sections and Markdown tables."""
+"""keys.toml as a JSON Schema, a man page's sections and the manual's reference."""
 import json
+import textwrap
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from markup import NOTICE, plain, roff, table
+from markup import NOTICE, plain, roff
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
@@ -28,14 +29,20 @@ TYPES: dict[str, Schema] = {
 }
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 class Key(NamedTuple):
     type: str
-    default: str
+    example: str
     meaning: str
+    default: str = ""
+    required: bool = False
 
-    def sentence(self) -> str:
-        default = {"": "", "required": " Required."}.get(self.default, f" Default: {self.default}.")
-        return f"{self.meaning}.{default}"
+    def explanation(self) -> str:
+        last = "This key is required." if self.required else self.default and f"The default is {self.default}."
+        return one_line(f"{self.meaning} {last}")
 
     def schema(self) -> Schema:
         if "|" in self.type:
@@ -59,27 +66,27 @@ class Table:
     def is_group(self) -> bool:
         return self.name[0].isupper()
 
-    @property
-    def is_small(self) -> bool:
-        return len(self.keys) <= 3 and not self.about and not self.is_group
-
     def introduction(self) -> str:
-        links = ", ".join(f"[{name.lower()}](#{name.lower().replace(' ', '-')})" for name in self.groups)
-        return " ".join(filter(None, [self.about, links and f"Also takes: {links}."]))
+        links = [f"the [{name.lower()}](#{name.lower().replace(' ', '-')})" for name in self.groups]
+        listed = " and ".join(filter(None, [", ".join(links[:-1]), *links[-1:]]))
+        needed = "Every configuration needs this table." if self.required else ""
+        shared = f"The table also takes {listed}." if listed else ""
+        return one_line(f"{self.about} {needed} {shared}")
 
 
 TABLES = {
-    name: Table(name, keys.pop("_about", ""), keys.pop("_required", False), keys.pop("_with", []),
-                {key: Key(*fields) for key, fields in keys.items()})
+    name: Table(name, keys.pop("_about"), keys.pop("_required", False), keys.pop("_with", []),
+                {key: Key(**fields) for key, fields in keys.items()})
     for name, keys in tomllib.loads(Path(__file__).with_name("keys.toml").read_text()).items()}
 
 
 def table_schema(each: Table) -> Schema:
     keys = {name: key for part in (each.name, *each.groups) for name, key in TABLES[part].keys.items()}
-    return {**({"description": plain(each.about)} if each.about else {}),
-            "type": "object", "additionalProperties": False,
-            "required": [name for name, key in keys.items() if key.default == "required"],
-            "properties": {name: {"description": plain(key.sentence()), **key.schema()} for name, key in keys.items()}}
+    return {"description": plain(one_line(each.about)), "type": "object", "additionalProperties": False,
+            "required": [name for name, key in keys.items() if key.required],
+            "properties": {name: {"description": plain(key.explanation()), **key.schema(),
+                                  "examples": [tomllib.loads(f"value = {key.example}")["value"]]}
+                           for name, key in keys.items()}}
 
 
 def schema() -> str:
@@ -102,24 +109,21 @@ def man() -> str:
     for each in TABLES.values():
         lines += [f".SS {each.name}" if each.is_group else f".SS [{each.name}]", roff(each.introduction())]
         for name, key in each.keys.items():
-            lines += [".TP", f".B {name}", roff(key.sentence())]
-    return "\n".join(filter(None, lines)) + "\n"
+            lines += [".TP", f".B {name}", roff(key.explanation()),
+                      ".IP", ".nf", roff(f"Example: `{name} = {key.example}`"), ".fi"]
+    return "\n".join(lines) + "\n"
 
 
 def markdown() -> str:
-    def section(title: str, introduction: str, keys: dict[str, Key]) -> list[str]:
-        rows = [(f"`{name}`", key.default, key.meaning) for name, key in keys.items()]
-        return [f"## {title}\n", introduction and introduction + "\n", table(("Key", "Default", "Meaning"), rows)]
+    def wrapped(text: str) -> str:
+        return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False)
 
-    parts = []
+    titles = {each.name: each.name if each.is_group else f"`[{each.name}]`" for each in TABLES.values()}
+    links = [f"[{title}](#{name.lower().replace('.', '').replace(' ', '-')})" for name, title in titles.items()]
+    parts = ["Contents: " + ",\n".join(links) + "."]
     for each in TABLES.values():
-        if not each.is_group and not each.is_small:
-            parts += section(f"`[{each.name}]`", each.introduction(), each.keys)
-    small = [each for each in TABLES.values() if each.is_small]
-    notes = [f"`[{each.name}]` a{each.introduction()[1:]}" for each in small if each.groups]
-    parts += section("Other tables", " ".join(["Each is optional. A sink without its table is closed.", *notes]),
-                     {f"{each.name}.{name}": key for each in small for name, key in each.keys.items()})
-    for each in TABLES.values():
-        if each.is_group:
-            parts += section(each.name, each.about, each.keys)
-    return "\n" + "\n".join(filter(None, parts)) + "\n"
+        parts += [f"## {titles[each.name]}", wrapped(each.introduction())]
+        for name, key in each.keys.items():
+            parts += [f"### `{name}`" if each.is_group else f"### `{each.name}.{name}`",
+                      wrapped(key.explanation()), f"Example: `{name} = {key.example}`"]
+    return "\n" + "\n\n".join(parts) + "\n\n"

@@ -1,6 +1,5 @@
-"""The little Markdown that the reference uses, as plain text, roff and tables."""
+"""The little Markdown that the reference uses, as plain text and as roff."""
 import re
-from collections.abc import Iterable, Sequence
 
 NOTICE = "Made by config/packaging/reference/generate."
 
@@ -17,13 +16,6 @@ def roff(text: str) -> str:
     escaped = without_links(text).replace("\\", r"\e").replace("-", r"\-").replace("…", "...")
     # A line that starts with a dot or a quote would be a request.
     return re.sub(r"^(?=[.'])", r"\\&", re.sub(r"`(.*?)`", r"\\fB\1\\fR", escaped), flags=re.M)
-
-
-def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
-
-    return line(head) + "|" + "---|" * len(head) + "\n" + "".join(map(line, rows))
 
 
 def fill(page: str, body: str) -> str:

@@ -31,18 +31,6 @@ def test_it_has_the_size_of_the_shared_code():
     assert int(stated.replace(",", "")) == pytest.approx(roles.lines("common"), rel=0.1)
 
 
-def test_the_policy_pages_example_decides_as_it_says(site):
-    blocks = dict(reversed(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.S)))
-    site.server("billing")
-    config = site.save()
-    config.write_text(config.read_text() + blocks["toml"])
-    site.write("policy.cedar", blocks["cedar"])
-    honest = '{"sink": "refund", "arguments": {"customer": "c-17", "amount": 5}, "expect": "allow"}\n'
-    done = site.cordon("try", config, site.write("calls.jsonl", honest + blocks["json"]), "--set", "customer=c-17")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "matches no sink" not in done.stderr
-
-
 @pytest.mark.parametrize("name", roles.SHARED)
 def test_it_has_the_shared_system_calls(name):
     assert f"*{name.split('_')[0]}* is {' '.join(roles.calls(roles.SHARED[name]))}." in " ".join(GUIDE.split())

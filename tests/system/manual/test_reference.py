@@ -52,6 +52,15 @@ def manual(name):
     return (PACKAGING / name).read_text().replace("\\-", "-")
 
 
+def test_each_command_has_an_example_with_its_own_options(commands):
+    page = (ROOT / "docs/commands.md").read_text()
+    examples = re.findall(r"^### `cordon (.*)`\n(?:.*\n)*?Example: `(.*)`", page, re.M)
+    assert {tuple(name.split()) for name, _ in examples} == {name for name, (below, _) in commands.items() if not below}
+    for name, example in examples:
+        assert example.startswith(f"cordon {name}")
+        assert options_in(example.partition(" -- ")[0]) <= commands[tuple(name.split())][1]
+
+
 def test_the_man_page_has_each_command_and_option(commands):
     entries = re.findall(r"^\\fBcordon((?: [a-z]+)+)(.*)", manual("cordon.1"), re.M)
     assert {tuple(name.split()): options_in(usage) | {"--help"} for name, usage in entries} == {
@@ -153,7 +162,7 @@ def test_the_schema_accepts_the_shipped_configurations_and_refuses_mistakes():
 
 def test_the_configurations_man_page_and_the_manual_have_each_key():
     pages = {"man": set(re.findall(r"^\.B (\w+)", manual("cordon.toml.5"), re.M)),
-             "manual": set(re.findall(r"^\| `(?:\w+\.)?(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.M))}
+             "manual": set(re.findall(r"^### `(?:\w+\.)*(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.M))}
     tables = [*SCHEMA["definitions"].values(), *(table for _, table in schema_tables())]
     assert pages == dict.fromkeys(pages, {key for table in tables for key in table["properties"]})
 

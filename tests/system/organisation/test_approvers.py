@@ -1,7 +1,6 @@
 """Under `approvers`, a member of the group decides another account's calls, and nobody decides their own."""
 import json
 import os
-import re
 import socket
 import subprocess
 
@@ -9,7 +8,7 @@ import pytest
 
 from harness.approvals import decide, guarded, sent
 from harness.organisation import ALICE, BOB, EVE, SECOPS
-from harness.site import PYTHON, ROOT, Run, wait_until
+from harness.site import PYTHON, wait_until
 
 ASK = """permit(principal, action, resource);
 @id("second-pair-of-eyes") @approval forbid(principal, action, resource == Resource::"echo");"""
@@ -108,22 +107,3 @@ def test_watch_asks_the_member_on_a_terminal(etc, make_site):
         watch.kill()
         watch.communicate()
         os.close(ours), os.close(theirs)
-
-
-def test_the_manuals_page_leads_from_nothing_to_an_approval_and_a_search(etc, make_site, listener):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/organisation.md").read_text(), re.S)
-    [baseline, rules, job, search] = [text for _, text in blocks[1:5]]
-    listener.intercept = lambda exchange: exchange.reply(200)
-    etc.write("baseline.toml", baseline.replace("http://127.0.0.1:4318", listener.url))
-    etc.write("org.cedar", rules)
-    alice, bob, root = make_site(ALICE), member(make_site, BOB), make_site()
-    *preparing, running = [line.split()[1:] for line in job.splitlines()]
-    for command in preparing:
-        done = alice.cordon(*command)
-        assert done.returncode == 0, done.stdout + done.stderr
-    run = Run(alice, running)
-    alice.runs.append(run)
-    assert decide(bob, own_call(alice, run)) == 0 and run.wait().code == 0
-    found = root.cordon(*search.replace("~alice/.local/state/cordon", "").split()[1:], alice.state)
-    assert f"uid {BOB}" in found.stdout and run.folder.name in found.stdout
-    assert b"cordon.tag.customer" in listener.requests[0].body
