@@ -120,7 +120,7 @@ void CommandLine::add_tags(CLI::App* command, const char* help) {
 void CommandLine::add_approval_commands() {
     add(app_, "pending", state | json, "Show the calls that wait for approval", "cordon pending --json",
         pending_command)
-        ->add_option("RUN", options_.run, "Only this run's (default: every live run's)")
+        ->add_option("RUN", options_.run, "Show only this run's calls (default: those of every live run)")
         ->type_name("");
     CLI::App* approve =
         add(app_, "approve", run_name | state, "Let one waiting call go, once", "cordon approve 3f2a 7",
@@ -128,7 +128,7 @@ void CommandLine::add_approval_commands() {
     CLI::App* deny = add(app_, "deny", run_name | state, "Deny one waiting call", "cordon deny 3f2a 7",
                          [](const Options& options) { return verdict_command(options, false); });
     for (CLI::App* command : {approve, deny}) {
-        command->add_option("CALL", options_.call, "Its number, from `cordon pending`")
+        command->add_option("CALL", options_.call, "The call's number, from `cordon pending`")
             ->type_name("")
             ->required();
     }
@@ -141,7 +141,8 @@ void CommandLine::add_approval_commands() {
                     reject("name either a file of CALLS or runs with --from; see `cordon try --help`");
                 return options.input.empty() ? replay_command(options) : try_command(options);
             });
-    trial->add_option("CALLS", options_.input, "One JSON object a line")->type_name("");
+    trial->add_option("CALLS", options_.input, "A file of example calls, with one JSON object on each line")
+        ->type_name("");
     CLI::Option* from = trial
                             ->add_option("--from", options_.stored_runs,
                                          "Print the calls of these runs that would be decided otherwise")
@@ -150,9 +151,9 @@ void CommandLine::add_approval_commands() {
         ->type_name("FILE")
         ->needs(from);
     add_settings(trial);
-    CLI::App* advice =
-        add(app_, "suggest", config | state | json, "Print what runs never used, and narrower rules",
-            "cordon suggest cordon.toml 3f2a 91c0", suggest_command);
+    CLI::App* advice = add(app_, "suggest", config | state | json,
+                           "Print what stored runs never used, and suggest narrower rules",
+                           "cordon suggest cordon.toml 3f2a 91c0", suggest_command);
     advice->add_option("RUN", options_.stored_runs, "One or more stored runs")->type_name("")->required();
     advice
         ->add_option("--key", options_.key, "The auditor's private key, to narrow HTTP rules by their paths")
@@ -172,14 +173,15 @@ void CommandLine::add_record_commands() {
     CLI::App& audit = *app_.add_subcommand("audit", "Read, verify, search or export the audits of runs")
                            ->require_subcommand(1);
     audit.footer("Examples:\n  cordon audit show last\n  cordon audit verify 3f2a");
-    CLI::App* show = add(audit, "show", run_name | state | json, "Print the rows",
+    CLI::App* show = add(audit, "show", run_name | state | json, "Print the rows of a run's audit",
                          "cordon audit show 3f2a --json", reader("show"));
     value(show, "--key", "FILE", options_.key, "The auditor's private key, to print the transcript too");
 
-    CLI::App* verify =
-        add(audit, "verify", run_name | state | json, "Check the rows, the report and the receipt",
-            "cordon audit verify 3f2a --key audit.key.pub", reader("verify"));
-    value(verify, "--head", "HEX", options_.head, "A head that was kept elsewhere, in place of the report's");
+    CLI::App* verify = add(audit, "verify", run_name | state | json,
+                           "Check that a run's audit, report and receipt have not been changed",
+                           "cordon audit verify 3f2a --key audit.key.pub", reader("verify"));
+    value(verify, "--head", "HEX", options_.head,
+          "The run's audit_head, if you kept it elsewhere, in place of the report's");
     value(verify, "--key", "PUB", options_.key, signer);
     verify->add_flag("--strict", options_.strict, "Exit 1 unless the run is whole and finished");
 
@@ -187,16 +189,18 @@ void CommandLine::add_record_commands() {
                          "cordon audit html last > run.html", reader("html"));
     value(html, "--key", "PUB", options_.key, signer);
 
-    CLI::App* search = add(audit, "search", state | json, "Print the rows of every run that match",
-                           "cordon audit search --since 7d --reason sink_ceiling", search_command);
+    CLI::App* search =
+        add(audit, "search", state | json, "Print the matching rows from the audits of all runs",
+            "cordon audit search --since 7d --reason sink_ceiling", search_command);
     value(search, "--since", "TIME", options_.since, "A duration before now, such as 7d, or a UTC date");
     value(search, "--sink", "ALIAS", options_.sink, "Only this sink's rows");
     value(search, "--reason", "WORD", options_.reason, "Only rows with this reason or ending");
     add_tags(search, "Only the runs with this tag; may be repeated");
     search->add_flag("--no-index", options_.no_index, "Read and verify every run again");
 
-    CLI::App* catch_up = add(audit, "export", state | json, "Send the rows that the collector missed",
-                             "cordon audit export --since 7d", export_command);
+    CLI::App* catch_up =
+        add(audit, "export", state | json, "Send the audit rows that the telemetry collector missed",
+            "cordon audit export --since 7d", export_command);
     value(catch_up, "--since", "TIME", options_.since, "A duration before now, such as 7d, or a UTC date");
     value(catch_up, "--config", "FILE", options_.config,
           "The file with [telemetry], unless the baseline has that (default: each run's own)");
@@ -224,7 +228,9 @@ void CommandLine::add_logins() {
                            "cordon logout cordon.toml crm",
                            [this](const Options& options) { return logout_command(options, server_); });
     for (CLI::App* command : {login, logout})
-        command->add_option("SERVER", server_, "Its name under [servers]")->type_name("")->required();
+        command->add_option("SERVER", server_, "The server's name under [servers]")
+            ->type_name("")
+            ->required();
 }
 
 void CommandLine::add_kube() {
@@ -236,15 +242,20 @@ void CommandLine::add_kube() {
     kube->add_option("--image", kube_.image, "An image with Cordon and the agent")
         ->type_name("IMAGE")
         ->required();
-    kube->add_option("--claim", kube_.claim, "The claim that holds the files *.input")
+    kube->add_option("--claim", kube_.claim, "The volume claim that holds the files *.input")
         ->type_name("PVC")
         ->required();
-    kube->add_option("--count", kube_.count, "How many there are (default: 1)")->type_name("N")->check(count);
-    kube->add_option("--parallel", kube_.parallel, "Runs at a time (default: 10)")
+    kube->add_option("--count", kube_.count, "How many input files there are (default: 1)")
         ->type_name("N")
         ->check(count);
-    kube->add_option("--name", kube_.name, "Of the objects (default: from the folder's)")->type_name("NAME");
-    kube->add_option("--seccomp", kube_.seccomp, "A Localhost profile, in place of Unconfined")
+    kube->add_option("--parallel", kube_.parallel, "How many runs go at once (default: 10)")
+        ->type_name("N")
+        ->check(count);
+    kube->add_option("--name", kube_.name,
+                     "The name of the Kubernetes objects (default: made from the folder's name)")
+        ->type_name("NAME");
+    kube->add_option("--seccomp", kube_.seccomp,
+                     "A Localhost seccomp profile for the pods, in place of Unconfined")
         ->type_name("FILE");
 }
 
@@ -259,7 +270,9 @@ void CommandLine::add_interactive() {
         ->required();
     start->add_option("DIR", options_.folder, "The project (default: .); the agent's arguments follow --")
         ->type_name("");
-    start->add_option("--config", options_.config, "More keys of a configuration, over those of start.toml")
+    start
+        ->add_option("--config", options_.config,
+                     "A file with more configuration keys, which override those of start.toml")
         ->type_name("FILE");
     start->add_flag("--fresh", start_.fresh, "Start without what the agent has learnt about this project");
     start->add_flag("--print", start_.print, "Print the configuration, and run nothing");
@@ -293,7 +306,7 @@ void CommandLine::add_workspace_commands() {
             "cordon apply last --allow package.json", apply_command);
     apply
         ->add_option("--allow", options_.allowed_paths,
-                     "Files that run later and may change, as in .gitignore; may be repeated")
+                     "Also apply these files although they can run later, as in .gitignore; may be repeated")
         ->type_name("PATTERN")
         ->allow_extra_args(false);
     CLI::Option* commits =
@@ -340,17 +353,18 @@ CommandLine::CommandLine() {
             "cordon pin cordon.toml --add-tools --ceiling files=confidential", pin_command);
     CLI::Option* add_tools =
         pin->add_flag("--add-tools", options_.add_tools, "Add every listed tool that has no alias yet");
-    pin->add_option("--ceiling", options_.ceilings,
-                    "For that server's added tools (default: public); may be repeated")
+    pin->add_option(
+           "--ceiling", options_.ceilings,
+           "The ceiling of the tools that are added for that server (default: public); may be repeated")
         ->type_name("SERVER=LABEL")
         ->allow_extra_args(false)
         ->needs(add_tools);
     pin->add_flag("--yes", options_.yes, "On a terminal, trust the text that is shown without being asked");
 
-    auto* run = add(app_, "run", config | state,
-                    "Run the agent once: input in, result out. Its arguments may follow --",
-                    "cordon run cordon.toml --input record.json",
-                    [this](const Options& options) { return run_command(options, start_.arguments); });
+    auto* run =
+        add(app_, "run", config | state, "Run the agent once on an input; arguments after -- go to the agent",
+            "cordon run cordon.toml --input record.json",
+            [this](const Options& options) { return run_command(options, start_.arguments); });
     run->add_option("--input", options_.input, "The input (default: stdin)")->type_name("FILE");
     run->add_flag("--request", options_.request,
                   "Stdin begins with lines of \"set NAME=VALUE\" or \"tag KEY=VALUE\", and an empty line");
@@ -375,7 +389,8 @@ CommandLine::CommandLine() {
     add(app_, "check", config | state | json, "Check a configuration and this host, with no data",
         "cordon check cordon.toml", check_command)
         ->add_flag("--strict", options_.warnings_fail, "Exit 1 if there is a warning");
-    add(app_, "selftest", config | json, "Test this host and sandbox profile with canary probes",
+    add(app_, "selftest", config | json,
+        "Try to leak test data from this configuration's sandbox on this host",
         "cordon selftest cordon.toml --json > selftest.json", selftest_command);
     add(app_, "ps", state | json, "List runs", "cordon ps --json", ps_command);
     add(app_, "stop", run_name | state, "End a live run", "cordon stop 3f2a", stop_command);
@@ -395,7 +410,8 @@ CommandLine::CommandLine() {
     add_approval_commands();
     add_settings(app_.get_subcommand("run"));
     for (const char* name : {"run", "start", "shell"})
-        add_tags(app_.get_subcommand(name), "To find the run by; stored in clear; may be repeated");
+        add_tags(app_.get_subcommand(name),
+                 "A tag to find the run by, which is stored unencrypted; may be repeated");
     add_record_commands();
     CLI::App* scope = add(app_, "scope", json, "Assess a declared set of paths to a protected effect",
                           "cordon scope order_create.toml --evidence selftest.json", scope_command);
