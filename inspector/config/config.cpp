@@ -5,6 +5,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/config/hidden.hpp"
 #include "inspector/config/http.hpp"
+#include "inspector/config/interpreter.hpp"
 #include "inspector/config/sections.hpp"
 #include "inspector/config/terminal.hpp"
 
@@ -108,6 +109,25 @@ void read_sandbox(const Table& table, Config& config) {
     config.docker_socket = table.resolve("socket", socket.substr(socket.starts_with("unix://") ? 7 : 0));
 }
 
+// A container gets an empty /tmp and an empty HOME, which cover whatever its image has there.
+void check_command_is_in_sight(const Table& table, const Program& agent) {
+    std::vector<fs::path> needed;
+    if (agent.command[0].contains('/')) needed.push_back(agent.workdir / agent.command[0]);
+    if (is_interpreter(agent.command[0]) && agent.script().starts_with('/'))
+        needed.emplace_back(agent.script());
+    Words covered{"/tmp"};
+    if (!table.has("files")) covered.emplace_back(sandbox_home);  // `files` may write a script into HOME.
+    for (const fs::path& path : needed) {
+        for (const std::string_view folder : covered) {
+            if (!is_within(path.lexically_normal(), folder)) continue;
+            table.fail("command",
+                       fmt::format("{} cannot start, since a container gets an empty {} that hides what its "
+                                   "image has there; put it elsewhere in the image, such as under /opt",
+                                   path.lexically_normal().string(), folder));
+        }
+    }
+}
+
 void read_limits(const Table& table, Plan& plan) {
     table.only({"duration", "call_timeout", "greeting", "model_idle", "model_total", "memory", "tmp",
                 "processes", "calls", "tokens", "input", "frame", "output", "stderr"});
@@ -171,6 +191,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     Config config{.file = root.folder() / fs::path(path).filename(), .document = root};
     read_agent(root.table("agent"), config);
     read_sandbox(root.table("sandbox"), config);
+    if (config.docker) check_command_is_in_sight(root.table("agent"), config.agent);
     read_limits(root.table("limits"), config.plan);
     read_servers(root, config, pins);
     read_sinks(root, config.plan);

@@ -71,13 +71,17 @@ class Daemon:
             response = connection.getresponse()
             return response.status, response.read()
 
-    def import_image(self, files, query=""):
+    def import_image(self, files, query="", at_top=()):
         """`query` adds Dockerfile instructions, such as "&changes=VOLUME+/data".
+
+        `files` keep their paths, and those of `at_top` only their names. A file of the checkout belongs there, since
+        the checkout may lie in /tmp, which a container's own /tmp hides.
 
         Every image gets an empty /var/tmp, which anyone could write to if the root were not read-only.
         """
         with subprocess.Popen(["tar", "-ch", "--hard-dereference", "--exclude=config-3*", "--exclude=test", "-C", "/",
-                               *(str(file).lstrip("/") for file in files), "--no-recursion", "var/tmp"],
+                               *(str(file).lstrip("/") for file in files), "--no-recursion", "var/tmp",
+                               *(word for file in at_top for word in ("-C", file.parent, file.name))],
                               stdout=subprocess.PIPE) as tar:
             _, answer = self.request("POST", "/images/create?fromSrc=-" + query, tar.stdout)
         return json.loads(answer.splitlines()[-1])["status"]

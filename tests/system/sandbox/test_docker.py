@@ -176,7 +176,26 @@ def test_the_image_is_a_present_id_with_no_volume_and_the_program(docker_site, d
     assert set(proxy.verbs()) == {"_ping", "info", "image"}  # Nothing was pulled or created.
     sandbox["image"] = daemon.image
     site.config["agent"]["command"] = ["/absent"]
-    assert "the image must have agent.command" in refusal(site)
+    assert "/absent could not start in the container (status 127)" in refusal(site)
+    site.config["agent"]["command"] = ["/usr/lib"]
+    assert "/usr/lib could not start in the container (status 126)" in refusal(site)
+
+
+@pytest.mark.parametrize("command, workdir, hidden, folder", [
+    (["/tmp/checkout/agent"], "/", "/tmp/checkout/agent", "/tmp"),
+    (["../tmp/agent"], "/usr", "/tmp/agent", "/tmp"),
+    (["./agent"], "/home/agent", "/home/agent/agent", "/home/agent"),
+    (["/usr/bin/python3", "/home/agent/main.py"], "/", "/home/agent/main.py", "/home/agent")])
+def test_a_command_that_the_containers_empty_folders_would_hide_is_named(docker_site, command, workdir, hidden, folder):
+    docker_site.config["agent"].update(command=command, workdir=workdir)
+    assert f"{hidden} cannot start, since a container gets an empty {folder} that hides" in refusal(docker_site, 2)
+
+
+def test_a_script_that_is_written_into_home_and_an_argument_in_tmp_are_not_refused(docker_site):
+    docker_site.config["agent"] = {"command": ["/bin/sh", "/home/agent/main.sh", "/tmp/kept"], "protocol": "text",
+                                   "files": {"main.sh": 'cat >"$1"; cat "$1"'}}
+    run = docker_site.run(b"text")
+    assert (run.code, run.stdout) == (0, "text"), run.stderr
 
 
 def test_each_run_has_a_fresh_container_and_no_request_follows_admission(docker_site, daemon, proxy):
