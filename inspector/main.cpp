@@ -1,16 +1,16 @@
 // cordon-inspector, also called cordon: builds, verifies and admits a run; then only waits and kills.
 // Holds:          before admission, the right to build sandboxes; after it, pidfds and the report.
 // If compromised: after admission, can end the run, or decline to, in which case the watcher still will.
+#include "inspector/keeper/main.hpp"
+
 #include <fcntl.h>
 
 #include <csignal>
 #include <filesystem>
 
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
+#include "inspector/cli/cli.hpp"
 #include "inspector/console.hpp"
-#include "inspector/keeper/main.hpp"
-#include "inspector/tools/start/secret.hpp"
 
 int main(int argc, char** argv) {
     using namespace cordon;
@@ -24,8 +24,6 @@ int main(int argc, char** argv) {
     try {
         if (argc > 1 && argv[1] == std::string_view("keeper"))
             return inspector::keeper_main({argv + 2, argv + argc});
-        if (argc > 1 && argv[1] == std::string_view("secret"))
-            return inspector::secret_main({argv + 2, argv + argc});
         return inspector::dispatch(argc, argv);
     } catch (const Failure& failure) {
         inspector::complain(failure.message.empty() ? info(failure.ending).advice : failure.message);

@@ -5,9 +5,15 @@ needs = [trees, base, json, suggest, boost, fmt, sodium,
          dependency('tomlplusplus', include_type: 'system')]
 parts += {'inspector': files('process.cpp')}
 foreach folder : ['baseline', 'commands', 'config', 'state', 'host', 'admit', 'workspace', 'verify', 'supervise',
-                  'runtime', 'runtime/bubblewrap', 'runtime/docker', 'tools', 'tools/approve', 'tools/check',
-                  'tools/init', 'tools/kube', 'tools/pin', 'tools/runs', 'tools/scope', 'tools/selftest', 'tools/start',
-                  'tools/apply', 'tools/profile', 'tools/login', 'keeper', 'oauth']
+                  'runtime', 'runtime/bubblewrap', 'runtime/docker', 'keeper', 'oauth']
+  subdir(folder)
+endforeach
+# A run needs none of the parts below. tests/run_only shows that by linking an inspector without them.
+parts_of_a_run = parts.keys()
+
+foreach folder : ['cli', 'tools', 'tools/apply', 'tools/approve', 'tools/check', 'tools/init', 'tools/kube',
+                  'tools/login', 'tools/pin', 'tools/profile', 'tools/runs', 'tools/scope', 'tools/selftest',
+                  'tools/start']
   subdir(folder)
 endforeach
 

@@ -27,7 +27,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     return pointers;
 }
 
-[[noreturn]] void become(const Command& command) noexcept {
+[[noreturn]] void exec_in_child(const Command& command) noexcept {
     try {
         if (command.slots.has(2)) must(::dup2(command.slots.source_of(2), 2), "redirect stderr");
         must(::setsid(), "leave the terminal's session");
@@ -44,7 +44,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     ::_exit(255);
 }
 
-sigset_t only(int signal) {
+sigset_t set_of(int signal) {
     sigset_t set{};
     sigaddset(&set, signal);
     return set;
@@ -136,7 +136,7 @@ Process::Process(const Command& command) {
                     .cgroup = static_cast<std::uint64_t>(std::max(command.cgroup, 0))};
     const long child = ::syscall(SYS_clone3, &args, sizeof args);
     pid_ = command.namespaces != 0 ? static_cast<pid_t>(must(child, "create namespaces")) : must_start(child);
-    if (pid_ == 0) become(command);
+    if (pid_ == 0) exec_in_child(command);
     pidfd_.reset(pidfd);
 }
 
@@ -151,6 +151,12 @@ std::optional<int> Process::status() {
         status_ = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : 128);
     }
     return status_;
+}
+
+int Process::wait() {
+    while (!wait_readable(pidfd(), Millis(1000))) {
+    }
+    return status().value();
 }
 
 std::string sibling(std::string_view name) {
@@ -173,13 +179,13 @@ Waiter::Waiter(Millis duration) : deadline_(since_boot() + duration) {
 }
 
 void Waiter::defer_pauses() {
-    const sigset_t pause = only(SIGTSTP);
+    const sigset_t pause = set_of(SIGTSTP);
     ::sigprocmask(SIG_BLOCK, &pause, nullptr);
     pauses_.reset(must(::signalfd(-1, &pause, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
 }
 
 void Waiter::take_pause() {
-    const sigset_t pause = only(SIGTSTP);
+    const sigset_t pause = set_of(SIGTSTP);
     ::sigprocmask(SIG_UNBLOCK, &pause, nullptr);
     ::sigprocmask(SIG_BLOCK, &pause, nullptr);
 }

@@ -76,6 +76,8 @@ public:
     [[nodiscard]] int pidfd() const { return pidfd_.get(); }
     // The exit code, or 128 and the signal. Nothing while it runs.
     [[nodiscard]] std::optional<int> status();
+    // The same, after waiting for as long as it takes.
+    int wait();
 
 private:
     pid_t pid_ = 0;

@@ -34,9 +34,6 @@ inline constexpr const char* shown_settings = "/.cordon/git/settings";
 // The lesser folders and files that the agent is shown for git are below this.
 inline constexpr const char* shown_objects = "/.cordon/git";
 
-// A role that has a mount namespace finds its folders here. Any host has it, and no project is beneath it.
-inline constexpr const char* bench = "/sys";
-
 namespace surveyor_slot {
 // `masked` takes a layer that goes between the project and the agent's own. Slot 1 takes the findings.
 enum : int { layers = 3, masked, settings };

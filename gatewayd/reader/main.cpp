@@ -1,5 +1,7 @@
 #include "gatewayd/reader/main.hpp"
 
+#include <algorithm>
+
 #include "common/text/key_file.hpp"
 #include "gatewayd/reader/output.hpp"
 #include "gatewayd/reader/privileges.hpp"

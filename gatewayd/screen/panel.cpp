@@ -4,6 +4,7 @@
 #include <utf8cpp/utf8.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/http/target.hpp"
 #include "common/text/printable.hpp"

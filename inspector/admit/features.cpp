@@ -19,7 +19,7 @@ namespace {
 void add_outlets(Run& run, Plumbing& plumbing) {
     add_screen(run, plumbing);
     add_ports(run, plumbing);
-    add_evidence(run, plumbing);  // It describes what all before it have settled.
+    add_evidence(run, plumbing);  // Last, since it records what the other features have settled.
 }
 
 // Unless it is shown, nobody reads a server's stderr: it may echo what the server was sent.

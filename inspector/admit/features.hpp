@@ -7,7 +7,7 @@ namespace cordon::inspector {
 
 void add_features(Run& run, Plumbing& plumbing, const Parts& parts);
 
-// Those of a run that will be admitted.
+// The parts of a run that will be admitted. A rehearsal plugs in others.
 [[nodiscard]] Parts real_parts();
 
 }  // namespace cordon::inspector

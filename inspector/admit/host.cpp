@@ -1,23 +1,18 @@
 #include "inspector/admit/host.hpp"
 
-#include <sched.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
-
-#include <ranges>
-#include <sstream>
 
 #include "common/sys/core_pattern.hpp"
 #include "common/sys/landlock.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/host/allowances.hpp"
+#include "inspector/host/environment.hpp"
+#include "inspector/host/kernel_files.hpp"
 
 namespace cordon::inspector {
 namespace {
 
 bool sysctl_is(const char* name, std::string_view value) {
-    return read_file(AT_FDCWD, std::string("/proc/sys/") + name, 64).value_or("") ==
-           std::string(value) + '\n';
+    return kernel_text(std::string("/proc/sys/") + name) == std::string(value) + '\n';
 }
 
 }  // namespace
@@ -60,50 +55,12 @@ void check_landlock() {
     }
 }
 
-void check_uids() {
-    if (::geteuid() != 0) return;
-    std::istringstream map(read_file(AT_FDCWD, "/proc/self/uid_map", 1 << 16).value_or(""));
-    for (std::uint64_t first = 0, outside = 0, count = 0; map >> first >> outside >> count;) {
-        if (first <= uids::inspector && first + count > uids::last) return;
-    }
-    refuse(
-        "started by root, Cordon needs uids {} to {}, which this user namespace lacks; run it as another "
-        "user",
-        uids::inspector, uids::last);
-}
-
-fs::path find_program(const std::string& name, std::string_view path) {
-    for (const auto part : std::views::split(path, ':')) {
-        fs::path candidate = fs::path(std::string_view(part)) / name;
-        std::error_code unreadable;
-        if (candidate.is_absolute() && fs::is_regular_file(candidate, unreadable) &&
-            ::access(candidate.c_str(), X_OK) == 0) {
-            return candidate;
-        }
-    }
-    return {};
-}
-
 fs::path find_bubblewrap() {
-    const char* path = std::getenv("PATH");
-    fs::path found = find_program("bwrap", path != nullptr ? path : default_path);
+    fs::path found = find_program("bwrap");
     if (found.empty())
         refuse(
             "bubblewrap (bwrap) is not on PATH; install it, for example with `sudo apt install bubblewrap`");
     return found;
-}
-
-void check_user_namespaces() {
-    const pid_t child = must_start(::fork());
-    if (child == 0) {
-        // AppArmor lets the first step succeed, and withholds the capability that the second needs.
-        const bool unprivileged = ::geteuid() != 0 || ::setresuid(uids::agent, uids::agent, uids::agent) == 0;
-        ::_exit(unprivileged && ::unshare(CLONE_NEWUSER) == 0 && ::unshare(CLONE_NEWNET) == 0 ? 0 : errno);
-    }
-    int status = 0;
-    must(::waitpid(child, &status, 0), "wait for a process");
-    const std::string cause = fmt::format("cannot create namespaces: {}", std::strerror(WEXITSTATUS(status)));
-    if (status != 0) refuse("{}; {}", cause, sandbox_advice(cause));
 }
 
 std::string sandbox_advice(std::string_view log) {

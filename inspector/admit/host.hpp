@@ -14,16 +14,7 @@ void limit_core_dumps(bool pinned);
 
 void check_landlock();
 
-// As root: that Cordon's uids exist in this user namespace.
-void check_uids();
-
 [[nodiscard]] fs::path find_bubblewrap();
-
-// Tries one, for `check`. A run finds out by building its sandbox.
-void check_user_namespaces();
-
-// The first executable of that name in a PATH, or nothing.
-[[nodiscard]] fs::path find_program(const std::string& name, std::string_view path);
 
 // The fix for a host that would not let a sandbox be built, from what the attempt printed.
 [[nodiscard]] std::string sandbox_advice(std::string_view log);

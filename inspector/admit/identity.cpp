@@ -9,6 +9,7 @@
 
 #include "common/protocol/control.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -17,10 +18,11 @@ namespace {
 constexpr uid_t first_wide_uid = 0x7000'0000, wide_block = 1U << 22, wide_blocks = 63;
 constexpr uid_t first_narrow_uid = uids::first_courier + max_couriers;
 
-bool is_mapped(const char* map_file, uid_t id) {
-    std::istringstream map(read_file(AT_FDCWD, map_file, 1 << 16).value_or(""));
+// Whether one line of this user namespace's map has all the ids from `lowest` to `highest`.
+bool is_mapped(const char* map_file, uid_t lowest, uid_t highest) {
+    std::istringstream map(kernel_text(map_file));
     for (std::uint64_t first = 0, outside = 0, count = 0; map >> first >> outside >> count;) {
-        if (first <= id && id < first + count) return true;
+        if (first <= lowest && highest < first + count) return true;
     }
     return false;
 }
@@ -47,7 +49,8 @@ Fd claim_name(uid_t uid) {
 Identity claim_agent_identity() {
     if (::geteuid() != 0) return {.uid = uids::agent};
     const uid_t wide = uid_from_pid();
-    if (is_mapped("/proc/self/uid_map", wide) && is_mapped("/proc/self/gid_map", wide)) return {.uid = wide};
+    if (is_mapped("/proc/self/uid_map", wide, wide) && is_mapped("/proc/self/gid_map", wide, wide))
+        return {.uid = wide};
     // A container often has only 65,536 uids.
     for (uid_t uid = first_narrow_uid; uid <= uids::last; ++uid) {
         if (Fd claim = claim_name(uid)) return {.uid = uid, .claim = std::move(claim)};
@@ -56,6 +59,14 @@ Identity claim_agent_identity() {
         "uids {} to {} are each in use by a live run; wait for one to end, or give this user namespace more "
         "uids",
         first_narrow_uid, uids::last);
+}
+
+void check_uids() {
+    if (::geteuid() != 0 || is_mapped("/proc/self/uid_map", uids::inspector, uids::last)) return;
+    refuse(
+        "started by root, Cordon needs uids {} to {}, which this user namespace lacks; run it as another "
+        "user",
+        uids::inspector, uids::last);
 }
 
 }  // namespace cordon::inspector

@@ -14,4 +14,7 @@ struct Identity {
 // One that no other live run has.
 [[nodiscard]] Identity claim_agent_identity();
 
+// Under root, refuses a user namespace that lacks the uids of Cordon's own processes.
+void check_uids();
+
 }  // namespace cordon::inspector

@@ -20,7 +20,7 @@ std::uint64_t payload_memory(const Plan& plan) {
     std::uint64_t total = (256U << 20) + 96 * limits.frame + 4 * limits.input;
     // A stream that the agent leaves unread fills a window in each process, and the sockets between them.
     if (!plan.http.empty() || !plan.models.empty()) total += wire::max_connections * 16 * wire::stream_window;
-    // Both are held whole, and copied on their way out.
+    // A text result, and the work of a run, are held whole and copied on their way out.
     if (plan.protocol == Protocol::text && !plan.stream_result) total += 6 * limits.output;
     if (plan.workspace || plan.home) total += 1U << 30;
     return total;
@@ -64,8 +64,9 @@ void check_host(Run& run) {
     if (shared_limit) run.report.set("container_memory_limit", *shared_limit);
 }
 
-// Any other byte is an ending, and gatewayd has already told the operator of its own.
-void expect(const Run& run, const Fd& pipe, std::uint8_t word, Ending if_dead) {
+// Waits for the byte `word`. Any other names an ending. The Failure has no message, since a guard that
+// refuses has already told the operator why.
+void await_notice(const Run& run, const Fd& pipe, std::uint8_t word, Ending if_dead) {
     run.waiter.await(pipe.get());
     const int heard = receive_byte(pipe.get());
     if (heard != word) throw Failure{is_ending(heard) ? static_cast<Ending>(heard) : if_dead, ""};
@@ -87,7 +88,7 @@ void Launch::build() {
     check_host(run_);
     build_sandboxes();
     // No program of the operator's starts until the whole configuration is known to be good.
-    expect(run_, run_.guard.notices, signal_byte::configured, Ending::gateway_lost);
+    await_notice(run_, run_.guard.notices, signal_byte::configured, Ending::gateway_lost);
     await_helpers(run_);
     parts_.on_step("policy and keys", "loaded");
     start_servers(run_, plumbing_);
@@ -95,8 +96,8 @@ void Launch::build() {
     guard_.servers.clear();
     start_agent();
     start_bridge_and_watcher();
-    expect(run_, run_.guard.notices, signal_byte::ready, Ending::gateway_lost);
-    expect(run_, run_.watcher.notices, signal_byte::armed, Ending::watcher_lost);
+    await_notice(run_, run_.guard.notices, signal_byte::ready, Ending::gateway_lost);
+    await_notice(run_, run_.watcher.notices, signal_byte::armed, Ending::watcher_lost);
     await_helpers(run_);
     check_confined(run_);
     parts_.on_step("supervisors", "watcher armed; bridge, watcher and gatewayd confined");

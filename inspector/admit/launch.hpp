@@ -13,7 +13,7 @@ public:
     Launch(Run& run, Parts parts, Fd result)
         : run_(run), parts_(std::move(parts)), plumbing_{.result = std::move(result)} {}
 
-    // In the order of promise: host, sandboxes, inspection, watcher, the other three, then host and
+    // The order matters: host, sandboxes, inspection, watcher, the other three, then host and
     // sandbox again. Throws a Failure; `conclude` must follow either way.
     void build();
 

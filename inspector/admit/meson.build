@@ -10,7 +10,6 @@ parts += {'inspector_admit': files(
   'job.cpp',
   'launch.cpp',
   'ports.cpp',
-  'rehearse.cpp',
   'relays.cpp',
   'run.cpp',
   'runtimes.cpp',

@@ -60,7 +60,7 @@ std::vector<int> Run::agent_and_bridge() const {
     return handles;
 }
 
-std::vector<int> Run::victims() const {
+std::vector<int> Run::sandboxes_and_bridge() const {
     std::vector<int> handles = agent_and_bridge();
     for (const Bubblewrap& server : servers) handles.push_back(server.pidfd());
     return handles;

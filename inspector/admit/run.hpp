@@ -66,9 +66,9 @@ struct Run {
 
     [[nodiscard]] Millis closing_term() const;
     [[nodiscard]] bool payload_ran_out_of_memory() const;
-    // Pidfds. The victims are those two and the servers.
+    // Pidfds, to kill them by. The second list adds the servers to the first.
     [[nodiscard]] std::vector<int> agent_and_bridge() const;
-    [[nodiscard]] std::vector<int> victims() const;
+    [[nodiscard]] std::vector<int> sandboxes_and_bridge() const;
 };
 
 }  // namespace cordon::inspector

@@ -1,16 +1,15 @@
 #include "inspector/admit/servers.hpp"
 
-#include <fcntl.h>
-
 #include <csignal>
 
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 
 namespace cordon::inspector {
 namespace {
 
 pid_t parent_process(pid_t pid) {
-    const std::string status = read_file(AT_FDCWD, fmt::format("/proc/{}/status", pid), 1 << 20).value_or("");
+    const std::string status = kernel_text(fmt::format("/proc/{}/status", pid));
     return static_cast<pid_t>(proc::number(proc::value(status, "PPid:")).value_or(0));
 }
 

@@ -10,8 +10,8 @@
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/baseline/doors.hpp"
 #include "inspector/baseline/ownership.hpp"
+#include "inspector/baseline/weakening_keys.hpp"
 #include "inspector/config/sections.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -20,9 +20,7 @@ namespace {
 
 std::optional<Label> read_min_label(const Table& root, const std::vector<Label>& labels) {
     if (!root.has("min_label")) return std::nullopt;
-    Words names;
-    for (const Label& label : labels) names.emplace_back(label.name);
-    return labels.at(root.lookup("min_label", root.text("min_label"), names, "label"));
+    return labels.at(root.lookup("min_label", root.text("min_label"), names_of(labels), "label"));
 }
 
 std::vector<std::string> read_exclusions(const Table& root) {
@@ -86,7 +84,7 @@ Baseline read_baseline(const Table& root) {
     baseline.labels = define_labels(root.table("labels").table("custom"));
     baseline.min_label = read_min_label(root, baseline.labels);
     baseline.exclude = read_exclusions(root);
-    baseline.allow = read_open_doors(root);
+    baseline.allow = read_allowed_keys(root);
     baseline.destinations = read_destination_table(root.table("destinations"), baseline.labels);
     baseline.telemetry = read_collector(root);
     baseline.for_guard.approvers = read_approvers(root);

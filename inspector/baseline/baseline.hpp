@@ -22,7 +22,7 @@ struct Baseline {
     std::vector<Label> labels;  // The built-in ones, and its own.
     std::optional<Label> min_label;
     std::vector<std::string> exclude;
-    std::vector<std::string> allow;  // The side doors that it leaves open.
+    std::vector<std::string> allow;  // The weakening keys that a configuration may use.
     std::vector<Destination> destinations;
     std::optional<Endpoint> telemetry;
     BaselinePlan for_guard;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
-#include "inspector/config/side_doors.hpp"
+#include "inspector/config/shared_files.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -78,7 +78,7 @@ private:
     // It can also pass on the files that it shares with the agent, and what others left in a listed folder.
     [[nodiscard]] LabelSet held_by(const StdioServer& server) const {
         LabelSet labels = sent_to(server.index);
-        if (std::ranges::count(shared_, plan_.servers[server.index].name, &SideDoor::server) != 0)
+        if (std::ranges::count(shared_, plan_.servers[server.index].name, &SharingServer::server) != 0)
             labels |= plan_.input_label;
         for (const Grant& grant : server.program.grants) {
             for (const Destination* entry :
@@ -102,7 +102,7 @@ private:
     const Baseline& baseline_;
     const Config& config_;
     const Plan& plan_;
-    const std::vector<SideDoor> shared_ = find_side_doors(config_);
+    const std::vector<SharingServer> shared_ = servers_sharing_files(config_);
     std::vector<Exit> exits_;
 };
 

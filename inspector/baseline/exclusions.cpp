@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/files/patterns.hpp"
-#include "inspector/config/side_doors.hpp"
+#include "inspector/config/shared_files.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -47,10 +47,7 @@ void apply_exclusions(const Baseline& baseline, Config& config) {
     };
     if (!workspace.path.empty() && lies_in_excluded(patterns, workspace.path))
         forbid(workspace.path, workspace.origin);
-    std::vector<Grant> grants = config.agent.grants;
-    for (const StdioServer& server : config.stdio_servers)
-        grants.insert(grants.end(), server.program.grants.begin(), server.program.grants.end());
-    for (const Grant& grant : grants) {
+    for (const Grant& grant : all_grants(config)) {
         if (const auto file = first_excluded(patterns, grant.source)) forbid(*file, grant.origin);
     }
 }

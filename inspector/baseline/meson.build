@@ -3,8 +3,8 @@ parts += {'inspector_baseline': files(
   'baseline.cpp',
   'ceilings.cpp',
   'destinations.cpp',
-  'doors.cpp',
   'exclusions.cpp',
   'obey.cpp',
   'ownership.cpp',
+  'weakening_keys.cpp',
 )}

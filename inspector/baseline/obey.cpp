@@ -10,8 +10,8 @@
 
 #include "inspector/baseline/baseline.hpp"
 #include "inspector/baseline/ceilings.hpp"
-#include "inspector/baseline/doors.hpp"
 #include "inspector/baseline/exclusions.hpp"
+#include "inspector/baseline/weakening_keys.hpp"
 #include "inspector/console.hpp"
 
 namespace cordon::inspector {
@@ -81,7 +81,7 @@ void obey_baseline(Config& config) {
     if (is_selftest_process) return;
     std::optional<Baseline> baseline = load_baseline();
     if (!baseline) return;
-    check_doors(*baseline, config.document.value());
+    check_weakening_keys(*baseline, config.document.value());
     check_ranks(*baseline, config);
     apply_min_label(*baseline, config);
     check_ceilings(*baseline, config);

@@ -1,4 +1,4 @@
-// Whether a file is root's word alone.
+// Whether only root can decide what a file holds.
 #pragma once
 
 #include <filesystem>

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "inspector/tools/edit.hpp"
+#include "inspector/shell_word.hpp"
 
 namespace cordon::inspector {
 

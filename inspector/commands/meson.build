@@ -1,1 +1,1 @@
-parts += {'inspector_commands': files('agent.cpp', 'cli.cpp', 'outputs.cpp', 'request.cpp', 'run.cpp')}
+parts += {'inspector_commands': files('agent.cpp', 'outputs.cpp', 'request.cpp', 'run.cpp')}

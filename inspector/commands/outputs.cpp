@@ -41,7 +41,7 @@ bool holds_a_report(const std::string& path) {
 
 }  // namespace
 
-Outputs open_outputs(const Options& options, const Config& config, const Fd& input) {
+Outputs open_outputs(const RunOptions& options, const Config& config, const Fd& input) {
     Outputs outputs;
     if (!options.output.empty() && options.output != "-")
         outputs.result = open_output(options.output, "--output", config, input);
@@ -55,7 +55,7 @@ Outputs open_outputs(const Options& options, const Config& config, const Fd& inp
     return outputs;
 }
 
-void supersede_report(const Options& options, Ending ending) {
+void supersede_report(const RunOptions& options, Ending ending) {
     std::error_code missing;
     const bool is_input = options.input.empty() || options.input == "-"
                               ? is_same_file(STDIN_FILENO, options.report)

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "inspector/commands/commands.hpp"
+#include "inspector/commands/options.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/supervise/output_file.hpp"
 
@@ -14,10 +14,10 @@ struct Outputs {
 };
 
 // Rejects a file that the run reads, and one file for both.
-[[nodiscard]] Outputs open_outputs(const Options& options, const Config& config, const Fd& input);
+[[nodiscard]] Outputs open_outputs(const RunOptions& options, const Config& config, const Fd& input);
 
 // If --report names an earlier run's report, replaces it with one that has only this ending. Any other
 // file stays, since without a good configuration nobody knows that it is not a key or a policy.
-void supersede_report(const Options& options, Ending ending);
+void supersede_report(const RunOptions& options, Ending ending);
 
 }  // namespace cordon::inspector

@@ -57,7 +57,7 @@ private:
 
 }  // namespace
 
-Options with_request_head(Options options) {
+RunOptions with_request_head(RunOptions options) {
     if (!options.input.empty()) reject("--request reads the input from stdin; remove --input");
     HeadReader head;
     for (std::string line = head.line(); !line.empty(); line = head.line()) {

@@ -1,11 +1,11 @@
 // `cordon run --request`: one stream carries a run's parameters and tags, an empty line, and then its input.
 #pragma once
 
-#include "inspector/commands/commands.hpp"
+#include "inspector/commands/options.hpp"
 
 namespace cordon::inspector {
 
 // The options, with each "set NAME=VALUE" and "tag KEY=VALUE" of stdin's head added. The input stays unread.
-[[nodiscard]] Options with_request_head(Options options);
+[[nodiscard]] RunOptions with_request_head(RunOptions options);
 
 }  // namespace cordon::inspector

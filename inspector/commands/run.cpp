@@ -14,7 +14,7 @@
 #include "inspector/commands/outputs.hpp"
 #include "inspector/commands/request.hpp"
 #include "inspector/config/parameters.hpp"
-#include "inspector/config/side_doors.hpp"
+#include "inspector/config/shared_files.hpp"
 #include "inspector/config/tags.hpp"
 #include "inspector/console.hpp"
 #include "inspector/supervise/supervise.hpp"
@@ -43,7 +43,7 @@ Fd open_input(const std::string& path) {
     return input;
 }
 
-Fd terminal_input(const Options& options) {
+Fd terminal_input(const RunOptions& options) {
     if (!options.input.empty() || !options.output.empty())
         reject("protocol = \"terminal\" reads the keyboard and has no result; remove --input and --output");
     require_terminal("protocol = \"terminal\"");
@@ -58,7 +58,7 @@ fs::path path_of(int fd) {
 
 }  // namespace
 
-int run_command(const Options& options, const std::vector<std::string>& arguments) {
+int run_command(const RunOptions& options, const std::vector<std::string>& arguments) {
     // First of all, so that nothing can leave an earlier run's report to pass for this one's.
     supersede_report(options, Ending::running);
     try {
@@ -71,7 +71,7 @@ int run_command(const Options& options, const std::vector<std::string>& argument
     }
 }
 
-int run_configuration(Config config, const Options& options) {
+int run_configuration(Config config, const RunOptions& options) {
     set_parameters(config.plan, options.settings, options.settings_file);
     if (!options.settings_file.empty()) config.parameters_file = fs::absolute(options.settings_file);
     const fs::path state = state_folder(options.state);
@@ -90,8 +90,8 @@ int run_configuration(Config config, const Options& options) {
     Outputs outputs = open_outputs(options, config, input);
     Fd result = outputs.result ? std::move(outputs.result->file) : copy_of(STDOUT_FILENO);
     check_exposure(config, state, {path_of(input.get()), path_of(result.get()), path_of(STDERR_FILENO)});
-    for (const SideDoor& door : find_side_doors(config))
-        complain(fmt::format("warning: server {}: {}", door.server, door.warning));
+    for (const SharingServer& sharing : servers_sharing_files(config))
+        complain(fmt::format("warning: server {}: {}", sharing.server, sharing.warning));
     for (const fs::path& earlier : list_runs(state, runs_to_sweep)) std::ignore = reap_run(earlier);
     const bool colour = wants_colour(STDERR_FILENO);
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "inspector/commands/commands.hpp"
+#include "inspector/commands/options.hpp"
 #include "inspector/config/config.hpp"
 
 namespace cordon::inspector {
 
 // `cordon run … -- ARGS`
-int run_command(const Options& options, const std::vector<std::string>& arguments);
+int run_command(const RunOptions& options, const std::vector<std::string>& arguments);
 
-// `cordon run`, from where its configuration has been read.
-int run_configuration(Config config, const Options& options);
+// The rest of `cordon run`. `cordon start` and `cordon shell` make a configuration, and hand it over here.
+int run_configuration(Config config, const RunOptions& options);
 
 }  // namespace cordon::inspector

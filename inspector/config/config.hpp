@@ -9,7 +9,6 @@
 
 namespace cordon::inspector {
 
-inline constexpr const char* default_path = "/usr/local/bin:/usr/bin:/bin";
 inline constexpr const char* sandbox_home = "/home/agent";
 
 // A host path shown inside a sandbox.
@@ -76,6 +75,9 @@ enum class Pins : std::uint8_t { required, optional };
 [[nodiscard]] inline Config load_config(const std::string& path, Pins pins = Pins::required) {
     return read_config(Table::load(path), path, pins);
 }
+
+// Those of the agent and of every server.
+[[nodiscard]] std::vector<Grant> all_grants(const Config& config);
 
 // The run's own streams, where they are files.
 struct Streams {

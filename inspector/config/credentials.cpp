@@ -5,9 +5,8 @@
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/url.hpp"
+#include "inspector/config/secret_command.hpp"
 #include "inspector/config/sections.hpp"
-#include "inspector/keeper/command.hpp"
-#include "inspector/oauth/store.hpp"
 #include "inspector/state/folder.hpp"
 
 namespace cordon::inspector {
@@ -76,9 +75,9 @@ void check_source(const Config& config, const Secret& secret) {
 // A run with another --state-dir must not show the usual folder's logins either.
 std::vector<fs::path> folders_of_logins(const fs::path& state) {
     std::error_code absent;
-    std::vector<fs::path> folders{fs::weakly_canonical(state / oauth::logins_name, absent)};
+    std::vector<fs::path> folders{fs::weakly_canonical(state / logins_name, absent)};
     try {
-        if (fs::path usual = fs::canonical(state_folder("") / oauth::logins_name, absent); !absent)
+        if (fs::path usual = fs::canonical(state_folder("") / logins_name, absent); !absent)
             folders.push_back(std::move(usual));
     } catch (const Failure&) {
         return folders;  // Without HOME there is no usual folder.
@@ -87,12 +86,9 @@ std::vector<fs::path> folders_of_logins(const fs::path& state) {
 }
 
 void check_logins_hidden(const Config& config, const fs::path& logins) {
-    std::vector<Grant> grants = config.agent.grants;
-    for (const StdioServer& server : config.stdio_servers)
-        grants.insert(grants.end(), server.program.grants.begin(), server.program.grants.end());
     // A workspace around them may exclude them.
     check_not_shown(config.workspace, logins, "the stored logins");
-    for (const Grant& grant : grants) {
+    for (const Grant& grant : all_grants(config)) {
         if (is_within(grant.source, logins) || is_within(logins, grant.source))
             reject("{}: {} would show the stored logins; remove it", grant.origin, grant.source.string());
     }

@@ -41,6 +41,13 @@ bool is_within(const fs::path& path, const fs::path& folder) {
     return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+std::vector<Grant> all_grants(const Config& config) {
+    std::vector<Grant> grants = config.agent.grants;
+    for (const StdioServer& server : config.stdio_servers)
+        grants.insert(grants.end(), server.program.grants.begin(), server.program.grants.end());
+    return grants;
+}
+
 void check_exposure(const Config& config, const fs::path& state, const Streams& streams) {
     std::vector<fs::path> rules, key_files;
     for (const NamedFile& file : named_files(config)) {

@@ -55,9 +55,8 @@ bool covers(const Pointer& outer, const Pointer& inner) {
 
 // No higher than `label`, so that every label which a run can reach is admitted wherever some sink's is.
 LabelSet read_show_label(const Table& table, const SinkPlan& sink, const Plan& plan) {
-    Words names;
-    for (const Label& label : plan.labels) names.emplace_back(label.name);
-    const std::size_t shown = table.lookup("show_label", table.text("show_label"), names, "label");
+    const std::size_t shown =
+        table.lookup("show_label", table.text("show_label"), names_of(plan.labels), "label");
     for (std::size_t i = 0; i < plan.labels.size(); ++i) {
         const bool is_within = i == shown || plan.labels[shown].rank < plan.labels[i].rank;
         if ((sink.label >> i & 1) != 0 && is_within) return LabelSet{1} << shown;

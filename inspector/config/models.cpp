@@ -67,9 +67,7 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
     const Table table = models.table(alias);
     table.require("api", "\"openai-chat\"");
     table.require("allow", "[\"model-name\"]");
-    Words api_names;
-    for (const ApiInfo& api : apis) api_names.push_back(api.name);
-    model.api = static_cast<Api>(table.choice("api", api_names));
+    model.api = static_cast<Api>(table.choice("api", names_of(apis)));
     read_model_endpoint(table, model);
     model.allow = table.texts("allow");
     model.features = table.texts("features");

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "inspector/baseline/baseline.hpp"
-#include "inspector/keeper/command.hpp"
+#include "inspector/config/secret_command.hpp"
 
 namespace cordon::inspector {
 namespace {

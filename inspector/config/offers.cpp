@@ -56,9 +56,7 @@ Tool read_offer(const Table& parent, const std::string& alias, const mcp::OfferI
     const Table table = parent.table(alias);
     tool.sink.timeout = table.duration("timeout", plan.limits.call_timeout);
     table.require("server", "\"NAME\"");
-    Words servers;
-    for (const Server& server : plan.servers) servers.emplace_back(server.name);
-    tool.server = table.lookup("server", table.text("server"), servers, "server");
+    tool.server = table.lookup("server", table.text("server"), names_of(plan.servers), "server");
     tool.definition = read_digest(table, "definition");
     if (!kind.defined) tool.allow = read_patterns(table, plan);
     return tool;

@@ -14,7 +14,7 @@ constexpr Millis download_time{600'000};
 using Settings = std::vector<std::pair<const char*, std::string>>;
 
 // Each client is told to wait for a person, and to leave out the requests that it makes for its own sake.
-Settings habits(Registry registry, Millis patience) {
+Settings client_settings(Registry registry, Millis patience) {
     const std::string seconds = std::to_string(std::chrono::ceil<std::chrono::seconds>(patience).count());
     switch (registry) {
         case Registry::npm:
@@ -33,7 +33,7 @@ Settings habits(Registry registry, Millis patience) {
     return {};
 }
 
-Settings address(Registry registry, const std::string& url) {
+Settings address_settings(Registry registry, const std::string& url) {
     switch (registry) {
         case Registry::npm: return {{"npm_config_registry", url + '/'}, {"YARN_NPM_REGISTRY_SERVER", url}};
         case Registry::pypi: return {{"PIP_INDEX_URL", url + '/'}, {"UV_DEFAULT_INDEX", url + '/'}};
@@ -78,13 +78,13 @@ void set_up_clients(const Table& table, const HttpSink& sink, Config& config) {
         for (const auto& [name, value] : settings) config.agent.env.try_emplace(name, Variable{value});
     };
     const Millis asking = config.plan.approvals ? config.plan.approvals->timeout : Millis(0);
-    set(habits(registry, asking + sink.sink.timeout.value_or(download_time)));
+    set(client_settings(registry, asking + sink.sink.timeout.value_or(download_time)));
 
     // A variable would overrule the project's own settings, so the public registry gets none.
     for (const HttpSink& so_far : config.plan.http) {
         if (base_of(so_far) == public_url(registry)) return;
     }
-    set(address(registry, base_of(sink)));
+    set(address_settings(registry, base_of(sink)));
 }
 
 }  // namespace cordon::inspector

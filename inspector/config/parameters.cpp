@@ -9,6 +9,7 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
+#include "inspector/config/table.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -20,13 +21,13 @@ std::string_view trimmed(std::string_view text) {
 }
 
 // What a person does not see, or sees as a plain space, in a value that was pasted from a page.
-bool holds_unseen(std::string_view text) {
+bool has_invisible_character(std::string_view text) {
     return visible(text) != text || text.contains("\u00a0") || text.contains("\u202f");
 }
 
 // A quote or a comment that was kept in silence would make a value that no rule matches.
 std::string_view read_value(std::string_view text, std::string_view place) {
-    if (holds_unseen(text))
+    if (has_invisible_character(text))
         reject("{}: the value is not UTF-8, or holds a character that cannot be seen; type it again", place);
     if (text.size() > 1 && text.starts_with('"') && text.find_first_of("\"\\", 1) == text.size() - 1 &&
         text.ends_with('"'))
@@ -70,8 +71,6 @@ void set_parameters(Plan& plan, const std::vector<std::string>& settings, const 
     std::vector<std::string> all = read_settings(file);
     all.insert(all.end(), settings.begin(), settings.end());
     constexpr std::size_t max_value = 4096;
-    Words names;
-    for (const Parameter& parameter : plan.parameters) names.emplace_back(parameter.name);
     std::set<std::string> given;
     for (const std::string& setting : all) {
         const std::size_t split = setting.find('=');
@@ -79,7 +78,8 @@ void set_parameters(Plan& plan, const std::vector<std::string>& settings, const 
         const std::string name = setting.substr(0, split);
         const auto parameter = std::ranges::find(plan.parameters, name, &Parameter::name);
         if (parameter == plan.parameters.end())
-            reject("--set {}: policy.params has no such name; {}", name, suggest(name, names));
+            reject("--set {}: policy.params has no such name; {}", name,
+                   suggest(name, names_of(plan.parameters)));
         if (!given.insert(name).second) reject("--set {} is given twice; keep one", name);
         parameter->value = setting.substr(split + 1);
         // An unset shell variable must not become a value that a rule could match.

@@ -11,13 +11,6 @@ namespace {
 
 constexpr std::size_t max_labels = 64;
 
-template <typename Named>
-Words names_of(const std::vector<Named>& items) {
-    Words names;
-    for (const Named& item : items) names.emplace_back(item.name);
-    return names;
-}
-
 std::size_t label_index(const Table& table, std::string_view key, std::string_view name, const Plan& plan) {
     return table.lookup(key, name, names_of(plan.labels), "label");
 }

@@ -71,4 +71,12 @@ private:
     unsigned line_;
 };
 
+// The `name` of each, as `lookup` takes them.
+template <typename Items>
+[[nodiscard]] Words names_of(const Items& items) {
+    Words names;
+    for (const auto& item : items) names.emplace_back(item.name);
+    return names;
+}
+
 }  // namespace cordon::inspector

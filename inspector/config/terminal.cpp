@@ -9,14 +9,14 @@
 #include "common/json/json.hpp"
 #include "common/protocol/ports.hpp"
 #include "inspector/config/sections.hpp"
+#include "inspector/host/environment.hpp"
 
 namespace cordon::inspector {
 namespace {
 
 // The operator's TERM, if programs in the sandbox will find its description.
 std::string terminal_type() {
-    const char* given = std::getenv("TERM");
-    const std::string type = given != nullptr ? given : "";
+    const std::string type = environment_value("TERM");
     const auto describes = [&type](const fs::path& folder) {
         return ::access((folder / type.substr(0, 1) / type).c_str(), R_OK) == 0;
     };

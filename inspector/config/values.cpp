@@ -6,6 +6,7 @@
 #include "common/text/failure.hpp"
 #include "inspector/config/credentials.hpp"
 #include "inspector/config/sections.hpp"
+#include "inspector/host/environment.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -77,8 +78,7 @@ Variable read_variable(const Table& table, const std::string& key) {
         if (!source.has("env"))
             source.fail("default", "needs env; a file that is missing is always an error");
         const std::string fallback = source.text("default");
-        const char* value = std::getenv(secret.variable.c_str());
-        if (value == nullptr || *value == '\0') return {.text = source.text("prefix") + fallback};
+        if (environment_value(secret.variable).empty()) return {.text = source.text("prefix") + fallback};
     }
     return {source.text("prefix"), secret};
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <linux/capability.h>
+#include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "common/text/failure.hpp"
 
@@ -51,12 +52,12 @@ void check_root_capabilities() {
         {CAP_SYS_PTRACE, "CAP_SYS_PTRACE"},
         {CAP_SYS_ADMIN, "CAP_SYS_ADMIN"},
     });
-    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held{};
-    must(::syscall(SYS_capget, &header, held.data()), "read this process's capabilities");
+    const std::unique_ptr<_cap_struct, int (*)(void*)> held(cap_get_proc(), cap_free);
     Words missing;
     for (const auto& [number, name] : needed) {
-        if ((held[0].effective & (1U << number)) == 0) missing.emplace_back(name);
+        cap_flag_value_t flag = CAP_CLEAR;
+        must(cap_get_flag(held.get(), number, CAP_EFFECTIVE, &flag), "read this process's capabilities");
+        if (flag == CAP_CLEAR) missing.emplace_back(name);
     }
     if (missing.empty()) return;
     refuse("root lacks {} here, as in a container; grant that, or run Cordon as another user, who needs none",

@@ -1,11 +1,11 @@
 #include "inspector/host/memory.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/host.hpp"
+#include "inspector/host/environment.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/process.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -14,16 +14,12 @@ namespace {
 
 constexpr Millis systemd_patience{5000};
 
-std::string host_text(const std::string& path) {
-    return read_file(AT_FDCWD, path, 64 << 20).value_or("");
-}
-
 std::optional<std::uint64_t> own_memory_limit() {
-    const auto mounts = proc::mounts(host_text("/proc/self/mountinfo"));
-    const auto own = proc::group_of(host_text("/proc/self/cgroup"), mounts, "memory");
+    const auto mounts = own_mounts();
+    const auto own = proc::group_of(kernel_text("/proc/self/cgroup"), mounts, "memory");
     if (!own) return std::nullopt;
     const std::string text =
-        host_text(own->folder + (own->unified ? "/memory.max" : "/memory.limit_in_bytes"));
+        kernel_text(own->folder + (own->unified ? "/memory.max" : "/memory.limit_in_bytes"));
     const auto limit = proc::number(text.substr(0, text.find('\n')));
     // cgroup v1 writes "no limit" as a huge number.
     return limit < std::uint64_t{1} << 60 ? limit : std::nullopt;
@@ -70,7 +66,7 @@ bool enter_user_scope() {
 
     // systemd answers when it has queued the move.
     for (const Millis until = now() + systemd_patience; now() < until; ::poll(nullptr, 0, 1)) {
-        if (host_text("/proc/self/cgroup").contains(scope)) return true;
+        if (kernel_text("/proc/self/cgroup").contains(scope)) return true;
     }
     return false;
 }

@@ -1,1 +1,1 @@
-parts += {'inspector_host': files('allowances.cpp', 'memory.cpp')}
+parts += {'inspector_host': files('allowances.cpp', 'environment.cpp', 'memory.cpp')}

@@ -8,22 +8,14 @@
 
 #include "common/text/failure.hpp"
 #include "common/text/secret.hpp"
-#include "inspector/admit/host.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/config/secret_command.hpp"
 
 namespace cordon::inspector {
 namespace {
 
 // Long enough for a person to unlock a password manager.
 constexpr Millis command_timeout{60'000};
-
-// Empty if it is not on the PATH.
-fs::path program_of(const Secret& secret) {
-    const std::string& name = secret.command.at(0);
-    if (name.contains('/')) return name;
-    const char* path = std::getenv("PATH");
-    return find_program(name, path != nullptr ? path : default_path);
-}
 
 Command command_for(const Secret& secret, const Fd& output) {
     const fs::path program = program_of(secret);
@@ -105,19 +97,6 @@ Endpoint with_secrets(Endpoint endpoint) {
         if (header.value.given()) header = {header.name, header.prefix + obtain_secret(header.value)};
     }
     return endpoint;
-}
-
-std::vector<fs::path> files_of_command(const Secret& secret) {
-    if (secret.command.empty()) return {};
-    std::vector<fs::path> files;
-    if (fs::path program = program_of(secret); !program.empty()) files.push_back(std::move(program));
-    for (const std::string& word : std::span(secret.command).subspan(1)) {
-        const std::string path = word.substr(word.starts_with('-') ? word.find('=') + 1 : 0);
-        std::error_code absent;
-        if (!path.empty() && fs::exists(fs::path(secret.folder) / path, absent))
-            files.push_back(fs::path(secret.folder) / path);
-    }
-    return files;
 }
 
 std::vector<std::string> whole_environment() {

@@ -5,7 +5,6 @@
 
 #include <poll.h>
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,10 +40,6 @@ private:
 
 // The endpoint with each secret header's value written out, for work that is soon over.
 [[nodiscard]] Endpoint with_secrets(Endpoint endpoint);
-
-// The command's program, and each argument that names a file or folder. Whoever changes one decides what
-// runs.
-[[nodiscard]] std::vector<std::filesystem::path> files_of_command(const Secret& secret);
 
 [[nodiscard]] std::vector<std::string> whole_environment();
 

@@ -11,7 +11,8 @@
 #include "common/json/json.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/tools/edit.hpp"
+#include "inspector/shell_word.hpp"
+#include "inspector/state/folder.hpp"
 
 namespace cordon::inspector::oauth {
 namespace {

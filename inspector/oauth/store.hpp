@@ -16,8 +16,6 @@ namespace fs = std::filesystem;
 
 namespace cordon::inspector::oauth {
 
-inline constexpr const char* logins_name = "logins";
-
 // Milliseconds since 1970, since a login outlasts a boot.
 [[nodiscard]] std::int64_t wall_clock();
 

@@ -8,15 +8,12 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/host/memory.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
 namespace {
-
-std::string read_setting(const fs::path& file) {
-    return read_file(AT_FDCWD, file, 1 << 20).value_or("");
-}
 
 bool write_setting(const fs::path& file, std::string_view value) {
     const Fd setting(::open(file.c_str(), O_WRONLY | O_CLOEXEC));
@@ -28,7 +25,7 @@ bool is_writable(const fs::path& path) {
 }
 
 bool has_limits(const fs::path& list) {
-    const std::string controllers = read_setting(list);
+    const std::string controllers = kernel_text(list);
     return proc::lists(controllers, "memory") && proc::lists(controllers, "pids");
 }
 
@@ -41,11 +38,11 @@ bool enable_limits(const fs::path& group) {
 }
 
 // Moves this process and its children into a leaf. A group with anyone else in it is left as it is.
-bool step_aside(const fs::path& group) {
-    const std::string listing = read_setting(group / "cgroup.procs");
+bool move_into_leaf(const fs::path& group) {
+    const std::string listing = kernel_text(group / "cgroup.procs");
     const auto members = proc::split(listing, "\n");
     const auto is_ours = [self = std::to_string(::getpid())](std::string_view pid) {
-        return pid == self || proc::value(read_setting(fmt::format("/proc/{}/status", pid)), "PPid:") == self;
+        return pid == self || proc::value(kernel_text(fmt::format("/proc/{}/status", pid)), "PPid:") == self;
     };
     if (!has_limits(group / "cgroup.controllers") || !std::ranges::all_of(members, is_ours)) return false;
     ::mkdir((group / "supervisors").c_str(), 0755);
@@ -63,7 +60,7 @@ bool is_marked_delegated(const std::string& group) {
 // A v2 group that holds processes cannot limit its children. So groups go under the nearest one that
 // already does; else under the nearest that can be made to; else under our own, once we have left it.
 fs::path unified_base(const proc::Group& own) {
-    if (is_marked_delegated(own.folder) && step_aside(own.folder) && enable_limits(own.folder))
+    if (is_marked_delegated(own.folder) && move_into_leaf(own.folder) && enable_limits(own.folder))
         return own.folder;
     std::vector<fs::path> writable;
     for (fs::path group = own.folder; is_within(group, own.top); group = group.parent_path()) {
@@ -72,13 +69,13 @@ fs::path unified_base(const proc::Group& own) {
         // The hierarchy's root, which alone has no type, is the host's to configure.
         if (fs::exists(group / "cgroup.type")) writable.push_back(group);
         // Above this one, the sandboxes would escape a container's or a unit's own limit.
-        if (const std::string limit = read_setting(group / "memory.max"); !limit.empty() && limit != "max\n")
+        if (const std::string limit = kernel_text(group / "memory.max"); !limit.empty() && limit != "max\n")
             break;
     }
     if (const auto found = std::ranges::find_if(writable, enable_limits); found != writable.end())
         return *found;
-    return !writable.empty() && step_aside(own.folder) && enable_limits(own.folder) ? writable.front()
-                                                                                    : fs::path();
+    return !writable.empty() && move_into_leaf(own.folder) && enable_limits(own.folder) ? writable.front()
+                                                                                        : fs::path();
 }
 
 std::optional<CgroupParent> find_parent(const proc::Group& own) {
@@ -103,8 +100,8 @@ void refuse_without_cgroups() {
 
 std::vector<CgroupParent> find_cgroup_parents(bool required) {
     if (container_memory_limit()) return {};
-    const std::string membership = read_setting("/proc/self/cgroup");
-    const auto mounts = proc::mounts(read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or(""));
+    const std::string membership = kernel_text("/proc/self/cgroup");
+    const auto mounts = own_mounts();
     std::vector<CgroupParent> parents;
     std::vector<std::string> tops;
     for (const std::string_view controller : {"memory", "pids", "cpu"}) {

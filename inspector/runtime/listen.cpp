@@ -90,7 +90,7 @@ std::vector<Fd> listen_inside(pid_t pid, const std::vector<Address>& addresses, 
                        : must(::ioctl(network.get(), NS_GET_USERNS), "open the sandbox's user namespace"));
     std::vector<Fd> listeners;
     while (listeners.size() < addresses.size()) listeners.push_back(open_null());
-    // Nobody returns from a user namespace, so a child goes in. It shares our descriptor table.
+    // A process cannot leave a user namespace again, so a child goes in. It shares our descriptor table.
     const pid_t child = must_start(::syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
     if (child == 0) ::_exit(open_listeners(network.get(), owner.get(), addresses, type, listeners));
     int status = 0;

@@ -5,7 +5,6 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <ranges>
@@ -13,10 +12,10 @@
 #include "common/protocol/receipt.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/runtime/cgroup.hpp"
 #include "inspector/runtime/docker/engine.hpp"
 #include "inspector/state/reader.hpp"
-#include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -73,10 +72,7 @@ bool is_live_elsewhere(const fs::path& run, const json::Value& report) {
 }  // namespace
 
 fs::path state_folder(const std::string& given) {
-    const auto variable = [](const char* name) {
-        const char* value = std::getenv(name);
-        return fs::path(value != nullptr ? value : "");
-    };
+    const auto variable = [](const char* name) { return fs::path(environment_value(name)); };
     if (!given.empty()) return fs::absolute(given);
     if (!variable("CORDON_STATE_DIR").empty()) return fs::absolute(variable("CORDON_STATE_DIR"));
     if (::geteuid() == 0) return "/var/lib/cordon";
@@ -107,7 +103,8 @@ RunFolder::RunFolder(const fs::path& state) {
         ::rmdir(unnamed.c_str());
         reject_state("cannot make a run folder in", state, cause);
     }
-    // Both drop root. The sticky bit keeps gatewayd to its own files.
+    // The inspector and the guard both give up root, and still write here. The sticky bit keeps the guard
+    // from replacing the inspector's files.
     if (::geteuid() == 0 && ::fchown(handle.get(), uids::inspector, uids::gatewayd) == 0)
         ::fchmod(handle.get(), 01770);
 }
@@ -140,14 +137,6 @@ sockaddr_un control_address(int folder) {
     return address;
 }
 
-Fd connect_to_guard(const fs::path& run) {
-    const Fd folder = open_folder(run);
-    Fd socket(must(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
-    const sockaddr_un address = control_address(folder.get());
-    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
-    return socket;
-}
-
 std::string checked_run_name(const std::string& name) {
     if (!name.empty() && !is_run_name(name)) {
         reject(
@@ -163,7 +152,7 @@ fs::path find_run(const fs::path& state, const std::string& name) {
     if (name == "last") {
         const std::vector<StoredRun> runs = list_runs_by_start(state);
         if (runs.empty()) reject("there is no run in {}; start one, or pass --state-dir", state.string());
-        // Of equals it gives the first, so the newest go first.
+        // Among equals max_element takes the first, so the newest runs go first.
         const auto newest_first = std::views::reverse(runs);
         return std::ranges::max_element(
                    newest_first, {},
@@ -235,24 +224,6 @@ bool is_live(const fs::path& run) {
     return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
-pid_t lock_holder(const fs::path& run) {
-    struct stat about{};
-    if (::stat(run.c_str(), &about) != 0) return 0;
-    const std::string device = fmt::format("{:02x}:{:02x}:", major(about.st_dev), minor(about.st_dev));
-    const std::string inode = fmt::format(":{}", about.st_ino);
-    const json::Value report = read_report(run);
-    const std::string locks = read_file(AT_FDCWD, "/proc/locks", 64 << 20).value_or("");
-    for (const std::string_view line : proc::split(locks, "\n")) {
-        const auto words = proc::split(line, " ");  // 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
-        if (words.size() < 6 || words[1] != "FLOCK" || words[3] != "WRITE" || !words[5].ends_with(inode))
-            continue;
-        // On btrfs the device here is not the one that stat gives, so the report must agree instead.
-        if (words[5].starts_with(device) || words[4] == report["pid"].digits())
-            return static_cast<pid_t>(proc::number(words[4]).value_or(0));
-    }
-    return 0;
-}
-
 json::Value read_report(const fs::path& run) {
     return json::parse(read_file(AT_FDCWD, run / "report.json", 1 << 20).value_or(""))
         .value_or(json::Value());
@@ -281,7 +252,7 @@ Reaped reap_run(const fs::path& run) {
                      report);
     }
     if (has_unfolded_audit(run)) std::ignore = fold_audit(run);  // `cordon reap` tries again, and says why.
-    // It was made for a signature that never came.
+    // A run makes receipt.json at its start, and this one died before it could sign.
     std::error_code absent;
     if (fs::is_empty(run / receipt::file_name, absent)) fs::remove(run / receipt::file_name, absent);
     // Last, so that whatever is left is tried again.

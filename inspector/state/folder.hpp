@@ -10,9 +10,12 @@
 
 namespace cordon::inspector {
 
+// In the state folder.
+inline constexpr const char* logins_name = "logins";
+// In a run folder.
 inline constexpr const char* control_name = "control.sock";
 inline constexpr const char* released_name = "released";
-// In that, for a run that keeps work. The guard rewrites it every second.
+// In released/, for a run that keeps work. The guard rewrites it every second.
 inline constexpr const char* progress_name = "progress";
 
 // --state-dir if given; else CORDON_STATE_DIR; else /var/lib/cordon for root, and XDG's for others.
@@ -35,9 +38,6 @@ struct RunFolder {
 // Reaches control.sock however long the folder's path is.
 [[nodiscard]] sockaddr_un control_address(int folder);
 
-// Empty if the run is not live, or is another user's.
-[[nodiscard]] Fd connect_to_guard(const fs::path& run);
-
 // For --name. Rejects one that could be taken for anything else that names a run.
 [[nodiscard]] std::string checked_run_name(const std::string& name);
 
@@ -57,8 +57,6 @@ struct StoredRun {
 [[nodiscard]] Moment changed_at(const fs::path& path);
 
 [[nodiscard]] bool is_live(const fs::path& run);
-// The live run's inspector, or 0. The kernel names it: a pid in a file could be stale, or planted.
-[[nodiscard]] pid_t lock_holder(const fs::path& run);
 // Null if it cannot be read.
 [[nodiscard]] json::Value read_report(const fs::path& run);
 // In place and padded, so that the blocks of the first write are there for the last, on a full disk too.

@@ -1,31 +1,10 @@
 #include "inspector/state/moment.hpp"
 
-#include <array>
 #include <charconv>
 #include <ctime>
-
-#include "common/text/failure.hpp"
+#include <string>
 
 namespace cordon::inspector {
-namespace {
-
-using std::chrono::milliseconds;
-
-std::optional<milliseconds> parse_age(std::string_view text) {
-    constexpr std::array<std::pair<std::string_view, double>, 6> units{
-        {{"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}, {"d", 864e5}, {"w", 7 * 864e5}}};
-    constexpr double most = 100'000;
-    double number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-    if (error != std::errc{} || !(number >= 0 && number <= most)) return std::nullopt;
-    for (const auto& [name, factor] : units) {
-        if (std::string_view(end, text.end()) == name)
-            return milliseconds(static_cast<std::int64_t>(number * factor));
-    }
-    return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<Moment> parse_utc(std::string_view text) {
     // Otherwise strptime would read 01-03-26 as a day of the year 1.
@@ -43,27 +22,10 @@ std::optional<Moment> parse_utc(std::string_view text) {
         const std::chrono::seconds seconds(::timegm(&utc));
         // timegm turns 30 February into a day of March.
         if (*rest != '\0' || utc.tm_mday != day) return std::nullopt;
-        return Moment(seconds + std::chrono::round<milliseconds>(std::chrono::duration<double>(fraction)));
+        return Moment(seconds +
+                      std::chrono::round<Moment::duration>(std::chrono::duration<double>(fraction)));
     }
     return std::nullopt;
-}
-
-std::string format_utc(Moment moment) {
-    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(moment).time_since_epoch().count();
-    std::tm utc{};
-    std::array<char, 32> text{};
-    if (::gmtime_r(&seconds, &utc) == nullptr) return "?";
-    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &utc)};
-}
-
-Moment read_moment(std::string_view option, const std::string& text) {
-    if (const auto age = parse_age(text))
-        return std::chrono::floor<milliseconds>(std::chrono::system_clock::now()) - *age;
-    if (const auto moment = parse_utc(text)) return *moment;
-    reject(
-        "{} \"{}\": give a duration such as 12h or 30d, or a UTC time such as 2026-03-01 or "
-        "2026-03-01T12:00:00Z",
-        option, text);
 }
 
 }  // namespace cordon::inspector

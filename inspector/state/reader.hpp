@@ -12,21 +12,14 @@ struct ReaderTask {
     json::Object options;
 };
 
-// This process becomes the reader.
-[[noreturn]] void become_reader(const ReaderTask& task);
+struct Reading {
+    std::optional<int> status;  // Nothing if the reader did not end in time.
+    std::string complaint;      // Why it failed, if it did.
+};
 
-// What `audit verify --key --json` prints.
-[[nodiscard]] json::Value verify_stored_run(const fs::path& run, const std::string& key);
-
-// The batches of common/protocol/exported.hpp. Rejects a run that does not verify.
-[[nodiscard]] std::string read_missed_spans(const fs::path& run);
-
-// Writes what `audit show --json --key` prints. Returns why it could not, or nothing.
-[[nodiscard]] std::optional<std::string> print_rows_to(const Fd& output, const fs::path& run,
-                                                       const std::string& key);
-
-// Whether the run can have no row from `moment` on.
-[[nodiscard]] bool has_no_row_since(const StoredRun& run, Moment moment);
+[[nodiscard]] std::vector<std::string> reader_arguments(const ReaderTask& task);
+// Waits for the reader, whose stdout is `output`.
+[[nodiscard]] Reading run_reader(const ReaderTask& task, const Fd& output);
 
 // Moves a dead run's write-ahead log into its database. Returns why it could not, or nothing.
 [[nodiscard]] std::optional<std::string> fold_audit(const fs::path& run);

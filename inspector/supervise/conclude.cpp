@@ -16,7 +16,7 @@ namespace {
 bool lost_its_stream(const Run& run) {
     if (!run.agent_attached) return false;
     if (!wait_readable(run.agent->pidfd(), Millis(0))) return true;
-    // The cause may still be unread before it.
+    // The watcher's `found_alive` may come after a byte for the cause that has not been read yet.
     const int notices = run.watcher.notices.get();
     const int first = receive_byte(notices);
     return first == found_alive || receive_byte(notices) == found_alive;
@@ -37,7 +37,8 @@ void terminate_server(const RunningServer& server) {
     send_byte(server.terminate.write.get(), signal_byte::ready);
 }
 
-// Once all have exited. What an ended program leaves behind is waited for only until shortly before SIGKILL.
+// Lets the paused bubblewrap go on once every process in its sandbox has exited. Shortly before SIGKILL it is
+// enough that the program itself has.
 void release_when_done(const RunningServer& server, Millis elapsed) {
     const bool late = elapsed >= kill_servers_after - Millis(500);
     if (wait_readable((late ? server.program : server.init).get(), Millis(0)))
@@ -79,7 +80,7 @@ Ending end_processes(Run& run, Ending cause, bool& gone) {
     const bool orderly = run.admitted && is_orderly(cause);
     run.order({.kind = Order::Kind::cause, .ending = cause});
     send_byte(run.watcher.orders.get(), cause);
-    gone = kill_and_confirm(orderly ? run.agent_and_bridge() : run.victims());
+    gone = kill_and_confirm(orderly ? run.agent_and_bridge() : run.sandboxes_and_bridge());
 
     Ending why = cause == Ending::agent_exited && run.admitted ? judge_agent(run, stream_lost) : cause;
     const bool saving = orderly && gone && is_orderly(why);
@@ -88,7 +89,7 @@ Ending end_processes(Run& run, Ending cause, bool& gone) {
     if (fault != Ending::running) run.order({.kind = Order::Kind::cause, .ending = fault});
     why = prevailing(why, fault);
 
-    gone = kill_and_confirm(run.victims()) && gone;
+    gone = kill_and_confirm(run.sandboxes_and_bridge()) && gone;
     const bool silent = cause == Ending::gateway_silent || fault == Ending::gateway_silent;
     if (run.guard.process)
         gone = retire(run.guard.process->pidfd(), silent ? Millis(0) : closing_grace) && gone;
@@ -102,7 +103,8 @@ Ending end_processes(Run& run, Ending cause, bool& gone) {
 
 // Step 5. The guard may have met a cause first, or a loss later. It cannot make a failed agent a success.
 Ending agree_with_audit(const Run& run, const Tally& tally, Ending why) {
-    // A courier's word on its key explains whatever the guard made of its death.
+    // A courier that could not read its key has exited. That is the cause, although the guard saw only the
+    // exit.
     if (why == Ending::bad_configuration) return why;
     if (tally.closed == 1) {
         const int row = static_cast<int>(tally.ending & 0xff);

@@ -17,6 +17,7 @@
 #include "common/sys/confine.hpp"
 #include "common/sys/landlock.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/environment.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -37,7 +38,7 @@ constexpr std::array placer_rules{
 
 // It keeps the operator's uid. Of root's capabilities it keeps the two that a stranger's folder takes.
 bool confine_placer() {
-    for (char** entry = environ; *entry != nullptr; ++entry) explicit_bzero(*entry, std::strlen(*entry));
+    forget_environment();
     const std::unique_ptr<_cap_struct, int (*)(void*)> kept(
         cap_from_text(::geteuid() == 0 ? "cap_dac_override,cap_fowner=ep" : "="), cap_free);
     Filter filter(SCMP_ACT_KILL_PROCESS);

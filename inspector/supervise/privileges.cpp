@@ -4,6 +4,7 @@
 #include "common/sys/landlock.hpp"
 #include "common/sys/terminal.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/supervise/supervise.hpp"
 
 namespace cordon::inspector {
@@ -18,11 +19,6 @@ constexpr std::array inspector_rules{
     allow(SCMP_SYS(unlinkat)),  // Landlock holds this to control.sock's folder and the cgroups'.
     allow(SCMP_SYS(write)).on(STDERR_FILENO),
 };
-
-// Keys that were named by variable have reached their users, and are of no use here.
-void forget_environment() {
-    for (char** entry = environ; *entry != nullptr; ++entry) explicit_bzero(*entry, std::strlen(*entry));
-}
 
 }  // namespace
 

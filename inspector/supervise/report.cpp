@@ -138,16 +138,16 @@ Ending complete_report(Run& run, Ending why) {
         const bool written = write_report(run.folder.report.get(), report);
         return run.receipt.write(report) && written;
     };
-    const auto spoil = [&] {
+    const auto mark_report_failed = [&] {
         if (why != Ending::completed) return;
         report.set("first_cause", info(std::exchange(why, Ending::report_failed)).word);
         set_ending(report, why);
         store();
     };
-    if (!store()) spoil();
+    if (!store()) mark_report_failed();
     if (OutputFile* copy = run.report_copy.get()) {
         const bool written = write_all(copy->file.get(), json::dump(report) + '\n');
-        if (copy->finish(written) != OutputFile::Fate::placed || !written) spoil();
+        if (copy->finish(written) != OutputFile::Fate::placed || !written) mark_report_failed();
     }
     return why;
 }

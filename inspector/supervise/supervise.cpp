@@ -1,5 +1,6 @@
 #include "inspector/supervise/supervise.hpp"
 
+#include <fmt/core.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -17,9 +18,9 @@ namespace {
 // still for this long. A text agent has no calls left, and its result must not be cut.
 constexpr Millis failure_grace{2000};
 
-class LastWords {
+class FailureGrace {
 public:
-    bool are_over(Run& run) {
+    bool has_passed(Run& run) {
         if (run.config.plan.protocol == Protocol::text) return false;
         const bool failed = run.agent->exit_status(Millis(0)).value_or(0) != 0;
         pollfd reader{STDERR_FILENO, POLLOUT};
@@ -37,7 +38,7 @@ private:
 
 // Each process names its cause before the deaths that follow from it. So effects are sampled first, and
 // causes last, and a cause counts before any effect.
-Ending hear_others(Run& run) {
+Ending cause_from_others(Run& run) {
     const bool helper_died =
         std::ranges::any_of(run.helpers, [](Helper& helper) { return helper.process.status().has_value(); });
     const auto bridge_status = run.bridge->status();
@@ -92,7 +93,7 @@ Ending supervise(const Confined& /*proof*/, Run& run) {
     run.admission = {};
     if (MUTATED(inspector_kill)) ::poll(nullptr, 0, -1);
 
-    LastWords last_words;
+    FailureGrace grace;
     bool agent_dead = false;
     while (true) {
         std::vector<pollfd> watched{{run.waiter.signals(), POLLIN},
@@ -111,10 +112,10 @@ Ending supervise(const Confined& /*proof*/, Run& run) {
         const bool told_to_pause = watched[1].revents != 0;
         agent_dead = agent_dead || watched[2].revents != 0;
 
-        if (const Ending cause = hear_others(run); cause != Ending::running) return cause;
+        if (const Ending cause = cause_from_others(run); cause != Ending::running) return cause;
         if (told_to_stop) return Ending::stopped;
         if (time_left(run) <= Millis(0)) return Ending::deadline;
-        if (agent_dead && last_words.are_over(run)) return Ending::agent_exited;
+        if (agent_dead && grace.has_passed(run)) return Ending::agent_exited;
         if (!is_safe(read_core_handler(run.core_pattern.get()), run.config.pin_core_limit))
             return Ending::unsafe_core_pattern;
         note_server_exits(run, Asked::nothing);

@@ -47,13 +47,6 @@ std::string fresh_name(std::string_view wish, std::vector<std::string>& taken) {
     return taken.emplace_back(name);
 }
 
-std::string shell_word(std::string_view word) {
-    if (is_word_of(word, "_-./@:=,+")) return std::string(word);
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-    return quoted + '\'';
-}
-
 std::string Editor::newline() const {
     const std::size_t first = text_.find('\n');
     return first != text_.npos && first > 0 && text_[first - 1] == '\r' ? "\r\n" : "\n";

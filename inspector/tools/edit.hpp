@@ -10,8 +10,6 @@ namespace cordon::inspector {
 [[nodiscard]] std::string toml_key(std::string_view name);
 // A name that the configuration accepts and that `taken` lacks. It is added to `taken`.
 [[nodiscard]] std::string fresh_name(std::string_view wish, std::vector<std::string>& taken);
-// As a shell must be given it.
-[[nodiscard]] std::string shell_word(std::string_view word);
 
 class Editor {
 public:

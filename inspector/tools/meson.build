@@ -1,1 +1,1 @@
-parts += {'inspector_tools': files('edit.cpp')}
+parts += {'inspector_tools': files('edit.cpp', 'live_run.cpp', 'rehearse.cpp', 'stored_audit.cpp')}

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/sys/fd.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/verify/verifier.hpp"
 
 namespace cordon::inspector {
@@ -29,8 +30,7 @@ Address read_socket_address(std::string_view text) {
 
 std::string observe_listeners(pid_t pid) {
     const std::string base = "/proc/" + std::to_string(pid) + "/net/";
-    return read_file(AT_FDCWD, base + "tcp", 1 << 20).value_or("") +
-           read_file(AT_FDCWD, base + "tcp6", 1 << 20).value_or("");
+    return kernel_text(base + "tcp") + kernel_text(base + "tcp6");
 }
 
 std::string verify_listeners(std::string_view table, std::vector<Address> wanted) {

@@ -4,14 +4,11 @@
 #include <filesystem>
 
 #include "common/sys/fd.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/verify/verifier.hpp"
 
 namespace cordon::inspector {
 namespace {
-
-std::string kernel_text(const std::string& path) {
-    return read_file(AT_FDCWD, path, 64 << 20).value_or("");
-}
 
 std::string link_target(const std::string& path) {
     std::error_code unreadable;
@@ -35,12 +32,12 @@ std::optional<std::uint64_t> inherited_filters(std::string status) {
     return proc::number(proc::value(status, "Seccomp_filters:"));
 }
 
-void observe_cgroup(const std::string& base, const std::vector<proc::Mount>& own_mounts, Observed& seen) {
+void observe_cgroup(const std::string& base, const std::vector<proc::Mount>& host_mounts, Observed& seen) {
     const std::string membership = kernel_text(base + "/cgroup");
-    if (const auto group = proc::group_of(membership, own_mounts, "pids")) {
+    if (const auto group = proc::group_of(membership, host_mounts, "pids")) {
         seen.processes = proc::number(kernel_text(group->folder + "/pids.max"));
     }
-    if (const auto group = proc::group_of(membership, own_mounts, "memory")) {
+    if (const auto group = proc::group_of(membership, host_mounts, "memory")) {
         seen.memory = proc::number(
             kernel_text(group->folder + (group->unified ? "/memory.max" : "/memory.limit_in_bytes")));
         seen.swap = proc::number(kernel_text(
@@ -82,10 +79,10 @@ Observed observe(pid_t pid) {
         seen.descriptors[std::stoi(next->path().filename())] = link_target(next->path());
     }
     // Read now, while the sandbox holds its file systems, so that none of them has an earlier one's number.
-    const auto own_mounts = proc::mounts(kernel_text("/proc/self/mountinfo"));
-    if (own_mounts.empty()) seen.unreadable.emplace_back("the host's list of mounts");
-    for (const proc::Mount& mount : own_mounts) seen.host_devices.push_back(mount.device);
-    observe_cgroup(base, own_mounts, seen);
+    const auto host_mounts = own_mounts();
+    if (host_mounts.empty()) seen.unreadable.emplace_back("the host's list of mounts");
+    for (const proc::Mount& mount : host_mounts) seen.host_devices.push_back(mount.device);
+    observe_cgroup(base, host_mounts, seen);
     return seen;
 }
 

@@ -9,6 +9,7 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/config/named_files.hpp"
+#include "inspector/runtime/bubblewrap/stage.hpp"
 #include "inspector/workspace/resume.hpp"
 #include "inspector/workspace/roles.hpp"
 #include "inspector/workspace/store.hpp"
@@ -108,7 +109,7 @@ void start_collector(Run& run, Plumbing& plumbing, const fs::path& store, const 
                      const std::vector<Grant>& shown, Ids agent) {
     const Config& config = run.config;
     const bool root = ::geteuid() == 0;
-    const fs::path bench = workspace::bench;
+    const fs::path top = stage_folder;
     const fs::path baseline = fs::canonical(store) / workspace::store::baseline;
     Command command{.argv = {sibling("cordon-bridge"), "collect"},
                     .env = child_environment(),
@@ -122,10 +123,10 @@ void start_collector(Run& run, Plumbing& plumbing, const fs::path& store, const 
         mounts["layers"] = layers.written.get();
         if (layers.kind == Layers::Kind::copy) mounts["copy"] = layers.masked.get();
         add("git", find_git());
-        for (const char* key : {"baseline", "view"}) add(key, bench / key);
+        for (const char* key : {"baseline", "view"}) add(key, top / key);
     }
-    for (const auto& [key, mount] : mounts) add(key, bench / key);
-    add("scratch", bench / "scratch");
+    for (const auto& [key, mount] : mounts) add(key, top / key);
+    add("scratch", top / "scratch");
     add("uid", std::to_string(run.config.agent_uid));
     add("size", std::to_string(size_limit(config, layers.kind)));
     if (layers.kind != Layers::Kind::disk) add("memory", "1");
@@ -134,18 +135,18 @@ void start_collector(Run& run, Plumbing& plumbing, const fs::path& store, const 
 
     command.prepare = [&] {
         if (!root) map_own_ids(agent.uid, agent.gid);
-        must(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "set up a mount namespace");
+        make_mounts_private();
         ::umask(0);
         Stage stage(agent);
         const auto in_view = [&](const fs::path& path) {
-            fs::path place = bench / "view" / path.relative_path();
+            fs::path place = top / "view" / path.relative_path();
             stage.make_folder(place.parent_path());
             return place;
         };
-        stage.make_folder(bench / "scratch");
-        for (const auto& [key, mount] : mounts) Stage::attach(mount, bench / key);
+        stage.make_folder(top / "scratch");
+        for (const auto& [key, mount] : mounts) Stage::attach(mount, top / key);
         if (!config.plan.workspace) return;
-        stage.bind(baseline, bench / "baseline", As::owner);
+        stage.bind(baseline, top / "baseline", As::owner);
         Stage::attach(layers.given.get(), in_view(config.workspace.path));
         for (const Grant& grant : shown) stage.view(grant.source, in_view(grant.target), As::owner);
     };

@@ -1,12 +1,10 @@
 #include "inspector/workspace/layers.hpp"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
@@ -15,7 +13,9 @@
 #include "common/protocol/workspace.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/host.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/runtime/bubblewrap/cell.hpp"
+#include "inspector/runtime/bubblewrap/stage.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -34,8 +34,8 @@ std::string make_place(const std::string& folder, std::string_view name) {
     return place;
 }
 
-std::string on_bench(std::string_view name) {
-    return make_place(workspace::bench, name);
+std::string on_stage(std::string_view name) {
+    return make_place(stage_folder, name);
 }
 
 std::string mount_memory(std::string place, std::uint64_t size) {
@@ -54,17 +54,16 @@ void hand_over(const std::string& place, std::uint64_t attributes, const Fd& slo
     must(::dup3(mount.get(), slot.get(), O_CLOEXEC), "hand over a mount");
 }
 
-std::string attach_on_bench(const Fd& mount, std::string_view name) {
-    std::string place = on_bench(name);
+std::string attach_on_stage(const Fd& mount, std::string_view name) {
+    std::string place = on_stage(name);
     must(::move_mount(mount.get(), "", AT_FDCWD, place.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "attach a mount");
     return place;
 }
 
-// The path was canonical when it was checked. A link in it now is a swap.
 Fd pin_folder(const fs::path& source) {
-    const open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    const long folder = ::syscall(SYS_openat2, AT_FDCWD, source.c_str(), &how, sizeof how);
-    return Fd(static_cast<int>(must(folder, "open " + source.string())));
+    Fd folder = open_without_links(AT_FDCWD, source);
+    must(folder.get(), "open " + source.string());
+    return folder;
 }
 
 Ids owner_of(const Fd& folder) {
@@ -80,7 +79,7 @@ Fd mount_as_own(const fs::path& folder, Ids user) {
     return Fd(::open_tree(source.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH));
 }
 
-// The surveyor has made these as the project's owner, and has ended.
+// Changes the owner of a whole tree. The surveyor has made it as the project's owner, and has ended.
 void give_tree(const std::string& top, Ids to) {
     if (::geteuid() != 0) return;
     must(::lchown(top.c_str(), to.uid, to.gid), "hand over a folder");
@@ -111,7 +110,7 @@ bool mount_overlay(const std::string& lower, const std::string& layers, const ch
 }
 
 bool can_overlay(const std::string& lower, const std::string& layers, std::string_view trial) {
-    const std::string place = on_bench(trial);
+    const std::string place = on_stage(trial);
     const bool mounted = mount_overlay(lower, layers, "overlay-trial", place);
     ::umount2(place.c_str(), 0);
     ::rmdir((layers + "/overlay-trial").c_str());
@@ -124,8 +123,8 @@ std::uint64_t size_limit(const Config& config, Layers::Kind kind) {
     return config.workspace.size.value_or(kind == Layers::Kind::disk ? default_on_disk : default_in_memory);
 }
 
-// Nobody returns from a namespace, so a child goes in. It shares our descriptor table, and leaves the mounts
-// there.
+// A process cannot leave a user namespace again, so a child does the work. It shares our descriptor table,
+// and hands each mount over by putting it there.
 int Layers::in_namespace(const std::function<int()>& work) const {
     const bool root = ::geteuid() == 0;
     const Fd log = make_memory_file();
@@ -136,8 +135,8 @@ int Layers::in_namespace(const std::function<int()>& work) const {
             must(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie a process to the inspector");
             if (!root) map_own_ids(agent_.uid, agent_.gid);
             ::umask(0);
-            must(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "set up a mount namespace");
-            mount_memory(workspace::bench, settings_size);
+            make_mounts_private();
+            mount_memory(stage_folder, settings_size);
             ::_exit(work());
         } catch (const Failure& failure) {
             write_all(log.get(), failure.message);
@@ -164,25 +163,24 @@ int Layers::in_namespace(const std::function<int()>& work) const {
 // The project itself, if it can be a layer in which the agent has its owner's rights.
 std::optional<std::string> Layers::host_layer() const {
     const fs::path& path = config_.workspace.path;
-    if (path.empty()) return on_bench("empty");
-    const std::string table = read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or("");
+    if (path.empty()) return on_stage("empty");
     const auto is_inside = [&path](const proc::Mount& mount) {
         return mount.path.starts_with(path.string() + "/");
     };
     // A layer does not show the mounts beneath it.
-    if (std::ranges::any_of(proc::mounts(table), is_inside)) return std::nullopt;
+    if (std::ranges::any_of(own_mounts(), is_inside)) return std::nullopt;
     const Fd mount = mount_as_own(path, agent_);
     if (!mount) return std::nullopt;
-    return attach_on_bench(mount, "host");
+    return attach_on_stage(mount, "host");
 }
 
-// At "layers" on the bench. What the agent writes there is the store's owner's on the disk.
+// At "layers" on the stage. What the agent writes there is the store's owner's on the disk.
 bool Layers::attach_store() const {
     const Fd mount = mount_as_own(store_, agent_);
     struct statvfs about{};
     // The agent must be able to run what it builds.
     if (!mount || ::fstatvfs(mount.get(), &about) != 0 || (about.f_flag & ST_NOEXEC) != 0) return false;
-    attach_on_bench(mount, "layers");
+    attach_on_stage(mount, "layers");
     return true;
 }
 
@@ -194,14 +192,14 @@ Layers::Kind Layers::prepare(bool may_use_disk) const {
         hand_over(place, 0, slot);
     };
     const std::uint64_t in_memory = size_limit(config_, Kind::memory);
-    for_surveyor(mount_memory(on_bench("masked"), in_memory), masked);
-    for_surveyor(mount_memory(on_bench("settings"), settings_size), settings);
+    for_surveyor(mount_memory(on_stage("masked"), in_memory), masked);
+    for_surveyor(mount_memory(on_stage("settings"), settings_size), settings);
 
     const std::optional<std::string> host =
         workspace.method == Workspace::Method::copy ? std::nullopt : host_layer();
-    if (host && may_use_disk && attach_store() && can_overlay(*host, on_bench("layers"), "on-disk"))
+    if (host && may_use_disk && attach_store() && can_overlay(*host, on_stage("layers"), "on-disk"))
         return Kind::disk;
-    const std::string memory = mount_memory(on_bench("memory"), in_memory);
+    const std::string memory = mount_memory(on_stage("memory"), in_memory);
     const bool overlaid = host && can_overlay(*host, memory, "in-memory");
     for_surveyor(memory, upper);
     if (!overlaid && workspace.method == Workspace::Method::overlay) {
@@ -223,10 +221,10 @@ Layers::Layers(const Config& config, const fs::path& store, bool may_use_disk, I
 }
 
 void Layers::mount_project(const std::string& layers) const {
-    const std::string mask = attach_on_bench(masked, "masked");
+    const std::string mask = attach_on_stage(masked, "masked");
     give_tree(mask, agent_);
     hand_over(mask, for_reading, masked);
-    const std::string place = attach_on_bench(settings, "settings");
+    const std::string place = attach_on_stage(settings, "settings");
     give_tree(place, agent_);
     hand_over(place, 0, settings);
     if (kind == Kind::copy) {
@@ -234,8 +232,8 @@ void Layers::mount_project(const std::string& layers) const {
         return hand_over(make_place(layers, store::project), 0, project);
     }
     const std::string lower = fmt::format("{}/{}:{}", mask, store::project, host_layer().value_or(""));
-    const std::string before = on_bench("given");
-    const std::string view = on_bench(store::project);
+    const std::string before = on_stage("given");
+    const std::string view = on_stage(store::project);
     must(::mount("overlay", before.c_str(), "overlay", MS_RDONLY,
                  ("userxattr,xino=off,lowerdir=" + lower).c_str()),
          "mount the workspace's overlay");
@@ -250,15 +248,15 @@ void Layers::mount_folder(const std::string& layers, const char* name, bool on_d
     const std::string folder = make_place(layers, name);
     must(::chown(folder.c_str(), agent_.uid, agent_.gid), "hand over a folder");
     if (!on_disk) return hand_over(folder, 0, slot);
-    const std::string view = on_bench(name);
-    must(mount_overlay(on_bench("empty"), layers, name, view) ? 0 : -1, "mount an overlay");
+    const std::string view = on_stage(name);
+    must(mount_overlay(on_stage("empty"), layers, name, view) ? 0 : -1, "mount an overlay");
     hand_over(view, 0, slot);
 }
 
 void Layers::mount() {
     std::ignore = in_namespace([this] {
         if (kind == Kind::disk) must(attach_store() ? 0 : -1, "attach the run's folder");
-        const std::string layers = kind == Kind::disk ? on_bench("layers") : attach_on_bench(upper, "layers");
+        const std::string layers = kind == Kind::disk ? on_stage("layers") : attach_on_stage(upper, "layers");
         if (kind != Kind::disk) give_tree(layers, agent_);
         hand_over(layers, for_reading, written);
         if (!config_.workspace.path.empty()) mount_project(layers);
@@ -268,7 +266,7 @@ void Layers::mount() {
         // A HOME that is only restored is not to be stored.
         const bool on_disk = kind == Kind::disk && config_.plan.home;
         const std::string around =
-            on_disk ? layers : mount_memory(on_bench("around-home"), config_.plan.limits.tmp);
+            on_disk ? layers : mount_memory(on_stage("around-home"), config_.plan.limits.tmp);
         mount_folder(around, store::home, on_disk, home);
         hand_over(around, for_reading, home_written);
         return 0;

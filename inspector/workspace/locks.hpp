@@ -1,4 +1,4 @@
-// Gives the guard the leads in the project's lock files, as they are before the agent starts.
+// Gives the guard the packages that the project's lock files name, as they are before the agent starts.
 #pragma once
 
 namespace cordon::inspector {

@@ -10,13 +10,13 @@
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/helper.hpp"
-#include "inspector/admit/host.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/runtime/bubblewrap/stage.hpp"
 
 namespace cordon::inspector {
 namespace {
 
-const fs::path own_scratch = fs::path(workspace::bench) / "scratch";
+const fs::path own_scratch = fs::path(stage_folder) / "scratch";
 
 }  // namespace
 
@@ -29,8 +29,7 @@ Ids acting_owner(const fs::path& folder) {
 }
 
 std::string find_git() {
-    const char* search = std::getenv("PATH");
-    fs::path git = find_program("git", search != nullptr ? search : "");
+    fs::path git = find_program("git");
     if (git.empty()) git = find_program("git", default_path);
     if (git.empty()) refuse("a workspace needs git 2.38 or later, and there is none on PATH; install it");
     return fs::canonical(git);
@@ -66,7 +65,7 @@ void OwnersRole::add_each(std::string_view key, const std::vector<std::string>& 
 void OwnersRole::add_folder(const std::string& key, const fs::path& folder, bool as_user) {
     const fs::path real = fs::canonical(folder);
     if (::geteuid() != 0) return add(key, real.string());
-    add(key, shown_.emplace_back(real, fs::path(workspace::bench) / key, as_user).place.string());
+    add(key, shown_.emplace_back(real, fs::path(stage_folder) / key, as_user).place.string());
 }
 
 void OwnersRole::add_scratch(const fs::path& store) {
@@ -78,7 +77,7 @@ int OwnersRole::run(const Waiter* waiter) {
     if (::geteuid() == 0) {
         command.namespaces = CLONE_NEWNS;
         command.prepare = [this] {
-            must(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "set up a mount namespace");
+            make_mounts_private();
             const mode_t operators_mask = ::umask(0);
             Stage stage(user_);
             stage.make_folder(own_scratch);
@@ -89,9 +88,7 @@ int OwnersRole::run(const Waiter* waiter) {
     }
     Process process(command);
     if (waiter != nullptr) waiter->await(process.pidfd());
-    while (!wait_readable(process.pidfd(), Millis(1000))) {
-    }
-    return process.status().value();
+    return process.wait();
 }
 
 }  // namespace cordon::inspector

@@ -7,8 +7,8 @@
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/admit/host.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -28,9 +28,7 @@ bool is_by(const json::Value& report, std::string_view agent) {
 void run_on(std::vector<std::string> words, const std::vector<fs::path>& paths) {
     words[0] = find_program(words[0], default_path);
     words.insert(words.end(), paths.begin(), paths.end());
-    const Process process({.argv = std::move(words)});
-    while (!wait_readable(process.pidfd(), Millis(1000))) {
-    }
+    Process({.argv = std::move(words)}).wait();
 }
 
 }  // namespace

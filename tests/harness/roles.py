@@ -8,8 +8,7 @@ ROLES = {
     "inspector": ("inspector/*.?pp inspector/baseline "
                   "inspector/commands inspector/config inspector/state inspector/host inspector/admit "
                   "inspector/workspace "
-                  "inspector/verify inspector/runtime inspector/supervise inspector/tools/start "
-                  "inspector/tools/edit.?pp inspector/tools/init/presets.?pp inspector/tools/init/weaker.?pp",
+                  "inspector/verify inspector/runtime inspector/supervise inspector/cli",
                   "inspector/supervise/privileges.cpp"),
     "placer": ("inspector/supervise/output_file.?pp", "inspector/supervise/output_file.cpp"),
     "watcher": ("watcher", "watcher/main.cpp"),

@@ -1,5 +1,6 @@
 // cordon diff
 #include <cstdio>
+#include <memory>
 
 #include "bridge/workspace/applier/session.hpp"
 #include "bridge/workspace/merge.hpp"

@@ -11,6 +11,7 @@
 
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/runtime/bubblewrap/stage.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -43,7 +44,7 @@ void Cell::enter() const {
     // In here getppid() says 0, but the host's /proc knows.
     const Fd host_view(must(::open("/proc/self", O_PATH | O_CLOEXEC), "open /proc"));
     const mode_t operator_mask = ::umask(0);
-    must(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "set up a mount namespace");
+    make_mounts_private();
     must(::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr), "mount /proc");
     Stage stage({uid_, gid_});
     for (std::size_t i = 0; i < staged.size(); ++i) staged[i](stage, staged_path(i));

@@ -78,7 +78,7 @@ struct Start {
     const char* mover = nullptr;
 };
 
-Start obey(char* next, std::size_t size) {
+Start follow_orders(char* next, std::size_t size) {
     const char* end = next + size;
     const auto count = static_cast<std::size_t>(std::count<const char*>(next, end, '\0')) + 1;
     Start start{.argv = static_cast<char**>(std::calloc(count, sizeof(char*))),
@@ -136,7 +136,7 @@ int main() {
     const auto size = static_cast<std::size_t>(::lseek(orders, 0, SEEK_END));
     void* text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, orders, 0);
     if (text == MAP_FAILED) fail(Problem::setup);
-    const Start start = obey(static_cast<char*>(text), size);
+    const Start start = follow_orders(static_cast<char*>(text), size);
     if (!place_stderr() || ::close(orders) != 0) fail(Problem::setup);
     if (!report(Problem::none, 0, start.unreadable)) return 126;
 

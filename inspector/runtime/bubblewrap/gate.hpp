@@ -20,7 +20,7 @@ enum Tag : char {
     workdir = 'd',
     readable = 'r',
     writable = 'w',
-    scratch = 's',  // Writable too, but the sandbox's own, so access is not in doubt.
+    scratch = 's',  // Writable too, but the sandbox's own, so access needs no check.
     process_limit = 'n',
     thorough = 'c',  // For a rehearsal, which has time to look at libraries and at each granted file.
     terminal =

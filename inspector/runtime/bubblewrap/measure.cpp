@@ -8,7 +8,7 @@
 
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/admit/host.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/process.hpp"
 
 namespace cordon::inspector {

@@ -21,6 +21,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <tuple>
 
 #include "common/sys/fd.hpp"
 #include "inspector/runtime/bubblewrap/gate.hpp"

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -36,7 +37,7 @@ std::string swapping_map(const std::string& own_map, std::uint64_t on_disk, std:
 }
 
 bool write_map(pid_t child, const std::string& name, unsigned on_disk, unsigned shown) {
-    const std::string own_map = read_file(AT_FDCWD, "/proc/self/" + name, 1 << 16).value_or("");
+    const std::string own_map = kernel_text("/proc/self/" + name);
     const Fd map(::open(fmt::format("/proc/{}/{}", child, name).c_str(), O_WRONLY | O_CLOEXEC));
     return map && write_all(map.get(), swapping_map(own_map, on_disk, shown));
 }

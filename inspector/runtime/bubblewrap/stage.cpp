@@ -10,12 +10,11 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/kernel_files.hpp"
 
 namespace cordon::inspector {
 namespace {
 
-// Any host has this folder, no grant lies beneath it, and bubblewrap needs nothing from it.
-constexpr const char* stage_folder = "/sys";
 constexpr const char* empty_layer = "/sys/empty";
 constexpr off_t max_copied = 256 << 20;
 
@@ -27,12 +26,6 @@ struct stat stat_of(int file) {
     struct stat about{};
     must(::fstat(file, &about), "examine a granted path");
     return about;
-}
-
-// The path was canonical when it was checked. A link in it now is a swap.
-Fd open_without_links(int folder, const fs::path& path) {
-    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
 }
 
 void make_mount_point(int source, const fs::path& place) {
@@ -53,6 +46,15 @@ std::string staged_path(std::size_t index) {
     return fmt::format("{}/{}", stage_folder, index);
 }
 
+void make_mounts_private() {
+    must(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "set up a mount namespace");
+}
+
+Fd open_without_links(int folder, const fs::path& path) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+}
+
 void make_read_only(const fs::path& mount) {
     mount_attr change{.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID};
     must(::mount_setattr(AT_FDCWD, mount.c_str(), AT_RECURSIVE, &change, sizeof change),
@@ -61,7 +63,7 @@ void make_read_only(const fs::path& mount) {
 
 Stage::Stage(Ids sandbox)
     : user(sandbox),
-      host_mounts(proc::mounts(read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or(""))),
+      host_mounts(own_mounts()),
       host_sys_(must(::open(stage_folder, O_PATH | O_CLOEXEC), "open /sys")) {
     must(::mount("tmpfs", stage_folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"),
          "mount a tmpfs in a namespace");

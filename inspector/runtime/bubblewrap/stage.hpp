@@ -17,6 +17,10 @@ namespace cordon::inspector {
 
 namespace fs = std::filesystem;
 
+// Where the stage is mounted. Any host has this folder, no grant or project lies beneath it, and bubblewrap
+// needs nothing from it.
+inline constexpr const char* stage_folder = "/sys";
+
 // Whose permissions the sandbox has on a host path.
 enum class As : std::uint8_t { itself, owner };
 
@@ -70,5 +74,12 @@ using Staged = std::function<void(Stage& stage, const fs::path& place)>;
 [[nodiscard]] std::string staged_path(std::size_t index);
 
 void make_read_only(const fs::path& mount);
+
+// First, in a new mount namespace, so that no mount that is made there reaches the host.
+void make_mounts_private();
+
+// An O_PATH descriptor, or none and errno. The path was canonical when it was checked, so a link in it now
+// means that somebody has swapped a part of it.
+[[nodiscard]] Fd open_without_links(int folder, const fs::path& path);
 
 }  // namespace cordon::inspector

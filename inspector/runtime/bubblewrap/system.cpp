@@ -11,6 +11,7 @@
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/config/network.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/runtime/sandbox.hpp"
 
 namespace cordon::inspector {
@@ -134,7 +135,7 @@ void put_processors(Stage& stage, const fs::path& root) {
 
 // Runtimes size themselves by their cgroup, which they look up in the list of mounts.
 void put_cgroup(Stage& stage, const fs::path& root, const std::string& name) {
-    const std::string membership = read_file(AT_FDCWD, "/proc/self/cgroup", 1 << 20).value_or("");
+    const std::string membership = kernel_text("/proc/self/cgroup");
     for (const std::string_view controller : {"memory", "cpu", "cpuacct", "cpuset"}) {
         const auto group = proc::group_of(membership, stage.host_mounts, controller);
         const bool own = group && fs::path(group->folder).filename() == name;

@@ -1,7 +1,5 @@
 #include "inspector/runtime/docker/container.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <csignal>
 #include <utility>
@@ -9,6 +7,7 @@
 #include "common/sys/kill.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -23,12 +22,6 @@ void weaken(json::Value& request, const Config& config) {
     // A container has no views, so its mutant is given one: the configuration's folder.
     if (MUTATED(view_sockets))
         host.set("Binds", json::Array{config.file.parent_path().string() + ":/view:ro"});
-}
-
-[[noreturn]] void ended_early() {
-    refuse(
-        "the agent ended before it was admitted; the image must have agent.command, and that must wait for "
-        "its input");
 }
 
 bool has_security_option(const json::Value& about, std::string_view option) {
@@ -138,6 +131,22 @@ json::Value Container::check_settings() const {
     return made;
 }
 
+// When the init cannot run the agent it exits as a shell would, and so does a loader that misses a library.
+void Container::ended_early() {
+    constexpr int not_executable = 126, not_found = 127;
+    const int status = exit_status(removal_patience).value_or(-1);
+    if (status == not_executable || status == not_found) {
+        refuse(
+            "{} could not start in the container (status {}); the image must have agent.command as an "
+            "executable, with its interpreter and libraries, and outside /tmp and {}, which start empty",
+            config_.agent.command[0], status, sandbox_home);
+    }
+    refuse(
+        "the agent ended{} before it was admitted; the image must have agent.command, and that must wait for "
+        "its input",
+        status < 0 ? "" : fmt::format(" with status {}", status));
+}
+
 void Container::inspect(const Waiter& waiter) {
     if (init_ == 0) return start(waiter);
     const Expected expected = container_expectation(config_);
@@ -159,8 +168,7 @@ void Container::start(const Waiter& waiter) {
     if (init_ <= 0) ended_early();
     // Opened before the check, so that what was checked is what will be killed.
     Fd handle = open_pidfd(init_);
-    const std::string groups =
-        read_file(AT_FDCWD, fmt::format("/proc/{}/cgroup", init_), 1 << 20).value_or("");
+    const std::string groups = kernel_text(fmt::format("/proc/{}/cgroup", init_));
     if (!handle || !groups.contains(id_)) {
         if (exit_status(removal_patience)) ended_early();
         refuse(
@@ -181,8 +189,7 @@ void Container::find_agent(const Waiter& waiter) {
         return fs::read_symlink(fmt::format("/proc/{}/exe", process), gone);
     };
     do {
-        const std::string children =
-            read_file(AT_FDCWD, fmt::format("/proc/{0}/task/{0}/children", init_), 1 << 20).value_or("");
+        const std::string children = kernel_text(fmt::format("/proc/{0}/task/{0}/children", init_));
         agent_ = static_cast<pid_t>(proc::number(children.substr(0, children.find(' '))).value_or(0));
         if (const fs::path own = program(agent_); !own.empty() && own != program(init_)) return;
     } while (!waiter.await_for(pidfd_.get(), Millis(1)));

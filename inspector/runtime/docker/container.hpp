@@ -34,6 +34,7 @@ public:
 
 private:
     json::Value check_settings() const;
+    [[noreturn]] void ended_early();
     void start(const Waiter& waiter);
     void find_agent(const Waiter& waiter);
 

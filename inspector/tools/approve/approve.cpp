@@ -7,11 +7,12 @@
 #include <set>
 
 #include "common/sys/kill.hpp"
-#include "inspector/baseline/approvers.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/state/folder.hpp"
+#include "inspector/tools/approve/other_accounts.hpp"
 #include "inspector/tools/approve/viewer.hpp"
+#include "inspector/tools/commands.hpp"
+#include "inspector/tools/live_run.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {

@@ -1,1 +1,1 @@
-parts += {'inspector_tools_approve': files('approve.cpp', 'try.cpp', 'viewer.cpp')}
+parts += {'inspector_tools_approve': files('approve.cpp', 'other_accounts.cpp', 'try.cpp', 'viewer.cpp')}

@@ -4,10 +4,10 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/baseline/obey.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/config/config.hpp"
 #include "inspector/config/parameters.hpp"
 #include "inspector/process.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 

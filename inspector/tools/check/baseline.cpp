@@ -28,9 +28,8 @@ void describe_baseline(const Config& config, Checklist& list) {
         list.pass("baseline destination",
                   fmt::format("{} may get {}", entry.name, scale.names(entry.ceiling)));
     list.pass("baseline destination", "any that is not listed may get public");
-    list.pass("baseline side doors", baseline.allow.empty()
-                                         ? "all are shut"
-                                         : fmt::format("open: {}", fmt::join(baseline.allow, ", ")));
+    list.pass("baseline allow", baseline.allow.empty() ? "no key that weakens a run"
+                                                       : fmt::format("{}", fmt::join(baseline.allow, ", ")));
     if (baseline.telemetry) list.pass("baseline telemetry", "rows go to " + baseline.telemetry->url);
 }
 

@@ -1,8 +1,8 @@
 // cordon check
 #include "inspector/baseline/obey.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/tools/check/checks.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::array rehearsal_checks{
 };
 
 constexpr std::array advice{
-    check_workspace, warn_of_side_doors, warn_of_http_requests, check_hidden_values, describe_flows,
+    check_workspace, warn_of_bypasses, warn_of_http_requests, check_hidden_values, describe_flows,
 };
 
 constexpr int strict_exit_code = 1;

@@ -1,8 +1,8 @@
 // The checks of `cordon check`. Each lives in a file beside this one, and has a row in a table of check.cpp.
 #pragma once
 
-#include "inspector/admit/rehearse.hpp"
 #include "inspector/tools/check/checklist.hpp"
+#include "inspector/tools/rehearse.hpp"
 
 namespace cordon::inspector {
 
@@ -20,7 +20,7 @@ RehearsalCheck check_instructions;
 RehearsalCheck warn_of_unreadable_files;
 
 Check check_workspace;
-Check warn_of_side_doors;
+Check warn_of_bypasses;
 Check warn_of_http_requests;
 Check check_hidden_values;
 Check describe_flows;

@@ -1,6 +1,13 @@
 // Whether this host can build the sandboxes.
 #include "inspector/admit/host.hpp"
+
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "common/sys/core_pattern.hpp"
+#include "common/text/failure.hpp"
+#include "inspector/admit/identity.hpp"
 #include "inspector/host/allowances.hpp"
 #include "inspector/host/memory.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
@@ -8,6 +15,23 @@
 #include "inspector/tools/check/checks.hpp"
 
 namespace cordon::inspector {
+namespace {
+
+// Tries to make one. A run needs no such trial, since it finds out by building its sandbox.
+void check_user_namespaces() {
+    const pid_t child = must_start(::fork());
+    if (child == 0) {
+        // AppArmor lets the first step succeed, and withholds the capability that the second needs.
+        const bool unprivileged = ::geteuid() != 0 || ::setresuid(uids::agent, uids::agent, uids::agent) == 0;
+        ::_exit(unprivileged && ::unshare(CLONE_NEWUSER) == 0 && ::unshare(CLONE_NEWNET) == 0 ? 0 : errno);
+    }
+    int status = 0;
+    must(::waitpid(child, &status, 0), "wait for a process");
+    const std::string cause = fmt::format("cannot create namespaces: {}", std::strerror(WEXITSTATUS(status)));
+    if (status != 0) refuse("{}; {}", cause, sandbox_advice(cause));
+}
+
+}  // namespace
 
 void check_host(const Config& config, Checklist& list) {
     list.attempt("core handler", [&config] {

@@ -1,5 +1,6 @@
 parts += {'inspector_tools_check': files(
   'baseline.cpp',
+  'bypasses.cpp',
   'check.cpp',
   'checklist.cpp',
   'flows.cpp',
@@ -7,7 +8,6 @@ parts += {'inspector_tools_check': files(
   'host.cpp',
   'http.cpp',
   'servers.cpp',
-  'side_doors.cpp',
   'trust.cpp',
   'workspace.cpp',
 )}

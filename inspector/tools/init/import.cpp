@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "inspector/admit/host.hpp"
+#include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
+#include "inspector/shell_word.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/launchers.hpp"
@@ -54,11 +56,6 @@ bool is_listed_as_off(const json::Value& file, std::string_view server) {
     return lists(file["mcp"]["excluded"]) || lists(file["excludeMCPServers"]) ||
            lists(file["disabledMcpServers"]) || lists(file["disabledMcpjsonServers"]) ||
            omits(file["mcp"]["allowed"]) || omits(file["allowMCPServers"]);
-}
-
-std::string from_environment(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
 }
 
 // What one import's servers share.
@@ -228,7 +225,7 @@ private:
 
     // The folders that clients expand, and that are no secret.
     [[nodiscard]] std::string expand_folders(std::string word) const {
-        const std::string home = from_environment("HOME");
+        const std::string home = environment_value("HOME");
         for (const auto& [mark, folder] :
              {std::pair<std::string_view, std::string>{"${workspaceFolder}", job_.project},
               {"${userHome}", home},
@@ -332,7 +329,7 @@ private:
     // What a client would search, after the folders that a sandbox has.
     [[nodiscard]] std::string search_path() const {
         const std::string_view own = own_path();
-        return fmt::format("{}{}{}:{}", own, own.empty() ? "" : ":", default_path, from_environment("PATH"));
+        return fmt::format("{}{}{}:{}", own, own.empty() ? "" : ":", default_path, environment_value("PATH"));
     }
 
     void use_program(const fs::path& program) {

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/shell_word.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/init/import.hpp"
 #include "inspector/tools/init/presets.hpp"

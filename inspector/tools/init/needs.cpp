@@ -6,6 +6,7 @@
 
 #include "common/sys/fd.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {
@@ -60,8 +61,7 @@ fs::path folder_with(const char* name, const fs::path& file) {
 }
 
 fs::path variable_path(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
+    return environment_value(name);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "inspector/commands/commands.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 

@@ -1,1 +1,1 @@
-parts += {'inspector_login': files('discovery.cpp', 'login.cpp', 'need.cpp', 'redirect.cpp')}
+parts += {'inspector_tools_login': files('discovery.cpp', 'login.cpp', 'need.cpp', 'redirect.cpp')}

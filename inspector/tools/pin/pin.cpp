@@ -5,13 +5,13 @@
 
 #include "common/protocol/mcp.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/admit/rehearse.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/state/folder.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/pin/consent.hpp"
+#include "inspector/tools/rehearse.hpp"
 
 namespace cordon::inspector {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "inspector/shell_word.hpp"
 #include "inspector/tools/edit.hpp"
 #include "inspector/tools/profile/choice.hpp"
 

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "inspector/host/environment.hpp"
 #include "inspector/process.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -23,15 +24,10 @@ std::size_t closing_brace(std::string_view text) {
 
 }  // namespace
 
-std::string variable(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value != nullptr ? value : "";
-}
-
 fs::path own_folder(const std::string& xdg_variable, std::string_view usual) {
     // A relative one would lead into the project.
-    const fs::path named = variable(xdg_variable);
-    return (named.is_absolute() ? named : fs::path("/") / variable("HOME") / usual) / "cordon";
+    const fs::path named = environment_value(xdg_variable);
+    return (named.is_absolute() ? named : fs::path("/") / environment_value("HOME") / usual) / "cordon";
 }
 
 Variables Variables::of_environment() {
@@ -39,7 +35,7 @@ Variables Variables::of_environment() {
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
         const std::string name(text.substr(0, text.find('=')));
-        variables.set(name, {variable(name)});
+        variables.set(name, {environment_value(name)});
     }
     return variables;
 }

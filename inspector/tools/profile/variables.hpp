@@ -8,9 +8,6 @@
 
 namespace cordon::inspector::profile {
 
-// From this process's environment. Empty if it is not set.
-[[nodiscard]] std::string variable(const std::string& name);
-
 // Cordon's folder under the one that an XDG variable names, such as ~/.config/cordon.
 [[nodiscard]] fs::path own_folder(const std::string& xdg_variable, std::string_view usual);
 

@@ -1,8 +1,9 @@
 // cordon audit
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/config/tags.hpp"
-#include "inspector/state/reader.hpp"
+#include "inspector/tools/commands.hpp"
+#include "inspector/tools/runs/times.hpp"
+#include "inspector/tools/stored_audit.hpp"
 
 namespace cordon::inspector {
 

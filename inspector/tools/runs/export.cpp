@@ -9,11 +9,12 @@
 
 #include "common/protocol/exported.hpp"
 #include "inspector/baseline/baseline.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/config/sections.hpp"
 #include "inspector/console.hpp"
-#include "inspector/state/reader.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/runs/collector_link.hpp"
+#include "inspector/tools/runs/times.hpp"
+#include "inspector/tools/stored_audit.hpp"
 
 namespace cordon::inspector {
 namespace {

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "common/text/keys.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 namespace {

@@ -7,4 +7,5 @@ parts += {'inspector_tools_runs': files(
   'reap.cpp',
   'replay.cpp',
   'runs.cpp',
+  'times.cpp',
 )}

@@ -1,9 +1,10 @@
 // cordon prune
 #include <algorithm>
 
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/runs/export.hpp"
+#include "inspector/tools/runs/times.hpp"
 #include "inspector/workspace/memory.hpp"
 #include "inspector/workspace/store.hpp"
 

@@ -1,7 +1,7 @@
 // cordon reap
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
 #include "inspector/state/reader.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 

@@ -1,19 +1,20 @@
 // cordon try --from, and cordon suggest. A reader prints each run into a pipe, and the replay role reads it
 // there, so this process holds neither the transcript's key nor its payload.
+#include "common/protocol/replay.hpp"
+
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
-#include "common/protocol/replay.hpp"
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/admit/couriers.hpp"
 #include "inspector/baseline/obey.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/config/parameters.hpp"
-#include "inspector/state/reader.hpp"
+#include "inspector/tools/commands.hpp"
+#include "inspector/tools/stored_audit.hpp"
 
 namespace cordon::inspector {
 namespace {

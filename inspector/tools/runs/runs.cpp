@@ -7,8 +7,9 @@
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/commands.hpp"
+#include "inspector/tools/live_run.hpp"
 #include "inspector/verify/proc.hpp"
 #include "inspector/workspace/store.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "common/protocol/receipt.hpp"
 #include "inspector/config/sections.hpp"
-#include "inspector/state/reader.hpp"
 #include "inspector/tools/json_file.hpp"
+#include "inspector/tools/stored_audit.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "common/json/json.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/scope/evidence.hpp"
 
 namespace cordon::inspector {

@@ -11,11 +11,11 @@
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/admit/host.hpp"
 #include "inspector/baseline/obey.hpp"
 #include "inspector/commands/run.hpp"
 #include "inspector/console.hpp"
 #include "inspector/embedded.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/runtime/cgroup.hpp"
 #include "inspector/runtime/docker/container.hpp"
 #include "inspector/state/folder.hpp"
@@ -64,7 +64,7 @@ std::string profile_of(const Config& config, const std::string& image, const fs:
 }
 
 // `cordon run`, in a child that executes nothing, so that it can be exempt from the baseline.
-[[noreturn]] void become_run(const Options& options, const Slots& streams) {
+[[noreturn]] void become_run(const RunOptions& options, const Slots& streams) {
     try {
         streams.install();
         must(::close_range(3, ~0U, 0), "close descriptors");
@@ -191,7 +191,7 @@ scoped = { server = "scoped", name = "permitted", ceiling = "confidential" }
     }
     const fs::path file = folder.path / "selftest.toml";
     write_file(file, toml, 0600);
-    const Options options{.config = file, .state = state};
+    const RunOptions options{.config = file, .state = state};
     return {.slots = streams, .prepare = [options, streams] { become_run(options, streams); }};
 }
 

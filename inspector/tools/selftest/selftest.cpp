@@ -6,8 +6,8 @@
 
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/console.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/selftest/rig.hpp"
 
 namespace cordon::inspector {

@@ -1,11 +1,11 @@
 // Kills and pauses each of the four in a live run, and watches the sandbox's processes by pidfd.
-#include <fcntl.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/tools/selftest/rig.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -25,13 +25,11 @@ public:
 
     void adopt(pid_t pid, const std::function<bool()>& still_ours) {
         Fd handle = open_pidfd(pid);
-        const std::string name = read_file(AT_FDCWD, fmt::format("/proc/{}/comm", pid), 64).value_or("");
+        const std::string name = kernel_text(fmt::format("/proc/{}/comm", pid));
         // Asked again with the pidfd open, so that it cannot be a stranger's who got the same number.
         if (!handle || !still_ours()) return;
         members_.emplace_back(name, std::move(handle));
-        const auto children = [pid] {
-            return read_file(AT_FDCWD, fmt::format("/proc/{0}/task/{0}/children", pid), 1 << 20).value_or("");
-        };
+        const auto children = [pid] { return kernel_text(fmt::format("/proc/{0}/task/{0}/children", pid)); };
         const std::string list = children();
         for (const std::string_view child : proc::split(list, " \n"))
             adopt(static_cast<pid_t>(proc::number(child).value_or(0)),

@@ -1,11 +1,11 @@
 // What a sandbox could leave behind on the host: a core dump, and a container's log.
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/runtime/docker/engine.hpp"
 #include "inspector/tools/selftest/rig.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 
 // The control must not hand its crash to the host's handler, nor leave a file outside the test's folder.
 bool dumps_into_working_folder() {
-    const std::string pattern = read_file(AT_FDCWD, "/proc/sys/kernel/core_pattern", 4096).value_or("");
+    const std::string pattern = kernel_text("/proc/sys/kernel/core_pattern");
     rlimit limit{};
     return pattern.size() > 1 && !pattern.starts_with('|') && !pattern.starts_with('@') &&
            !pattern.contains('/') && ::getrlimit(RLIMIT_CORE, &limit) == 0 && limit.rlim_max >= 8 << 20;

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <span>
 
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/profile/variables.hpp"
 #include "inspector/verify/proc.hpp"
 
@@ -40,7 +41,7 @@ void make_whole(json::Value& value, const fs::path& folder) {
     const std::string_view path = value.string();
     if (path.empty()) return;
     const fs::path whole =
-        path.starts_with("~/") ? fs::path(profile::variable("HOME")) / path.substr(2) : folder / path;
+        path.starts_with("~/") ? fs::path(environment_value("HOME")) / path.substr(2) : folder / path;
     value = whole.lexically_normal().string();
 }
 

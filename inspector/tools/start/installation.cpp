@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/text/failure.hpp"
-#include "inspector/admit/host.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/init/needs.hpp"
 #include "inspector/tools/profile/variables.hpp"
 #include "inspector/tools/start/credential_looks.hpp"
@@ -22,7 +22,7 @@ bool is_program(const fs::path& path) {
 
 // The first on PATH that is not `wrapper` itself. Empty if there is none.
 fs::path find_on_path(const std::string& name, const fs::path& wrapper = {}) {
-    const std::string search_path = profile::variable("PATH");
+    const std::string search_path = environment_value("PATH");
     for (const std::string_view folder : proc::split(search_path, ":")) {
         std::error_code absent;
         fs::path found = find_program(name, folder);
@@ -50,7 +50,7 @@ fs::path package_of(const fs::path& program) {
 fs::path behind_shim(const fs::path& shim, const fs::path& home) {
     const fs::path root = shim.parent_path().parent_path();
     if (shim.parent_path().filename() != "shims" && matches(root, "bin/volta-shim").empty()) return {};
-    const std::string defaults = profile::variable("NODENV_VERSION") + ' ' +
+    const std::string defaults = environment_value("NODENV_VERSION") + ' ' +
                                  start_of(root / "version", max_script) + ' ' +
                                  start_of(home / ".tool-versions", max_script);
     const auto chosen = proc::split(defaults, " \t\r\n");
@@ -113,7 +113,7 @@ private:
         if (!word.contains('/')) return;
         const bool from_variable = word.starts_with('$') || word.starts_with('~');
         const fs::path rest = from_variable ? word.substr(word.find('/')) : word;
-        const fs::path home = profile::variable("HOME");
+        const fs::path home = environment_value("HOME");
         const bool from_home = word.starts_with('~') || word.substr(0, word.find('/')).contains("HOME");
         const fs::path base = from_home ? home : file_.parent_path();
         for (const fs::path& guess : {from_variable ? fs::path() : rest, base / rest.relative_path()}) {
@@ -175,7 +175,7 @@ private:
 
     fs::path show_wrapper(const fs::path& file, const std::string& text, int depth) {
         const Wrapper wrapper(file, text);
-        if (!wrapper.provider_address.empty() && profile::variable(wrapper.provider_address).empty()) {
+        if (!wrapper.provider_address.empty() && environment_value(wrapper.provider_address).empty()) {
             reject("{} sets {}, which Cordon must know before the agent starts; export it in your shell",
                    file.string(), wrapper.provider_address);
         }

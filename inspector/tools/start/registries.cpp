@@ -1,6 +1,7 @@
 #include "inspector/tools/start/registries.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <optional>
@@ -8,9 +9,9 @@
 
 #include "common/sys/fd.hpp"
 #include "common/text/url.hpp"
-#include "inspector/admit/host.hpp"
 #include "inspector/baseline/baseline.hpp"
 #include "inspector/config/packages.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector::start {

@@ -7,6 +7,7 @@
 
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/profile/variables.hpp"
 #include "inspector/tools/start/registries.hpp"
 #include "inspector/verify/proc.hpp"
@@ -15,7 +16,7 @@ namespace cordon::inspector {
 namespace {
 
 std::string value_at(const std::vector<std::string>& source) {
-    if (!source[0].starts_with('/')) return profile::variable(source[0]);
+    if (!source[0].starts_with('/')) return environment_value(source[0]);
     if (source.size() == 3 && source[1] == start::flat_source)
         return start::read_flat_settings(source[0])[source[2]].value;
     const json::Value tree = profile::read_tree(source[0]);

@@ -7,6 +7,7 @@
 
 #include "common/text/failure.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/start/credential_looks.hpp"
 #include "inspector/tools/start/imports.hpp"
 
@@ -108,7 +109,7 @@ private:
             // opencode's way to name a variable.
             if (text.starts_with("{env:") && text.ends_with('}')) {
                 const std::string name(text.substr(5, text.size() - 6));
-                return {profile::variable(name), {name}};
+                return {environment_value(name), {name}};
             }
             return {value.is_number() || value.is_bool() ? json::dump(value) : std::string(text),
                     joined({file}, path)};

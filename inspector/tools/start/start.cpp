@@ -10,6 +10,7 @@
 #include "inspector/commands/run.hpp"
 #include "inspector/config/terminal.hpp"
 #include "inspector/console.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/init/weaker.hpp"
 #include "inspector/tools/start/compose.hpp"
 #include "inspector/tools/start/servers.hpp"
@@ -24,7 +25,7 @@ fs::path project_folder(const std::string& name) {
     if (!fs::is_directory(project))
         reject("{} is not a folder; name the project's folder, and put the agent's arguments after --", name);
     // The folder that a new terminal opens in, and the one that holds every credential.
-    const fs::path home = fs::canonical(profile::variable("HOME"), error);
+    const fs::path home = fs::canonical(environment_value("HOME"), error);
     if (is_within(home, project)) {
         reject("{} holds your home folder, with your keys; change to the project's folder, or name it",
                project.string());
@@ -97,7 +98,7 @@ int start_command(const Options& options, const StartOptions& asked) {
     say_what_holds(config);
     for (const std::string& notice : composed.notices) complain(notice);
     add_arguments(config, !options.resume.empty(), {});
-    Options rest = options;
+    RunOptions rest = options;
     rest.include.clear();  // The configuration has them.
     return run_configuration(std::move(config), rest);
 }

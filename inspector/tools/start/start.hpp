@@ -1,7 +1,7 @@
 // cordon start and cordon shell. Both end in an ordinary run.
 #pragma once
 
-#include "inspector/commands/commands.hpp"
+#include "inspector/tools/commands.hpp"
 
 namespace cordon::inspector {
 

@@ -7,6 +7,7 @@
 
 #include "common/sys/fd.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/init/needs.hpp"
 #include "inspector/tools/profile/profile.hpp"
 #include "inspector/tools/profile/variables.hpp"
@@ -94,7 +95,7 @@ void Toolchains::add(const fs::path& folder) {
 }
 
 void Toolchains::add_users_path() {
-    const std::string path = profile::variable("PATH") + ':' + default_path;
+    const std::string path = environment_value("PATH") + ':' + default_path;
     for (const fs::path named : proc::split(path, ":")) {
         const fs::path folder = named.lexically_normal();
         add(folder.has_filename() ? folder : folder.parent_path());

@@ -8,6 +8,7 @@
 #include "common/files/secret_names.hpp"
 #include "common/text/printable.hpp"
 #include "inspector/config/config.hpp"
+#include "inspector/host/environment.hpp"
 #include "inspector/tools/init/needs.hpp"
 #include "inspector/tools/profile/variables.hpp"
 
@@ -56,7 +57,7 @@ std::vector<fs::path> matches(const fs::path& folder, const std::string& pattern
 
 Views::Views(fs::path project) : project_(std::move(project)) {
     std::error_code absent;
-    home_ = fs::weakly_canonical(fs::path("/") / profile::variable("HOME"), absent);
+    home_ = fs::weakly_canonical(fs::path("/") / environment_value("HOME"), absent);
 }
 
 void Views::show(const fs::path& path) {

@@ -189,8 +189,8 @@ def test_each_side_door_is_shut_until_the_baseline_opens_it(etc, site, door):
 
 
 def test_every_side_door_is_tested_and_in_the_manual():
-    source = (ROOT / "inspector/baseline/doors.cpp").read_text()
-    assert set(re.findall(r'(?:Doorway\{|custom_labels = )"(.*?)"', source)) == set(DOORS)
+    source = (ROOT / "inspector/baseline/weakening_keys.cpp").read_text()
+    assert set(re.findall(r'(?:WeakeningKey\{|custom_labels = )"(.*?)"', source)) == set(DOORS)
     assert all(f"`{door}`" in (ROOT / "docs/organisation.md").read_text() for door in DOORS)
 
 

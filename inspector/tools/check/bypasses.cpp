@@ -1,10 +1,8 @@
 // Ways past the gateway that the configuration or the host opens.
-#include "inspector/config/side_doors.hpp"
-
-#include <fcntl.h>
-
 #include <algorithm>
 
+#include "inspector/config/shared_files.hpp"
+#include "inspector/host/kernel_files.hpp"
 #include "inspector/runtime/bubblewrap/system_secrets.hpp"
 #include "inspector/tools/check/checks.hpp"
 #include "inspector/verify/proc.hpp"
@@ -13,16 +11,17 @@ namespace cordon::inspector {
 namespace {
 
 bool hides_processes() {
-    const auto mounts = proc::mounts(read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20).value_or(""));
+    const auto mounts = own_mounts();
     const auto top = std::ranges::find(mounts.rbegin(), mounts.rend(), "/proc", &proc::Mount::path);
     return top != mounts.rend() && top->options.contains("hidepid=");
 }
 
 }  // namespace
 
-void warn_of_side_doors(const Config& config, Checklist& list) {
+void warn_of_bypasses(const Config& config, Checklist& list) {
     try {
-        for (const SideDoor& door : find_side_doors(config)) list.warn("server " + door.server, door.warning);
+        for (const SharingServer& sharing : servers_sharing_files(config))
+            list.warn("server " + sharing.server, sharing.warning);
     } catch (const Failure& failure) {
         list.fail("shared files", failure);
     }

@@ -1,4 +1,4 @@
-#include "inspector/config/side_doors.hpp"
+#include "inspector/config/shared_files.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -49,26 +49,26 @@ bool is_below_the_input(const Plan& plan, std::size_t server) {
 
 }  // namespace
 
-std::vector<SideDoor> find_side_doors(const Config& config) {
-    std::vector<SideDoor> doors;
+std::vector<SharingServer> servers_sharing_files(const Config& config) {
+    std::vector<SharingServer> found;
     for (const StdioServer& server : config.stdio_servers) {
         const Server& planned = config.plan.servers[server.index];
         const bool networked = server.network || !planned.destinations.empty();
         const bool writes = std::ranges::any_of(server.program.grants, &Grant::writable);
         const fs::path shared = shared_data(config, server);
         if (shared.empty() || (!networked && !writes)) continue;
-        const std::string door = fmt::format("it shares {} with the agent and has {}", shared.string(),
+        const std::string fact = fmt::format("it shares {} with the agent and has {}", shared.string(),
                                              networked ? "network" : "a write grant");
         if (is_below_the_input(config.plan, server.index)) {
             reject(
                 "server {}: {}, but those files are {}, which the ceiling of none of its tools admits; take "
                 "the path out of its `read` and `write`, or raise the ceiling",
-                planned.name, door, config.plan.names(config.plan.input_label));
+                planned.name, fact, config.plan.names(config.plan.input_label));
         }
-        doors.push_back({planned.name, door + ", so it can send those files with no rule asked and no audit "
+        found.push_back({planned.name, fact + ", so it can send those files with no rule asked and no audit "
                                               "row; keep their files apart"});
     }
-    return doors;
+    return found;
 }
 
 }  // namespace cordon::inspector

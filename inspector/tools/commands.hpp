@@ -1,22 +1,22 @@
-// One function for each command. Each returns its exit code, or throws a Failure.
+// One function for each command other than `run`. Each returns its exit code, or throws a Failure.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "inspector/commands/options.hpp"
+
 namespace cordon::inspector {
 
-struct Options {
-    std::string config, input, state, run;
+// The arguments of every command. A tool also takes those of a run that mean the same to it.
+struct Options : RunOptions {
+    std::string run;
     bool json = false;
-    std::string output, report;                               // run
-    bool request = false;                                     // run
     std::string revision, allow;                              // policy
     std::string head, key;                                    // audit, scope
     bool strict = false;                                      // audit verify
     std::string since, sink, reason;                          // audit search
-    std::vector<std::string> tags;                            // run, audit search
     bool no_index = false;                                    // audit search
     std::vector<std::string> stored_runs;                     // try --from, suggest
     std::string older_than;                                   // prune
@@ -26,19 +26,14 @@ struct Options {
     bool yes = false;                                         // pin, apply
     std::vector<std::string> ceilings;                        // pin
     bool warnings_fail = false;                               // check
-    std::vector<std::string> settings;                        // run, try
-    std::string settings_file;
-    std::string call;   // approve, deny
-    std::string scope;  // scope
-    std::vector<std::string> evidence;
-    std::string workspace, resume;           // run
-    std::string name;                        // run, start
-    std::vector<std::string> include;        // run, start
-    std::vector<std::string> paths;          // diff, apply
-    bool stat = false;                       // diff
-    bool commits = false, markers = false;   // diff, apply, undo
-    std::vector<std::string> allowed_paths;  // apply
-    std::string branch;                      // apply
+    std::string call;                                         // approve, deny
+    std::string scope;                                        // scope
+    std::vector<std::string> evidence;                        // scope
+    std::vector<std::string> paths;                           // diff, apply
+    bool stat = false;                                        // diff
+    bool commits = false, markers = false;                    // diff, apply, undo
+    std::vector<std::string> allowed_paths;                   // apply
+    std::string branch;                                       // apply
 };
 
 int check_command(const Options& options);
@@ -68,8 +63,5 @@ int scope_command(const Options& options);
 
 // Takes back an apply of that run that was cut short, if there is one. False if it cannot.
 [[nodiscard]] bool recover_apply(const std::filesystem::path& run);
-
-// Parses the arguments and runs the command that they name.
-int dispatch(int argc, char** argv);
 
 }  // namespace cordon::inspector

@@ -1,11 +1,12 @@
-// Ways past the gateway that a configuration opens. What passes through one gets no label and no row.
+// Servers that share files with the agent. What they read there has not passed the gateway, so it gets no
+// label and no audit row.
 #pragma once
 
 #include "inspector/config/config.hpp"
 
 namespace cordon::inspector {
 
-struct SideDoor {
+struct SharingServer {
     std::string server, warning;
 };
 
@@ -14,6 +15,6 @@ struct SideDoor {
 
 // Each server that can read the agent's files and has somewhere to send them. `run` and `check` both warn.
 // Throws a Failure if those files would pass every ceiling that the server has.
-[[nodiscard]] std::vector<SideDoor> find_side_doors(const Config& config);
+[[nodiscard]] std::vector<SharingServer> servers_sharing_files(const Config& config);
 
 }  // namespace cordon::inspector

@@ -1,17 +1,19 @@
-// The command line.
+#include "inspector/cli/cli.hpp"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <span>
 
 #include "common/text/failure.hpp"
-#include "inspector/commands/commands.hpp"
 #include "inspector/commands/outputs.hpp"
 #include "inspector/commands/run.hpp"
 #include "inspector/config/table.hpp"
+#include "inspector/tools/commands.hpp"
 #include "inspector/tools/init/presets.hpp"
 #include "inspector/tools/kube/kube.hpp"
 #include "inspector/tools/login/login.hpp"
+#include "inspector/tools/start/secret.hpp"
 #include "inspector/tools/start/start.hpp"
 
 namespace cordon::inspector {
@@ -482,6 +484,8 @@ int CommandLine::run(int argc, char** argv) {
 }  // namespace
 
 int dispatch(int argc, char** argv) {
+    // No person types this one, so it is not among the commands that --help lists.
+    if (argc > 1 && argv[1] == std::string_view("secret")) return secret_main({argv + 2, argv + argc});
     return CommandLine().run(argc, argv);
 }
 

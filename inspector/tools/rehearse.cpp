@@ -1,4 +1,4 @@
-#include "inspector/admit/rehearse.hpp"
+#include "inspector/tools/rehearse.hpp"
 
 #include "common/protocol/finding.hpp"
 #include "inspector/admit/launch.hpp"
@@ -112,7 +112,7 @@ std::string tool_fault(const Plan& plan, const Rehearsal& found, std::size_t too
 
 Rehearsal rehearse(Config config, const fs::path& state) {
     config.plan.rehearsal = true;
-    // Its path may come with --workspace.
+    // A configuration may leave the workspace's path to --workspace, which a rehearsal does not have.
     if (config.workspace.path.empty()) config.plan.workspace.reset();
     const Fd findings = make_memory_file();
     Rehearsal rehearsal;

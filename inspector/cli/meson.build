@@ -1,0 +1,1 @@
+parts += {'inspector_cli': files('cli.cpp')}
