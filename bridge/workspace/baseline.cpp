@@ -34,7 +34,7 @@ Baseline Baseline::read(const std::string& folder) {
         } else if (what == "obeyed") {
             read.obeyed.insert(row.at(1));
         } else if (what == "doubtful") {
-            read.doubtful[row.at(1)] = to_number<std::int64_t>(row.at(2));
+            read.maybe_cut_short[row.at(1)] = to_number<std::int64_t>(row.at(2));
         } else if (what == "hidden") {
             read.hidden.insert(row.at(1));
         }
@@ -57,7 +57,8 @@ void Baseline::write(int folder) const {
                       {"exception", path, std::to_string(std::to_underlying(each.kind)), each.identity});
     for (const std::string& path : hidden) append_record(text, {"hidden", path});
     for (const std::string& path : obeyed) append_record(text, {"obeyed", path});
-    for (const auto& [path, time] : doubtful) append_record(text, {"doubtful", path, std::to_string(time)});
+    for (const auto& [path, time] : maybe_cut_short)
+        append_record(text, {"doubtful", path, std::to_string(time)});
     write_file(folder, manifest_name, text);
 }
 

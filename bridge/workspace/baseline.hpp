@@ -11,7 +11,8 @@
 
 namespace cordon::workspace {
 
-// The project's own, the one that it lies in, or one inside it. A project that has none gets an empty one.
+// A git repository: the project's own, the one that it lies in, or one inside it. A project that has none
+// gets an empty one.
 struct Repository {
     std::string work_tree, git_dir, common_dir;  // Canonical. The empty one has only the first.
     std::vector<std::size_t> stores;             // In Baseline::stores. The first is its own.
@@ -43,20 +44,21 @@ struct Baseline {
     std::vector<Repository> repositories;  // The first covers the project, and the others are inside it.
     std::map<std::string, Exception> exceptions;
     std::set<std::string> hidden;  // Files and folders that the agent was not shown.
-    // What the operator's git reads as settings, or runs.
+    // The project's files that the operator's git reads as settings, or runs. `apply` protects them.
     std::set<std::string> obeyed;
-    // What a resumed run took over although it may be cut short, each with the time of its last change.
-    std::map<std::string, std::int64_t> doubtful;
+    // The files that a resumed run took over although a full disk may have cut them short, each with the time
+    // of its last change.
+    std::map<std::string, std::int64_t> maybe_cut_short;
 
     [[nodiscard]] static Baseline read(const std::string& folder);
     void write(int folder) const;
 
     [[nodiscard]] bool hides(std::string_view path) const;
-    // The innermost one.
+    // The index of the innermost repository that holds the path.
     [[nodiscard]] std::size_t repository_of(std::string_view path) const;
     // A path in the project as that repository names it.
     [[nodiscard]] std::string to_repository(const Repository& repository, std::string_view path) const;
-    // The reverse. One that is outside the project starts with "../".
+    // The reverse. A path that is outside the project starts with "../".
     [[nodiscard]] std::string to_project(const Repository& repository, std::string_view path) const;
     // Where the layer has a folder of git's.
     [[nodiscard]] std::string in_layer(std::string_view git_folder) const;

@@ -37,7 +37,8 @@ public:
     // `earlier` is a folder of objects that are known already. It need not exist.
     Blobs(const Places& places, const std::string& earlier);
 
-    // One for each path below `folder` in `root`. What is neither a file nor a link is absent.
+    // Stores each path below `folder` in `root` as an object, and gives its version. What is neither a file
+    // nor a link is absent.
     [[nodiscard]] Versions take(int root, std::string_view folder, const Paths& paths) const;
     [[nodiscard]] Version take_text(std::string_view text) const;
     void copy_to(const Version& version, int file) const;
@@ -55,7 +56,8 @@ private:
     void read(const Version& version, const std::function<void(std::string_view)>& take_bytes) const;
 
     Git git_;
-    // `git cat-file`, from the first read on. It ends when `requests_` closes, so that comes after it.
+    // `git cat-file`, started by the first read. It ends when `requests_` closes, so that member is declared
+    // later, to be destroyed first.
     mutable std::unique_ptr<Job> reader_;
     mutable Fd requests_;
     mutable std::unique_ptr<FILE, int (*)(FILE*)> replies_{nullptr, std::fclose};

@@ -18,7 +18,7 @@ struct Tip {
     bool detached = false;
 };
 
-// Nothing if the layer has no such repository.
+// A repository of ours with the agent's refs. Nothing if the layer has no such repository.
 [[nodiscard]] std::optional<Git> open_agents_repository(const Places& places, const Baseline& baseline,
                                                         const Repository& repository, const Layer& layer);
 
@@ -27,14 +27,14 @@ public:
     Commits(const Places& places, const Baseline& baseline, std::size_t number, const Layer& layer);
 
     std::size_t repository;
-    bool shares_refs = false;  // With an earlier one, of which it is another working tree.
+    bool shares_refs = false;  // It is another working tree of an earlier repository.
     std::string head;          // Empty if it has none.
     std::vector<Tip> tips;
     Words dropped;  // The branches that it deleted.
     std::size_t count = 0;
-    Paths changed, deleted;                     // By any of them, as the project names them.
+    Paths changed, deleted;                     // By any commit, as the project names the paths.
     std::map<std::string, std::string> faults;  // The refs that cannot be taken, each with the reason.
-    Words outside_trees;
+    Words outside_trees;                        // The working trees that the agent added outside the project.
 
     // The repository that has the checked objects. Only if there are tips.
     [[nodiscard]] const Git& git() const { return checked_.value(); }
@@ -55,7 +55,7 @@ private:
     std::optional<Git> checked_;
 };
 
-// By name, as a Repository has them.
+// Each ref's id by its name, as in Repository::refs.
 [[nodiscard]] std::map<std::string, std::string> read_refs(const Git& git);
 
 }  // namespace cordon::workspace

@@ -39,7 +39,8 @@ template <typename Number>
 // git's own folder under any spelling that some file system takes for it, or one of the applier's files.
 [[nodiscard]] bool is_reserved(std::string_view name);
 [[nodiscard]] bool has_reserved_name(std::string_view path);
-// At the top of a project while it is being changed. The new files have names that start with it.
+// A file of this name lies at the top of a project while `apply` is changing it. The drafts of new files have
+// names that start the same way.
 inline constexpr std::string_view marker_name = ".cordon-apply";
 
 // Differs whenever the file was written, replaced or given another mode.
@@ -50,7 +51,7 @@ inline constexpr std::string_view marker_name = ".cordon-apply";
 [[nodiscard]] Fd open_folder(const std::string& path);
 Fd make_folder(const std::string& path);
 
-// With the folders above it.
+// Makes the folder, and those above it.
 Fd make_folders(int root, std::string_view path, mode_t mode = 0755);
 // Replaces whatever is there, and makes the folders above it.
 [[nodiscard]] Fd create_file(int root, std::string_view path, mode_t mode = 0644);
@@ -60,13 +61,13 @@ void make_whiteout(int root, std::string_view path);
 // Does nothing if it is not there.
 void remove_tree(int root, std::string_view path);
 
-// A file or a link, with its mode and time. False, with errno, if it cannot be read.
+// Copies a file or a link, with its mode and time. False, with errno, if it cannot be read.
 [[nodiscard]] bool copy_file(int from_root, std::string_view from, int to_root, std::string_view to);
-// Whatever can be read of it.
+// Copies what can be read, and passes over the rest.
 void copy_tree(int from_root, const std::string& from, int to_root, const std::string& to);
 void set_mode_and_time(int file, mode_t mode, std::int64_t modified);
 
-// A file of records starts with one of its kind and its format's version.
+// The first record of a file names the file's kind and the version of its format.
 [[nodiscard]] std::string start_records(const std::string& kind);
 [[nodiscard]] std::vector<Record> read_records(int root, std::string_view path, const std::string& kind);
 

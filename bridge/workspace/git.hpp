@@ -28,7 +28,7 @@ public:
         std::string output, errors;
     };
     [[nodiscard]] Result wait();
-    // Its output. Throws a Trouble with its own words if it fails.
+    // Waits, and gives its output. If it fails, throws a Trouble with what it said on stderr.
     std::string finish();
 
 private:
@@ -38,7 +38,7 @@ private:
 
 class Git {
 public:
-    // As the operator's own would work in `folder`, with the project's settings and theirs, but no hook.
+    // Works as the operator's own git would in `folder`, with the project's settings and theirs, but no hook.
     [[nodiscard]] static Git as_operator(const std::string& program, const std::string& folder);
     // In a repository of ours, which no setting of the project's, the agent's or the operator's reaches.
     [[nodiscard]] static Git in_own(const std::string& program, const std::string& git_dir,

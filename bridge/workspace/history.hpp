@@ -12,7 +12,7 @@ struct RefMove {
     std::string name;
     std::string from, to;      // Empty where the ref does not exist.
     bool checked_out = false;  // Then the index moves with it.
-    std::string agents_head;   // For that one: the agent's commit that it has caught up with.
+    std::string agents_head;   // If checked out: the agent's commit that it has caught up with.
 };
 
 // One apply, or the undoing of one.
@@ -39,7 +39,7 @@ public:
     // The latest move of a ref. Nothing if there has been none.
     [[nodiscard]] const RefMove* last_move(std::size_t repository, const std::string& name) const;
 
-    // Each is on disk when it returns.
+    // Each of these three has written its record to disk when it returns.
     void begin(const Step& step, const Blobs& blobs);
     void finish();
     void abandon();

@@ -9,7 +9,7 @@ struct Merged {
     Changes files;  // From what the host has to what it should get.
     // Where both sides changed the same thing, with the reason. `files` has markers for those that are text.
     std::map<std::string, std::string> conflicts;
-    // Of the host's files as they were read. Empty where there was none.
+    // The `identity_of` each host file when it was read. Empty where there was no file.
     std::map<std::string, std::string> identities;
 };
 

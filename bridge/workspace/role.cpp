@@ -95,11 +95,6 @@ Reach& Reach::read(const std::string& path) {
     return *this;
 }
 
-Reach& Reach::read(int folder) {
-    grant(folder, reading);
-    return *this;
-}
-
 Reach& Reach::write(const std::string& path) {
     grant(path, writing);
     return *this;

@@ -9,7 +9,7 @@
 
 namespace cordon::workspace {
 
-// Each is "key=value", and comes from the inspector.
+// Each argument is "key=value", and comes from the inspector.
 class Arguments {
 public:
     explicit Arguments(std::span<char* const> words) : words_(words.begin(), words.end()) {}
@@ -28,11 +28,10 @@ public:
     // What it takes to run the git at `program`.
     Reach& git(const std::string& program);
     Reach& read(const std::string& path);
-    Reach& read(int folder);
     Reach& write(const std::string& path);
     Reach& write(int folder);
 
-    // A later one can only narrow an earlier one.
+    // A process may enforce several. Each can only narrow what the earlier ones left.
     void enforce() const;
 
 private:

@@ -113,7 +113,7 @@ Changes Work::compare(const Blobs& blobs, const Paths& paths) const {
     Versions after = blobs.take(layer.root.get(), store::project, in_layer);
 
     // A clean file need not be what git would write: a filter such as Git LFS or other line ends may stand
-    // between them. For as long as the host's file is untouched, it is the better witness.
+    // between them. For as long as the host's file is untouched, it shows better what the agent was given.
     const Versions as_checked_out = checked_out(blobs, tracked);
     const Versions on_host = blobs.take(host.get(), "", tracked);
     std::optional<Paths> host_changed;

@@ -61,7 +61,7 @@ Work::Work(const Places& its_places, const Baseline& its_baseline, const Layer& 
     Paths fresh;
     for (const auto& [path, item] : items) sort_item(path, *item, fresh);
     sort_fresh(fresh);
-    hold_back_doubtful(cut_from);
+    hold_back_if_cut_short(cut_from);
 }
 
 void Work::read_indexes() {
@@ -232,13 +232,13 @@ Paths Work::staged_by_agent() const {
     return staged;
 }
 
-void Work::hold_back_doubtful(std::int64_t cut_from) {
+void Work::hold_back_if_cut_short(std::int64_t cut_from) {
     // Memory refuses a write at the end of a page. On disk the agent was ended wherever it had got to.
     for (const std::string& path : touched) {
         const Item* item = written(path);
         if (item == nullptr || item->kind != Item::Kind::file) continue;
-        const auto earlier = baseline.doubtful.find(path);
-        const bool still = earlier != baseline.doubtful.end() && earlier->second == item->modified;
+        const auto earlier = baseline.maybe_cut_short.find(path);
+        const bool still = earlier != baseline.maybe_cut_short.end() && earlier->second == item->modified;
         const bool now =
             cut_from != 0 && item->changed >= cut_from && (!layer.in_memory || item->size % page_size == 0);
         if (still || now) left_out[path] = "a lack of room may have cut it short";

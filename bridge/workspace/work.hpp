@@ -17,11 +17,11 @@ public:
     Work(const Places& its_places, const Baseline& its_baseline, const Layer& its_layer,
          std::int64_t cut_from);
 
-    // Those that the agent wrote or removed, and that git would keep. Their content may be as it was.
+    // The files that the agent wrote or removed, and that git would keep. Their content may be as it was.
     Paths touched;
     // Those that git would not keep, each with the ignored folder that it is in, or with its own name.
     std::map<std::string, std::string> ignored;
-    // With the reason for each.
+    // Those that cannot be taken, each with the reason.
     std::map<std::string, std::string> left_out;
 
     // Whether the baseline has a file there.
@@ -56,7 +56,7 @@ private:
     void keep_moved_files();
     [[nodiscard]] Paths ignored_among(const Paths& paths) const;
     [[nodiscard]] Paths staged_by_agent() const;
-    void hold_back_doubtful(std::int64_t cut_from);
+    void hold_back_if_cut_short(std::int64_t cut_from);
 
     [[nodiscard]] Versions before_of_exceptions(const Blobs& blobs, const Paths& paths) const;
     [[nodiscard]] Versions checked_out(const Blobs& blobs, const Paths& paths) const;

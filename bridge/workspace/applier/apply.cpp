@@ -57,7 +57,7 @@ void require_allowed(const Session& session, const Changes& changes, const std::
                   session.run + "`, then run `cordon apply " + session.run + " --allow PATTERN`"};
 }
 
-// Commits that have arrived already need no second word from the operator.
+// Commits that an earlier apply has brought in need not be allowed by the operator again.
 bool has_arrived(const Session& session, const Commits& commits) {
     if (session.arguments.has("commits") || session.arguments.has("branch")) return false;
     return std::ranges::all_of(commits.tips, [&](const Tip& tip) {

@@ -12,7 +12,7 @@ namespace cordon::workspace {
 // A line for the operator, in which no name can drive the terminal or pass for another line.
 void say(std::string_view line);
 void warn(std::string_view line);
-// At most 50 of them.
+// Warns of each name with its reason, up to 50 of them.
 void warn_of_each(const std::map<std::string, std::string>& reasons, std::string_view prefix = {});
 [[nodiscard]] std::string counted(std::size_t number, std::string_view noun);
 
@@ -45,7 +45,7 @@ public:
     const Fd host;
     History history;
     Blobs blobs;
-    bool lacks_commits = false;  // Some that the agent made cannot be had.
+    bool lacks_commits = false;  // Some of the agent's commits could not be taken.
 
 private:
     Layer layer_;

@@ -136,7 +136,7 @@ void write_files(int host, const Step& step, const std::map<std::string, std::st
     }
     sync_all(host, temporaries);
 
-    // Replacing one name of a file changes the last of its times for its other names.
+    // Replacing one name of a file changes the ctime that its other hard links show.
     const auto without_ctime = [](const std::string& identity) {
         return identity.substr(0, identity.rfind(' '));
     };

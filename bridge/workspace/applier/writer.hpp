@@ -6,7 +6,7 @@
 
 namespace cordon::workspace {
 
-// Fails at a file that no longer has its identity.
+// Fails at a file that has changed since it was merged, which `identities` shows.
 void write_files(int host, const Step& step, const std::map<std::string, std::string>& identities,
                  Blobs& blobs);
 

@@ -113,7 +113,8 @@ bool Checkpoints::send_content(const std::string& path, const Item& item) {
     }
     struct stat about{};
     if (!whole || ::fstat(file.get(), &about) != 0) return false;
-    // A log that never rests would never be kept. git's files are replaced whole, and must fit one another.
+    // A log that is written all the time would never be kept. git's files are replaced whole, and must fit
+    // one another.
     const Item now = describe(about);
     return now == item || (now.inode == item.inode && now.size >= item.size && !has_reserved_name(path));
 }
@@ -134,7 +135,7 @@ void Checkpoints::offer(const Items& items, bool last, const std::function<Inven
     }
     if (!last && ((changed.empty() && gone.empty()) || refused_ == items)) return;
 
-    const bool stale = journal_size_ > 2 * size + journal_slack && !std::exchange(restless_, false);
+    const bool stale = journal_size_ > 2 * size + journal_slack && !std::exchange(changed_in_rewrite_, false);
     const bool fresh = kept_.empty() || stale;
     const auto kind = fresh ? Message::Kind::fresh_offer : Message::Kind::offer;
     const Inventory inventory = list();
@@ -161,16 +162,16 @@ void Checkpoints::offer(const Items& items, bool last, const std::function<Inven
         const std::uint64_t checksum = item.kind == Item::Kind::file ? checksum_of(root_, path) : 0;
         if (send_member(path, item)) now[path] = {item, checksum};
         // A fresh journal has no earlier version to fall back on, so the old journal must stand.
-        if (fresh && !now.contains(path) && kept_.contains(path)) restless_ = true;
+        if (fresh && !now.contains(path) && kept_.contains(path)) changed_in_rewrite_ = true;
     }
     flush();
-    guard_.send({.kind = restless_ ? Message::Kind::cancel : Message::Kind::end});
+    guard_.send({.kind = changed_in_rewrite_ ? Message::Kind::cancel : Message::Kind::end});
     if (guard_.verdict()) {
         kept_ = std::move(now);
         refused_.reset();
     } else {
         journal_size_ = size_before;
-        if (restless_) offer(items, last, list);
+        if (changed_in_rewrite_) offer(items, last, list);
     }
 }
 

@@ -20,7 +20,8 @@ class Checkpoints {
 public:
     Checkpoints(GuardLink& guard, Part part, int root);
 
-    // Where the layer is a copy of the whole project: what was copied, which is no change.
+    // For a layer that is a copy of the whole project: learns what was copied, so that it does not count as a
+    // change.
     void read_copied(int folder);
     // The layer as an overlay would have it.
     [[nodiscard]] Items read_layer(bool thorough) const;
@@ -46,7 +47,7 @@ private:
     std::map<std::string, Kept> kept_, copied_;
     std::optional<Items> refused_;
     std::uint64_t journal_size_ = 0;
-    bool restless_ = false;  // A file changed while the journal was being started afresh.
+    bool changed_in_rewrite_ = false;  // A file changed while the journal was being started afresh.
     std::string piece_;
 };
 

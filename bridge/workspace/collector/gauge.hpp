@@ -14,7 +14,7 @@ public:
     // user, so the layers are measured: at once when the disk has lost much room, and otherwise now and then.
     Gauge(int layers, std::uint64_t limit);
 
-    // If there is none: the last time at which there was.
+    // Nothing while there is room. Otherwise, the last time at which there still was some.
     [[nodiscard]] std::optional<std::int64_t> out_of_room();
 
 private:

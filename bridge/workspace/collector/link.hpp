@@ -9,13 +9,13 @@ namespace cordon::workspace {
 
 class GuardLink {
 public:
-    // Until the run is admitted. False if it never is.
+    // Waits until the run is admitted. False if it never is.
     [[nodiscard]] bool await_beginning();
     // Returns early when the agent is dead.
     void pause(Millis time);
     [[nodiscard]] bool agent_is_dead() const { return finishing_; }
     // True once each time that the operator's panel has asked for the changed files.
-    [[nodiscard]] bool take_wish_for_list() { return std::exchange(wants_list_, false); }
+    [[nodiscard]] bool take_list_request() { return std::exchange(wants_list_, false); }
 
     void send(Message message, std::string_view body = {}) const;
     // Whether the guard accepted what was sent last.

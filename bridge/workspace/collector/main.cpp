@@ -1,8 +1,8 @@
 // cordon-bridge collect: watches the agent's layers. It offers the guard checkpoints of those that are in
 // memory, tells it when they are full, and counts the changes once the agent is dead.
 // Holds:          what the agent was given and what it wrote, read-only; the baseline; git; a socket to the
-// guard. If compromised: has the agent's powers and no more. `apply` takes no path that it did not put to the
-// guard.
+//                 guard.
+// If compromised: has the agent's powers and no more. `apply` takes no path that it kept from the guard.
 #include <fcntl.h>
 
 #include "bridge/workspace/collector/checkpoints.hpp"
@@ -163,7 +163,7 @@ void Collector::take_checkpoint(Part part, bool last) {
 void Collector::watch() {
     for (Millis due = now(); !guard_.agent_is_dead(); guard_.pause(gauge_interval)) {
         check_room();
-        if (guard_.take_wish_for_list()) list_changes();
+        if (guard_.take_list_request()) list_changes();
         if (now() < due) continue;
         due = now() + checkpoint_interval;
         if (!in_memory_) {

@@ -212,7 +212,8 @@ void Resume::from_store(const std::string& earlier, std::int64_t cut_from) const
     Blobs blobs(places, history.objects());
     const Versions taken = history.taken();
     Filler filler(*this);
-    // What was only held back goes on, and stays in doubt. Where a file cannot be read, nothing is deleted.
+    // A file that may be cut short is carried over, and stays marked as such. Where a file cannot be read,
+    // nothing is deleted.
     Paths paths = work.usual_paths(taken);
     const bool reaches_all = std::ranges::none_of(work.left_out, [&](const auto& each) {
         const Item* item = layer.find(join_path(store::project, each.first));
@@ -227,7 +228,7 @@ void Resume::from_store(const std::string& earlier, std::int64_t cut_from) const
     filler.put_merged(unapplied(work, taken, blobs, paths), blobs, &layer);
     for (const auto& [path, why] : work.left_out) {
         const auto put = stat_beneath(layers, join_path(store::project, path));
-        if (put && work.written(path) != nullptr) baseline.doubtful[path] = nanoseconds(put->st_mtim);
+        if (put && work.written(path) != nullptr) baseline.maybe_cut_short[path] = nanoseconds(put->st_mtim);
     }
     filler.put_the_rest(work);
     filler.remove_emptied_folders();

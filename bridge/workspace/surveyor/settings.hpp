@@ -9,7 +9,8 @@ namespace cordon::workspace {
 
 class Settings {
 public:
-    // Those that hold where `git` works. A file outside `common_dir` is not the repository's own.
+    // Reads the settings that hold where `git` works. A file outside `common_dir` is not the repository's
+    // own.
     Settings(const Git& git, const std::string& common_dir);
 
     // The last value. Empty if there is none.
@@ -28,7 +29,7 @@ public:
     // Whole paths, or from the top of the working tree. git reads the first as settings or hooks, and the
     // second are the words of the commands that it may run.
     std::set<std::string> obeyed, maybe_run;
-    bool had_credential = false;  // In the repository's own.
+    bool had_credential = false;  // In the repository's own settings.
 
 private:
     struct Entry {
