@@ -10,20 +10,25 @@ import time
 
 from harness.site import Process, wait_until
 from harness.workspace import snapshot
-from load.marks import marked, role_of
+from load.marks import catch, marked, role_of
 from load.scene import FILES, STAGING, Scene
 
-RUNNING = ["inspector", "watcher", "guard", "bridge", "courier", "dialer", "relay", "screen", "server", "collector"]
+RUNNING = ["inspector", "watcher", "guard", "bridge", "courier", "dialer", "relay", "screen", "server", "collector",
+           "keeper", "active keeper", "ports-inner", "ports-outer", "mover"]
 # Who is alive in each phase. "exit" is the only one that is not held: it races with all that follows the last call.
+# test_brief_roles.py has the roles that need a run of another kind.
 VICTIMS = {
-    "start": RUNNING, "calls": RUNNING, "approval": RUNNING, "download": RUNNING, "exit": RUNNING,
-    "collection": [role for role in RUNNING if role != "bridge"],
-    "shutdown": [role for role in RUNNING if role not in ("bridge", "collector")],
+    "preparation": ["surveyor", "lock reader", "authority"] * 2,
+    "start": [role for role in RUNNING if role != "mover"],
+    "calls": RUNNING, "approval": RUNNING, "download": RUNNING, "exit": RUNNING,
+    "collection": [role for role in RUNNING if role not in ("bridge", "mover")],
+    "shutdown": [role for role in RUNNING if role not in ("bridge", "mover", "collector")],
     "signing": ["inspector"] * 8, "reading": ["reader"] * 2, "apply": ["applier", "applier", "command", "both"] * 3,
 }
 CASES = [(phase, role) for phase, roles in VICTIMS.items() for role in roles]
 # A pause can cost a minute of waiting, so many runs are open while only a few are at work.
 OPEN_RUNS, AT_WORK = 32, multiprocessing.Semaphore(2 * len(os.sched_getaffinity(0)))
+FIRST_PORT = 20_000  # Below those that the kernel gives out.
 
 
 class Fault(Scene):
@@ -35,7 +40,7 @@ class Fault(Scene):
         self.fault = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGSTOP])
         on_terminal = chance.random() < 0.5 or self.role == "screen"
         verdict = chance.choice(["approve", "approve", "deny", *["silence"] * (self.phase == "approval")])
-        super().__init__(site, remote, on_terminal, verdict)
+        super().__init__(site, remote, on_terminal, verdict, FIRST_PORT + seed % 10_000)
         self.hit, self.outcome, self.tag, self.tracers = False, None, None, []
 
     def find(self, role, root=None):
@@ -61,6 +66,10 @@ class Fault(Scene):
         return "stopped by SIGSTOP" in (self.site.folder / "trace").read_text()
 
     # The phases.
+
+    def during_preparation(self):
+        victim = catch(self.run.inspector, self.role, lambda: self.find("watcher"))
+        self.strike(victim, lambda: not self.steps())
 
     def during_start(self):
         self.until(lambda: self.find(self.role))

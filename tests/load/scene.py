@@ -57,10 +57,10 @@ SINK_OF_STEP = {"calls": "echo", "called": "wait", "asked": "asked", "downloadin
 class Scene:
     """`verdict` is the approver's: "approve", "deny" or "silence"."""
 
-    def __init__(self, site, remote, on_terminal, verdict):
+    def __init__(self, site, remote, on_terminal, verdict, port):
         self.site, self.remote, self.on_terminal, self.verdict = site, remote, on_terminal, verdict
         self.project, self.may_finish_download = site.folder / "project", threading.Event()
-        self.run = self.answered = None
+        self.port, self.run, self.answered = port, None, None
 
     def configure(self):
         site = self.site
@@ -70,7 +70,11 @@ class Scene:
         site.tool("public", "echo", server="far", ceiling="public")
         site.tool("wait", timeout="5s")
         guarded(site, "asked")
-        sink(site, self.remote.url, timeout="5s")
+        site.write("token", "key-0f3a9c1d7be24856")
+        sink(site, self.remote.url, timeout="5s", headers={"X-Key": {"file": "token"}})
+        site.config["servers"]["far"]["headers"] = {"X-Key": {"command": ["cat", "token"]}}
+        site.config["http"]["npm"] = {"packages": "npm", "url": self.remote.url + "/npm", "ceiling": "confidential"}
+        site.config["ports"] = {"forward": [self.port], "ceiling": "confidential"}
         self.remote.intercept = self.serve_download
         site.config["approvals"]["timeout"] = "3s"
         site.config["limits"].update(duration="20s", call_timeout="2s", greeting="10s")
@@ -82,6 +86,8 @@ class Scene:
             use_terminal(site)
 
         site.write("project/secret", site.canary)
+        locked = {f"node_modules/p{number}": {"version": "1.0.0"} for number in range(2000)}
+        site.write("project/package-lock.json", json.dumps({"packages": locked}))
         for name in (f"{kind}{number}" for kind in ("edited", "deleted") for number in range(FILES)):
             site.write(f"project/{name}", name + "\n")
         self.old = snapshot(self.project)

@@ -21,9 +21,9 @@ from load.marks import mark, marked
 from load.phases import AT_WORK, CASES, OPEN_RUNS, VICTIMS, Fault
 from load.scene import BLOCK, BLOCKS, SINK_OF_STEP, STAGING
 
-FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", "0:1000").split(":"))
+FIRST, COUNT = map(int, os.environ.get("CORDON_FAULTS", f"0:{10 * len(CASES)}").split(":"))
 ENDING_OF_DEATH = {"inspector": "inspector_lost", "watcher": "watcher_lost", "guard": "gateway_lost",
-                   "bridge": "bridge_lost", "server": "completed"}
+                   "bridge": "bridge_lost", "server": "completed", "mover": "agent_failed"}
 
 
 class Trial(Fault):
@@ -57,7 +57,10 @@ class Trial(Fault):
         self.await_end()
         wait_until(lambda: not marked(self.tag), 10)
         stdout, stderr = self.run.child.communicate()
-        assert self.run.child.returncode not in (2, 6), stderr
+        if self.phase == "preparation" and self.hit:
+            assert self.run.child.returncode != 0 and not self.steps(), "it went on without that role's work"
+        else:
+            assert self.run.child.returncode not in (2, 6), stderr
         assert site.canary not in stderr + repr([(each.path, each.headers.items(), each.body)
                                                  for each in self.remote.requests])
         assert self.pty.settings == settings, "the terminal was not restored"
@@ -154,7 +157,7 @@ def test_no_fault_in_any_role_or_phase_leaves_a_survivor_or_a_leak_or_loses_work
         missed = sum(each[:2] == case and not each.hit for each in results)
         endings = tally(f"{each.fault[3:]} {each.ending}" for each in hits if each[:2] == case)
         if endings or missed:
-            print(f"{case[0]:10} {case[1]:9} {endings}", f"({missed} missed)" if missed else "")
+            print(f"{case[0]:11} {case[1]:13} {endings}", f"({missed} missed)" if missed else "")
     print(f"{len(hits)} of {COUNT} faults struck in their phase:", tally(each.phase for each in hits))
     print("by role:", tally(each.role for each in hits))
     print("by ending:", tally(each.ending for each in hits))
