@@ -188,3 +188,15 @@ def test_a_text_result_expands_handles_however_it_is_cut(site, stream, form):
     site.config["result"]["ceiling"] = "public"
     run = site.run({})
     assert run.code != 0 and "quote" not in run.stdout
+
+
+@pytest.mark.parametrize("form, is_json", [('"Well," it says: %s', False), ('"%s"', True)])
+def test_a_whole_result_that_starts_with_a_quote_is_escaped_only_if_it_is_json(site, form, is_json):
+    mailbox(site, AWKWARD)
+    site.config["agent"]["protocol"] = "text"
+    site.config["result"]["stream"] = False
+    program(site, f"""
+        code = "import json; answer = json.load(open('data/inbox.json'))"
+        reply = mcp("tools/call", {{"name": "inbox", "arguments": {{"code": code}}}})
+        print({form!r} % json.loads(reply["result"]["content"][0]["text"])[0]["body"], end="")""")
+    assert site.run({}).stdout == (json.dumps(AWKWARD, ensure_ascii=False) if is_json else form % AWKWARD)

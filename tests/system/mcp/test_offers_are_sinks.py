@@ -121,6 +121,13 @@ def test_another_sinks_resource_is_withheld_however_the_server_spells_it(site):
     assert site.run().result["got"] == ["uri_rule."] * 2 and len(site.received(method="resources/read")) == 2
 
 
+def test_a_template_that_is_another_sinks_is_not_listed(site):
+    serve(site, 'result(listed=call("docs", {"list": "resourceTemplates"})["structured"]["resourceTemplates"])')
+    site.write("data/templates", "doc://open/{id} doc://secret/merger/{id} doc://Secret/merger/{id} x://{id}")
+    site.config["resources"] = {"docs": {**SINK, "allow": ["doc://*"]}, "secret": {**SINK, "allow": ["doc://secret/*"]}}
+    assert [each["uriTemplate"] for each in site.run().result["listed"]] == ["doc://open/{id}"]
+
+
 def test_a_prompt_is_pinned_as_a_tool_is(site):
     serve(site, """
         shown = [each["description"] for each in mcp("prompts/list")["result"]["prompts"]]
