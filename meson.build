@@ -27,6 +27,10 @@ endif
 if cpp.get_id() == 'gcc'
   # g++ 12 reports these inside std::string and std::variant where nothing is wrong.
   add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
+  # At -O3 it also reports this one inside fmt 9, which would stop the tests' build.
+  if get_option('optimization') == '3'
+    add_project_arguments('-Wno-stringop-overflow', language: 'cpp')
+  endif
 endif
 # Another compiler or library brings new warnings, which must not stop somebody who only wants to install Cordon.
 if get_option('tests')
