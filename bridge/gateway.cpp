@@ -12,8 +12,13 @@ Gateway::Gateway()
 }
 
 std::uint32_t Gateway::request(Kind kind, std::uint16_t detail, std::string_view body, Handler handler) {
+    return request(kind, detail, {}, body, std::move(handler));
+}
+
+std::uint32_t Gateway::request(Kind kind, std::uint16_t detail, std::string_view head, std::string_view body,
+                               Handler handler) {
     waiting_[++last_id_] = std::move(handler);
-    send(kind, last_id_, detail, body);
+    socket_.write({wire::header(kind, last_id_, head.size() + body.size(), detail).bytes(), head, body});
     return last_id_;
 }
 
@@ -47,7 +52,10 @@ void Gateway::receive() {
     const bool heard = input.size() > unread_;
     while (const auto header = wire::peek(input.view())) {
         const auto body = wire::body(*header, input.view());
-        if (!body) break;
+        if (!body) {
+            socket_.expect(sizeof *header + header->size);
+            break;
+        }
         deliver(*header, *body);
         input.consume(sizeof *header + body->size());
     }

@@ -38,6 +38,9 @@ public:
 
     // `handler` gets one reply, or chunks and their end.
     std::uint32_t request(wire::Kind kind, std::uint16_t detail, std::string_view body, Handler handler);
+    // The same for a message in two parts, which need not be joined first.
+    std::uint32_t request(wire::Kind kind, std::uint16_t detail, std::string_view head, std::string_view body,
+                          Handler handler);
     void cancel(std::uint32_t id);
     void hold(std::uint32_t id, bool held);
     // For an outflow that has been asked for more.

@@ -10,7 +10,8 @@ http_rules = declare_dependency(
                             dependencies: base))
 
 json = declare_dependency(
-  link_with: static_library('json', 'json/json.cpp', 'json/outline.cpp', 'json/parse.cpp',
+  link_with: static_library('json', 'json/json.cpp', 'json/outline.cpp', 'json/parse.cpp', 'json/strings.cpp',
+                            'json/unique_keys.cpp',
                             dependencies: [base, simdjson]),
   dependencies: [base, simdjson])
 
@@ -19,7 +20,8 @@ loop = declare_dependency(
 
 suggest = declare_dependency(link_with: static_library('suggest', 'text/suggest.cpp', dependencies: [json, fmt]))
 
-wipe = declare_dependency(link_whole: static_library('wipe', 'sys/wipe.cpp', cpp_args: '-fno-builtin'))
+wipe = declare_dependency(link_whole: static_library('wipe', 'sys/wipe.cpp', cpp_args: '-fno-builtin',
+                                                     include_directories: root))
 
 trees = declare_dependency(
   link_with: static_library('trees', 'files/patterns.cpp', 'files/records.cpp', 'files/tree.cpp',

@@ -117,13 +117,19 @@ void escape_to(std::string& out, char c) {
 
 }  // namespace
 
+void append_to(std::string& out, std::string_view piece) {
+    constexpr std::size_t room_after = 256;
+    if (piece.size() > room_after) out.reserve(out.size() + piece.size() + room_after);
+    out += piece;
+}
+
 void quote_to(std::string& out, std::string_view text) {
     out += '"';
     while (!text.empty()) {
         pace();
         const auto* const special =
             std::find_if(text.begin(), text.end(), [](char c) { return needs_escape(c); });
-        out.append(text.begin(), special);
+        append_to(out, {text.begin(), special});
         if (special == text.end()) break;
         escape_to(out, *special);
         text = {special + 1, text.end()};
@@ -134,7 +140,7 @@ void quote_to(std::string& out, std::string_view text) {
 void dump_to(std::string& out, const Value& value) {
     pace();
     if (!value.folded().empty()) {
-        out += value.folded();
+        append_to(out, value.folded());
     } else if (value.is_string()) {
         quote_to(out, value.string());
     } else if (value.is_number()) {

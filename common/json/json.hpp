@@ -25,8 +25,9 @@ struct Number {
     std::string text;
 };
 
-// An array or object that has been checked and is kept as its one serialization, since a tree of small
-// values takes twenty times the room. It is neither array nor object to whoever reads it.
+// An array, an object or a long string that has been checked and is kept as its one serialization. A tree of
+// small values takes twenty times the room, and a string that only passes through need not be decoded.
+// Whoever reads it finds neither array, object nor string.
 struct Folded {
     std::string text;
 };
@@ -103,6 +104,8 @@ struct Reading {
     int depth = max_depth;
     // Arrays and objects below this many levels are Folded. With 0 the whole document is.
     int levels = std::numeric_limits<int>::max();
+    // A string that is written with more bytes than this is Folded too.
+    std::size_t longest_string = std::numeric_limits<std::size_t>::max();
     // The most that the tree may hold.
     std::size_t values = std::numeric_limits<std::size_t>::max();
     // Half a surrogate pair, and bytes that are not UTF-8, become U+FFFD and are no error.
@@ -111,6 +114,9 @@ struct Reading {
 
 [[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, const Reading& how);
 [[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, int depth = max_depth);
+
+// Turns `text` into what `dump` would give for it, in far less memory. After an error it is unchanged.
+[[nodiscard]] std::optional<ParseError> minify(std::string& text);
 
 // JSON text in which each half of a surrogate pair, and each byte that is not UTF-8, is U+FFFD.
 [[nodiscard]] std::string mended(std::string_view text);
@@ -122,6 +128,8 @@ struct Reading {
 [[nodiscard]] std::string dump(const Value& value);
 void dump_to(std::string& out, const Value& value);
 void quote_to(std::string& out, std::string_view text);
+// Leaves some room after `piece`, or the bracket that follows a long one would move all of it.
+void append_to(std::string& out, std::string_view piece);
 
 // The same value with the members of every object sorted by key.
 [[nodiscard]] Value sorted(Value value);

@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <set>
+#include <memory>
 #include <utility>
 
 #include "common/json/json.hpp"
 #include "common/json/outline.hpp"
+#include "common/json/strings.hpp"
+#include "common/json/unique_keys.hpp"
 #include "common/sys/pace.hpp"
+#include "common/sys/wipe.hpp"
 
 namespace cordon::json {
 namespace {
@@ -19,6 +22,15 @@ namespace {
 namespace lazy = simdjson::ondemand;
 
 constexpr std::string_view blanks = " \t\r\n";
+
+// simdjson's tokens end with the blanks that follow them.
+std::string_view trimmed(std::string_view token) {
+    return token.substr(0, token.find_last_not_of(blanks) + 1);
+}
+
+bool is_container(std::string_view token) {
+    return token.starts_with('[') || token.starts_with('{');
+}
 
 bool is_number(std::string_view text) {
     const auto skip = [&text](std::string_view any_of) {
@@ -42,37 +54,19 @@ bool is_number(std::string_view text) {
     return text.empty();
 }
 
-lazy::parser& parser() {
-    static lazy::parser kept;
-    return kept;
-}
-
-// Decodes the string that `token` holds straight into `out`: simdjson's own buffer is never wiped.
-bool decode(std::string_view token, std::string& out) {
-    const std::string_view inside = token.substr(1, token.rfind('"') - 1);
-    if (!inside.contains('\\')) {
-        out = inside;
-        return true;
-    }
-    std::string_view decoded;
-    out.resize_and_overwrite(inside.size() + simdjson::SIMDJSON_PADDING, [&](char* room, std::size_t) {
-        auto* to = reinterpret_cast<std::uint8_t*>(room);
-        const lazy::raw_json_string from(reinterpret_cast<const std::uint8_t*>(inside.data()));
-        return parser().unescape(from, to).get(decoded) == simdjson::SUCCESS ? decoded.size() : 0;
-    });
-    if (out.capacity() > 2 * out.size()) out.shrink_to_fit();
-    return !out.empty();  // An escape always stands for something.
-}
-
 // Asking for a string moves simdjson past it. Left there, it could pass for a key.
 bool pass_string(lazy::value& source) {
     return source.get_raw_json_string().error() == simdjson::SUCCESS;
 }
 
-// Makes a tree of the upper levels and text of those below, or else an outline.
+// What is kept of a document that is only checked.
+struct Nothing {};
+
+// Makes a tree of the upper levels and text of those below, or an outline, or nothing.
 class Builder {
 public:
-    Builder(const Reading& how, const char* start) : how_(how), start_(start) {}
+    Builder(const Reading& how, std::string_view text)
+        : how_(how), start_(text.data()), text_size_(text.size()), keys_(text.data()) {}
 
     Fault fault = Fault::syntax;
     const char* position = nullptr;  // Of the fault, where simdjson's own cursor has moved past it.
@@ -81,9 +75,11 @@ public:
         pace();
         const std::string_view token = source.raw_json_token();
         if (++values_ > how_.values) return fail(Fault::too_many_values, token.begin());
-        if (!token.starts_with('[') && !token.starts_with('{')) return read_scalar(source, out);
-        if (level >= how_.levels) {
+        const bool is_long_string = token.starts_with('"') && token.size() > how_.longest_string;
+        if (!is_container(token) && !is_long_string) return read_scalar(source, out);
+        if (level >= how_.levels || is_long_string) {
             Folded folded;
+            if (level == 0) folded.text.reserve(text_size_);
             const bool whole = fold(source, level, folded.text);
             out = std::move(folded);
             return whole;
@@ -96,8 +92,8 @@ public:
         }
         out = Object{};
         Object& members = *out.if_object();
-        return each_member(source, level, [&](const std::string& key, lazy::value value) {
-            members.push_back({key, {}});
+        return each_member(source, level, [&](std::string_view key, lazy::value value) {
+            members.push_back({std::string(key), {}});
             return read(value, level + 1, members.back().value);
         });
     }
@@ -106,22 +102,14 @@ public:
         pace();
         const std::string_view token = source.raw_json_token();
         const std::size_t own = note(token, out);
-        if (token.starts_with('"')) {
-            // simdjson has checked all but the escapes.
-            return (pass_string(source) && (!token.contains('\\') || decode(token, scratch_))) ||
-                   fail(Fault::encoding, token.begin());
-        }
-        if (!token.starts_with('[') && !token.starts_with('{')) {
-            Value scalar;
-            return read_scalar(source, scalar);
-        }
+        if (!is_container(token)) return check_scalar(source);
         std::size_t last = own;
         const auto add = [&](lazy::value value) {
             if (last != own) out.entries[last].next = static_cast<std::uint32_t>(out.entries.size());
             last = out.entries.size();
             return read(value, level + 1, out);
         };
-        const auto add_member = [&](const std::string& /*key*/, lazy::value value) {
+        const auto add_member = [&](std::string_view /*key*/, lazy::value value) {
             note(key_token_, out);
             return add(value);
         };
@@ -133,12 +121,21 @@ public:
         return whole;
     }
 
+    bool read(lazy::value source, int level, Nothing& out) {
+        pace();
+        const std::string_view token = source.raw_json_token();
+        if (!is_container(token)) return check_scalar(source);
+        const auto check = [&](lazy::value value) { return read(value, level + 1, out); };
+        if (token.starts_with('[')) return each_item(source, level, check);
+        return each_member(source, level,
+                           [&](std::string_view /*key*/, lazy::value value) { return check(value); });
+    }
+
 private:
     // Gives the new entry's index.
     std::size_t note(std::string_view token, Outline& out) const {
         const auto begin = static_cast<std::uint32_t>(token.data() - start_);
-        out.entries.push_back(
-            {begin, begin + static_cast<std::uint32_t>(token.find_last_not_of(blanks) + 1)});
+        out.entries.push_back({begin, begin + static_cast<std::uint32_t>(trimmed(token).size())});
         return out.entries.size() - 1;
     }
 
@@ -148,22 +145,29 @@ private:
         return false;
     }
 
+    bool check_scalar(lazy::value& source) {
+        const std::string_view word = trimmed(source.raw_json_token());
+        if (!word.starts_with('"'))
+            return word == "true" || word == "false" || word == "null" || is_number(word) ||
+                   fail(Fault::syntax, word.begin());
+        // simdjson has checked all but the escapes.
+        return (pass_string(source) && (is_spelled_plainly(word) || decode(word, scratch_))) ||
+               fail(Fault::encoding, word.begin());
+    }
+
     bool read_scalar(lazy::value& source, Value& out) {
-        const std::string_view token = source.raw_json_token();
-        if (token.starts_with('"')) {
+        const std::string_view word = trimmed(source.raw_json_token());
+        if (word.starts_with('"')) {
             out = std::string();
-            return (pass_string(source) && decode(token, *out.if_string())) ||
-                   fail(Fault::encoding, token.begin());
+            return (pass_string(source) && decode(word, *out.if_string())) ||
+                   fail(Fault::encoding, word.begin());
         }
-        const std::string_view word = token.substr(0, token.find_last_not_of(blanks) + 1);
         if (word == "true" || word == "false") {
             out = word == "true";
-        } else if (is_number(word)) {
-            out = Number{std::string(word)};
         } else if (word != "null") {
-            return fail(Fault::syntax, token.begin());
+            out = Number{std::string(word)};
         }
-        return true;
+        return check_scalar(source);
     }
 
     // Appends what `dump` would give for the same value.
@@ -184,21 +188,23 @@ private:
             out += ']';
         } else if (token.starts_with('{')) {
             out += '{';
-            whole = each_member(source, level, [&](const std::string& key, lazy::value value) {
+            whole = each_member(source, level, [&](std::string_view key, lazy::value value) {
                 separate();
                 quote_to(out, key);
                 out += ':';
                 return fold(value, level + 1, out);
             });
             out += '}';
-        } else if (token.starts_with('"') && !token.contains('\\')) {
-            // simdjson has checked its characters, and without an escape it has only one spelling.
+        } else if (!token.starts_with('"')) {
+            whole = check_scalar(source);
+            out += trimmed(token);
+        } else if (is_spelled_plainly(trimmed(token))) {
             whole = pass_string(source) || fail(Fault::encoding, token.begin());
-            out += token.substr(0, token.rfind('"') + 1);
+            append_to(out, trimmed(token));
         } else {
-            Value scalar;
-            whole = read_scalar(source, scalar);
-            dump_to(out, scalar);
+            Value string;
+            whole = read_scalar(source, string);
+            dump_to(out, string);
         }
         return whole;
     }
@@ -218,25 +224,27 @@ private:
         if (level == how_.depth) return fail(Fault::too_deep, source.raw_json_token().begin());
         lazy::object object;
         if (source.get_object().get(object) != simdjson::SUCCESS) return false;
-        std::set<std::string> keys;
+        const std::size_t first_key = keys_.size();
+        std::string key;
         for (auto next : object) {
             lazy::field field;
             if (std::move(next).get(field) != simdjson::SUCCESS) return false;
             const char* start = field.key().raw() - 1;
-            std::string key;
             const std::string_view before_value(start, field.value().raw_json_token().begin());
             key_token_ = before_value.substr(0, before_value.rfind('"') + 1);
             if (!decode(key_token_, key)) return fail(Fault::encoding, start);
-            const auto [kept, fresh] = keys.insert(std::move(key));
-            if (!fresh) return fail(Fault::duplicate_key, start);
-            if (!visit(*kept, field.value())) return false;
+            keys_.add(key_token_, key);
+            if (!visit(key, field.value())) return false;
         }
-        return true;
+        const char* const repeated = keys_.end_object(first_key);
+        return repeated == nullptr || fail(Fault::duplicate_key, repeated);
     }
 
     const Reading& how_;
-    const char* start_;           // Of the text, in the copy that simdjson reads.
+    const char* start_;  // Of the text, in the copy that simdjson reads.
+    std::size_t text_size_;
     std::string_view key_token_;  // Of the member that is being visited, with its quotes.
+    UniqueKeys keys_;
     std::string scratch_;
     std::size_t values_ = 0;
 };
@@ -267,16 +275,30 @@ Half half_at(std::string_view text) {
     return unit < 0xdc00 ? Half::first : Half::second;
 }
 
-// `wrapped` is the text inside "[" and "]": simdjson then treats a bare scalar like any other value.
+// simdjson reads past the end of its text. Between "[" and "]", it treats a bare scalar like any other value.
+constexpr std::size_t wrapping_size = 2 + simdjson::SIMDJSON_PADDING;
+
+std::string wrap(std::string_view text) {
+    std::string wrapped;
+    wrapped.reserve(text.size() + wrapping_size);
+    wrapped.append("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
+    return wrapped;
+}
+
+std::string_view unwrapped(const std::string& wrapped) {
+    return std::string_view(wrapped).substr(1, wrapped.size() - wrapping_size);
+}
+
 template <class Result>
-std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, std::string_view text,
-                                                const Reading& how, Result result) {
+std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, const Reading& how,
+                                                Result result) {
+    const std::string_view text = unwrapped(wrapped);
+    // It asks for six times the text's size, and stores only the position of each token there.
+    const std::unique_ptr<lazy::parser, DeleteUnwiped> parser(new lazy::parser);
     lazy::document document;
-    if (parser().iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) !=
-        simdjson::SUCCESS) {
+    if (parser->iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS)
         return std::unexpected(locate(text));
-    }
-    Builder builder(how, wrapped.data() + 1);
+    Builder builder(how, text);
     const auto cursor = [&] {
         const char* at = nullptr;
         return document.current_location().get(at) == simdjson::SUCCESS ? at : nullptr;
@@ -298,32 +320,12 @@ std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, std:
     return std::unexpected(ParseError{builder.fault, std::min(offset, text.size())});
 }
 
-// Kept between calls, so that a large document does not fault in fresh pages each time.
-std::string& wrapping() {
-    static std::string kept;
-    return kept;
-}
-
-template <class Result = Value>
-std::expected<Result, ParseError> parse_strictly(std::string_view text, const Reading& how,
-                                                 Result empty = {}) {
-    std::string& wrapped = wrapping();
-    const std::size_t needed = text.size() + 2 + simdjson::SIMDJSON_PADDING;
-    if (wrapped.size() < needed) wrapped.resize(needed);
-    wrapped[0] = '[';
-    text.copy(&wrapped[1], text.size());
-    wrapped[text.size() + 1] = ']';
-    auto result = parse_wrapped(wrapped, text, how, std::move(empty));
-    explicit_bzero(wrapped.data(), text.size() + 2);
-    return result;
-}
-
 }  // namespace
 
 std::expected<Value, ParseError> parse(std::string_view text, const Reading& how) {
-    auto result = parse_strictly(text, how);
+    auto result = parse_wrapped(wrap(text), how, Value());
     if (result || !how.mend || result.error().fault != Fault::encoding) return result;
-    return parse_strictly(mended(text), how);
+    return parse_wrapped(wrap(mended(text)), how, Value());
 }
 
 std::expected<Value, ParseError> parse(std::string_view text, int depth) {
@@ -331,7 +333,31 @@ std::expected<Value, ParseError> parse(std::string_view text, int depth) {
 }
 
 std::expected<Outline, ParseError> outline(std::string_view text) {
-    return parse_strictly(text, {}, Outline{.text = text});
+    return parse_wrapped(wrap(text), {}, Outline{.text = text});
+}
+
+// simdjson's positions can take four times the text's size. So the text is written anew beside them only if
+// an escape must be respelled, and otherwise after they are gone.
+std::optional<ParseError> minify(std::string& text) {
+    const std::string wrapped = wrap(text);
+    const std::string_view given = unwrapped(wrapped);
+    std::string().swap(text);
+    const auto refuse = [&](ParseError error) {
+        text = given;
+        return error;
+    };
+    if (!is_spelled_plainly(wrapped)) {
+        auto folded = parse_wrapped(wrapped, {.levels = 0, .longest_string = 0}, Value());
+        if (!folded) return refuse(folded.error());
+        text = folded->take_folded();
+        return std::nullopt;
+    }
+    if (const auto checked = parse_wrapped(wrapped, {}, Nothing()); !checked) return refuse(checked.error());
+    text.resize_and_overwrite(wrapped.size(), [given](char* room, std::size_t) {
+        std::size_t size = 0;
+        return simdjson::minify(given.data(), given.size(), room, size) == simdjson::SUCCESS ? size : 0;
+    });
+    return std::nullopt;
 }
 
 std::string mended(std::string_view text) {

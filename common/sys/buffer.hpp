@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "common/sys/wipe.hpp"
+
 namespace cordon {
 
 class Buffer {
@@ -29,6 +31,10 @@ public:
 
     void consume(std::size_t count) {
         if (count == 0) return;
+        if (count == size() && capacity_ >= large_block) {
+            *this = {};  // One large message must not cost its size for the rest of the run.
+            return;
+        }
         explicit_bzero(data_.get() + begin_, count);
         begin_ += count;
         searched_ -= std::min(searched_, count);

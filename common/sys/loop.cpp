@@ -12,6 +12,9 @@
 namespace cordon {
 namespace {
 
+constexpr std::size_t least_read = 16 << 10;
+constexpr std::size_t full_read = 256 << 10;
+
 // libuv may touch a handle until the loop's next turn, so the loop frees it.
 template <typename Handle>
 void close_handle(Handle* handle) {
@@ -109,11 +112,15 @@ void Stream::read(bool on) {
 
 void Stream::read_now() {
     if (ended_) return;
-    const std::span<char> room = input.room(std::clamp<std::size_t>(input.size(), 16 << 10, 256 << 10));
+    const std::span<char> room = input.room(std::clamp(input.size(), least_read, full_read));
     const ssize_t got = ::read(fd_.get(), room.data(), room.size());
     if (got > 0) input.commit(static_cast<std::size_t>(got));
     ended_ = got == 0 || (got < 0 && !would_block());
     update();
+}
+
+void Stream::expect(std::size_t size) {
+    if (size > std::max(input.size(), full_read)) input.room(size - input.size() + full_read);
 }
 
 void Stream::write(std::initializer_list<std::string_view> parts) {
@@ -127,6 +134,10 @@ void Stream::write(std::initializer_list<std::string_view> parts) {
         // A failure is met again, and reported, when the loop retries.
         sent = static_cast<std::size_t>(std::max<ssize_t>(::writev(fd_.get(), pieces.data(), count), 0));
     }
+    // All at once, or a short last part would double the room that a long one has taken.
+    std::size_t size = 0;
+    for (const std::string_view part : parts) size += part.size();
+    if (size > sent) output_.room(size - sent);
     for (const std::string_view part : parts) {
         const std::size_t skipped = std::min(sent, part.size());
         if (skipped < part.size()) output_.append(part.substr(skipped));

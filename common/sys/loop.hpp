@@ -77,6 +77,8 @@ public:
 
     void read(bool on);  // Off at first.
     void read_now();     // Takes what is there without waiting for the loop.
+    // Makes room for a message of this size at once, where doubling would take up to twice as much.
+    void expect(std::size_t size);
     void write(std::initializer_list<std::string_view> parts);
     void write_now();  // Sends what is queued without waiting for the loop.
 

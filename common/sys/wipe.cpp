@@ -1,5 +1,7 @@
 // Wipes every heap block as it is released. Replacing free and realloc reaches the copies that
 // simdjson and the TLS library make, as well as ours. Linked by all but the watcher.
+#include "common/sys/wipe.hpp"
+
 #include <malloc.h>
 
 #include <cstdlib>
@@ -12,7 +14,7 @@ extern "C" void __libc_free(void* block) noexcept;
 extern "C" void free(void* block) noexcept {
     if (block == nullptr) return;
     // The size comes from the heap, not from the compiler's idea of the object.
-    std::memset(block, 0, malloc_usable_size(block));
+    if (cordon::wipes_freed_blocks) std::memset(block, 0, malloc_usable_size(block));
     __libc_free(block);
 }
 
@@ -29,9 +31,8 @@ extern "C" void* realloc(void* block, std::size_t size) noexcept {
 
 namespace {
 
-// Large blocks stay in the heap between calls: mapping them anew costs more than the call itself.
-[[gnu::constructor]] void keep_large_blocks() {
-    mallopt(M_MMAP_MAX, 0);
+[[gnu::constructor]] void choose_which_blocks_stay() {
+    mallopt(M_MMAP_THRESHOLD, cordon::large_block);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 

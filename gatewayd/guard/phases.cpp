@@ -122,29 +122,26 @@ void Run::admit(const Order& /*order*/) {
     if (!audit::chain_facts(log_)) return end(Ending::audit_failed);
     phase_ = Phase::serving;
     input_.emplace(admission_.input.get(), plan_.limits.input,
-                   [this](std::string_view bytes, int error) { take_input(bytes, error); });
+                   [this](std::string bytes, int error) { take_input(std::move(bytes), error); });
     input_->start();
 }
 
-void Run::take_input(std::string_view bytes, int error) {
+void Run::take_input(std::string bytes, int error) {
     if (phase_ != Phase::serving) return;
     if (error == EFBIG) {
         return give_up(Ending::bad_input, fmt::format("the input is larger than {} bytes; raise limits.input",
                                                       plan_.limits.input));
     }
     if (error != 0) return give_up(Ending::bad_input, "the input cannot be read; pass a file with --input");
-    std::string line;
     if (plan_.protocol == Protocol::frames) {
-        bytes = without_bom(bytes);
-        const auto value = json::parse(bytes);
-        if (!value) {
+        bytes.erase(0, bytes.size() - without_bom(bytes).size());
+        if (const auto fault = json::minify(bytes)) {
             const bool utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
             return give_up(Ending::bad_input,
-                           fmt::format("input, {}; {}", json::explain(value.error(), bytes),
+                           fmt::format("input, {}; {}", json::explain(*fault, bytes),
                                        utf16 ? "it is UTF-16, so save it as UTF-8"
                                              : "give one JSON value, or set agent.protocol = \"text\""));
         }
-        bytes = line = json::dump(*value);
     }
     const std::string labels = plan_.names(plan_.input_label);
     const std::string digest = audit::KeyedDigest().add(bytes).hex();

@@ -33,7 +33,7 @@ private:
     void hear_inspector();
     void hear_watcher();
     void admit(const Order& order);
-    void take_input(std::string_view bytes, int error);
+    void take_input(std::string bytes, int error);
     // Gives the operator a message that holds no payload, then ends the run.
     void give_up(Ending why, std::string_view message);
     void note_server_exit(const Order& order);

@@ -100,12 +100,17 @@ void Policy::prepare(Rules& rules) {
         const cedar::Effect effect = rules.all.effect(rule);
         const cedar::Vocabulary words = rules.all.vocabulary(rule);
         asks_ = asks_ || effect == cedar::Effect::ask;
+        takes_all_arguments_ = takes_all_arguments_ || words.takes_all_arguments;
         for (const std::string& name : words.attributes) attributes_.insert(json::fold_case(name));
         const bool reads_path =
             std::ranges::find_first_of(words.context_paths, target) != words.context_paths.end();
         if (reads_path && effect != cedar::Effect::permit && !MUTATED(path_case))
             rules.path_forbids.insert(rule);
     }
+}
+
+bool Policy::may_read(std::string_view argument) const {
+    return takes_all_arguments_ || attributes_.contains(json::fold_case(argument));
 }
 
 Ruling Policy::on_call(Question& question, const Request& request) const {

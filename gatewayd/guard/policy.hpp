@@ -45,6 +45,9 @@ public:
     [[nodiscard]] Ruling on_call(Question& question, const Request& request) const;
     [[nodiscard]] Ruling on_response(Question& question, LabelSet labels, std::size_t size) const;
 
+    // False only if no rule's verdict can depend on the value of the argument with this name.
+    [[nodiscard]] bool may_read(std::string_view argument) const;
+
     [[nodiscard]] const std::string& digest() const { return digest_; }
     [[nodiscard]] const cedar::PolicySet& rules() const { return rules_.all; }
     [[nodiscard]] const cedar::PolicySet& baseline_rules() const { return baseline_rules_.all; }
@@ -85,7 +88,8 @@ private:
     // Two sets, so that no permit of the configuration can stand in for one of the baseline.
     Rules rules_, baseline_rules_;
     mutable std::map<const SinkPlan*, std::set<cedar::Path>> arguments_read_;
-    bool asks_ = false;  // Some rule has @approval.
+    bool takes_all_arguments_ = false;  // Some rule does.
+    bool asks_ = false;                 // Some rule has @approval.
     std::string digest_;
 };
 

@@ -17,7 +17,7 @@ namespace {
 // below it; the cgroup is for when that fails.
 std::uint64_t payload_memory(const Plan& plan) {
     const Limits& limits = plan.limits;
-    std::uint64_t total = (256U << 20) + 96 * limits.frame + 4 * limits.input;
+    std::uint64_t total = (256U << 20) + 96 * limits.frame + 6 * limits.input;
     // A stream that the agent leaves unread fills a window in each process, and the sockets between them.
     if (!plan.http.empty() || !plan.models.empty()) total += wire::max_connections * 16 * wire::stream_window;
     // A text result, and the work of a run, are held whole and copied on their way out.

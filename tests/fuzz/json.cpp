@@ -51,8 +51,12 @@ void check_json(std::string_view text) {
 
     const auto ours = json::parse(text);
     // Folding changes how a value is held, and never what is accepted or written.
-    const auto folded = json::parse(text, {.levels = static_cast<int>(text.size() % 3)});
+    const auto folded =
+        json::parse(text, {.levels = static_cast<int>(text.size() % 3), .longest_string = text.size() % 16});
     HOLDS(folded.has_value() == ours.has_value() && (!ours || json::dump(*folded) == json::dump(*ours)));
+    std::string minified(text);
+    HOLDS(json::minify(minified).has_value() != ours.has_value());
+    HOLDS(minified == (ours ? json::dump(*ours) : text));
     HOLDS(!ours || json::mended(text) == text);
     HOLDS(simdjson::validate_utf8(json::mended(text)));
     if (!ours) {

@@ -63,15 +63,19 @@ std::array<ino_t, 2> inodes_in_folder() {
     return {inode_of(database_name), inode_of(wal_name)};
 }
 
-using DigestKey = std::array<unsigned char, crypto_generichash_KEYBYTES>;
+struct DigestKeys {
+    DigestKeys() {
+        crypto_onetimeauth_keygen(for_tag.data());
+        crypto_generichash_keygen(for_hash.data());
+    }
 
-const DigestKey& digest_key() {
-    static const DigestKey key = [] {
-        DigestKey fresh{};
-        crypto_generichash_keygen(fresh.data());
-        return fresh;
-    }();
-    return key;
+    std::array<unsigned char, crypto_onetimeauth_KEYBYTES> for_tag{};
+    std::array<unsigned char, crypto_generichash_KEYBYTES> for_hash{};
+};
+
+const DigestKeys& digest_keys() {
+    static const DigestKeys keys;
+    return keys;
 }
 
 }  // namespace
@@ -216,17 +220,21 @@ void Log::write_tally() const {
 }
 
 KeyedDigest::KeyedDigest() {
-    crypto_generichash_init(&state_, digest_key().data(), digest_key().size(), crypto_generichash_BYTES_MIN);
+    crypto_onetimeauth_init(&state_, digest_keys().for_tag.data());
 }
 
 KeyedDigest& KeyedDigest::add(std::string_view bytes) {
-    crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    crypto_onetimeauth_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     return *this;
 }
 
 std::string KeyedDigest::hex() {
+    std::array<unsigned char, crypto_onetimeauth_BYTES> tag{};
+    crypto_onetimeauth_final(&state_, tag.data());
+    const auto& key = digest_keys().for_hash;
     std::string digest(crypto_generichash_BYTES_MIN, '\0');
-    crypto_generichash_final(&state_, reinterpret_cast<unsigned char*>(digest.data()), digest.size());
+    crypto_generichash(reinterpret_cast<unsigned char*>(digest.data()), digest.size(), tag.data(), tag.size(),
+                       key.data(), key.size());
     return to_hex(digest);
 }
 

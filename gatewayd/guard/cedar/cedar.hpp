@@ -45,6 +45,9 @@ struct Vocabulary {
     std::vector<EntityId> entities;
     std::vector<std::string> types;  // After `is`.
     std::vector<Path> context_paths;
+    // It uses the context or its arguments as one value, and so may depend on an argument that it does not
+    // name.
+    bool takes_all_arguments = false;
     // The literals that the principal, action or resource is compared with, beside the type that it has.
     std::vector<std::pair<std::string, Value>> parts;
     // The strings that a part of the context is compared with, and the ends of the patterns that it is like.

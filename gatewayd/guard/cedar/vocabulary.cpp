@@ -22,6 +22,12 @@ std::optional<Path> context_path(const Expr& expr) {
     return path;
 }
 
+bool takes_all_arguments(const Expr& expr) {
+    const auto path = context_path(expr);
+    if (!path) return std::ranges::any_of(expr.operands, takes_all_arguments);
+    return expr.op != Op::has && (path->empty() || *path == Path{"arguments"});
+}
+
 bool is_comparison(const Expr& expr) {
     return expr.op == Op::equal || expr.op == Op::not_equal || expr.op == Op::in || expr.op == Op::like ||
            (expr.op == Op::call && expr.function->style == Style::set_method);
@@ -95,6 +101,7 @@ void fold_comparisons(Expr& expr, std::span<const Path> paths) {
 Vocabulary PolicySet::vocabulary(std::size_t index) const {
     Vocabulary found;
     gather(policies_[index]->condition, found);
+    found.takes_all_arguments = takes_all_arguments(policies_[index]->condition);
     return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "common/text/failure.hpp"
@@ -35,14 +36,15 @@ Inlet::Inlet(int fd, std::size_t limit, Done done)
     : fd_(fd), limit_(limit), done_(std::move(done)), readiness_(fd, EPOLLIN, [this] { take(); }) {}
 
 void Inlet::take() {
-    const std::span<char> room = bytes_.room(16 << 10);
-    const ssize_t got = ::read(fd_, room.data(), room.size());
+    constexpr std::size_t step = 256 << 10;
+    const std::size_t before = bytes_.size();
+    bytes_.resize(before + std::clamp<std::size_t>(before, PIPE_BUF, step));
+    const ssize_t got = ::read(fd_, &bytes_[before], bytes_.size() - before);
     int error = got < 0 && errno != EAGAIN && errno != EINTR ? errno : 0;
-    if (got > 0) bytes_.commit(static_cast<std::size_t>(got));
+    bytes_.resize(before + static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     if (bytes_.size() > limit_) error = EFBIG;
     if (got != 0 && error == 0) return readiness_.wait();
-    done_(bytes_.view(), error);
-    bytes_ = {};
+    done_(std::move(bytes_), error);
 }
 
 Outlet::Outlet(int fd)

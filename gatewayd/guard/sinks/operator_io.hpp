@@ -25,7 +25,7 @@ private:
 class Inlet {
 public:
     // Gets the bytes, or an errno: EFBIG past the limit.
-    using Done = std::function<void(std::string_view bytes, int error)>;
+    using Done = std::function<void(std::string bytes, int error)>;
     Inlet(int fd, std::size_t limit, Done done);
 
     void start() { readiness_.wait(); }
@@ -36,7 +36,7 @@ private:
     int fd_;
     std::size_t limit_;
     Done done_;
-    Buffer bytes_;
+    std::string bytes_;
     Readiness readiness_;
 };
 

@@ -32,7 +32,8 @@ private:
     [[nodiscard]] std::expected<std::string, Reason> pass_result(const Ticket& /*ticket*/,
                                                                  Value result) const override {
         // As deep as a `_meta` can be: in a resource, in the content, in a message, in the list.
-        auto messages = json::parse(result["messages"].folded(), {.levels = 4, .values = max_values});
+        auto messages = json::parse(result["messages"].folded(),
+                                    {.levels = 4, .longest_string = longest_decoded, .values = max_values});
         if (!messages || !messages->is_array()) return std::unexpected(Reason::upstream_error);
         for (Value& message : *messages->if_array()) {
             message.take("_meta");

@@ -22,21 +22,27 @@ Array parts_without_meta(Value content) {
     return std::move(*content.if_array());
 }
 
-// Takes the text parts out, and joins them.
-std::string take_text(Array& parts) {
-    std::string text;
-    std::string_view separator;
+// Takes the text parts out, and joins them as they are written, so that a long one is never decoded.
+Value take_text(Array& parts) {
+    std::string joined;
     Array others;
     for (Value& part : parts) {
         pace();
-        if (part["type"].string() == "text" && part["text"].is_string()) {
-            text.append(std::exchange(separator, "\n")).append(part["text"].string());
-        } else {
+        const Value& text = part["text"];
+        if (part["type"].string() != "text" || !(text.is_string() || text.folded().starts_with('"'))) {
             others.push_back(std::move(part));
+            continue;
+        }
+        std::string quoted = text.is_string() ? json::dump(text) : part.take("text").take_folded();
+        if (joined.empty()) {
+            joined = std::move(quoted);
+        } else {
+            joined.pop_back();
+            joined.append("\\n").append(quoted, 1);
         }
     }
     parts = std::move(others);
-    return text;
+    return joined.empty() ? Value("") : Value(json::Folded{std::move(joined)});
 }
 
 std::string mcp_failure(std::string text) {

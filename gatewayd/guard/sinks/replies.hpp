@@ -8,6 +8,9 @@ namespace cordon::gatewayd {
 
 enum class Shape : std::uint8_t { frame, mcp };
 
+// A longer string of a result is checked and passed on, but not decoded.
+inline constexpr std::size_t longest_decoded = 16 << 10;
+
 // Keeps only the content, the structured content and the error flag, each without `_meta`.
 [[nodiscard]] std::string result_reply(Shape shape, json::Value result);
 // A server's JSON-RPC error, so that a model can correct its call.

@@ -66,7 +66,8 @@ private:
                                                                  Value result) const override {
         const List* const list = list_of(read_arguments(own_arguments(ticket.request())));
         const std::string_view member = list != nullptr ? list->member : "contents";
-        auto items = json::parse(result[member].folded(), {.levels = 2, .values = max_values});
+        auto items = json::parse(result[member].folded(),
+                                 {.levels = 2, .longest_string = longest_decoded, .values = max_values});
         if (!items && items.error().fault == json::Fault::too_many_values)
             return std::unexpected(Reason::response_too_large);
         if (!items || !items->is_array()) return std::unexpected(Reason::upstream_error);
@@ -74,6 +75,9 @@ private:
         json::Array kept;
         for (Value& item : *items->if_array()) {
             pace();
+            // A URI is judged, so it is read however long it is.
+            if (Value* const uri = item.find("uri"); uri != nullptr && uri->folded().starts_with('"'))
+                *uri = json::parse(uri->folded()).value();
             // Such as a file in a folder that was read. It would arrive without that sink's label.
             if (list == nullptr && mcp::may_be_anothers(parts().plan, parts().index, item["uri"].string()))
                 return std::unexpected(Reason::uri_rule);

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from harness import memory
 from harness.loopback import add_model, ask, http_agent
 from harness.provider import CHAT, Provider, Raw, Say
 from harness.site import wait_until
@@ -85,6 +86,22 @@ def test_open_calls_stay_within_the_stated_total(site, listing, together, calls,
     site.write("data/go", "")
     assert json.loads(run.child.stdout.readline()) == {"good": calls[0]}
     assert peak(run) < most
+
+
+@pytest.mark.parametrize("unit, most", [(b"-0.123456,", 4), (b'{"id":1,"name":"Ada"},', 4), (b"7,", 6)],
+                         ids=["numbers", "records", "single-digits"])
+def test_a_large_input_takes_a_few_times_its_size(site, unit, most):
+    data = b"[" + unit * (60_000_000 // len(unit)) + b"0]"
+    assert memory.peak_for_input(site, data) < most * len(data)
+
+
+def test_long_text_passes_with_its_meaning_whole(site):
+    texts = ['a "line"\n' * 5000, "short", "caf\u00e9 / \U0001f600\x01" * 5000]
+    image = {"type": "image", "data": "A" * 50_000, "mimeType": "image/png"}
+    site.tool("give")
+    [reply] = site.replies(("give", {"result": {"content": [
+        {**image, "_meta": {"a": 1}}, *({"type": "text", "text": text} for text in texts)]}}))
+    assert reply == {"allowed": True, "response": "\n".join(texts), "content": [image]}
 
 
 def test_a_call_whose_client_left_while_it_waited_for_room_never_goes(site):

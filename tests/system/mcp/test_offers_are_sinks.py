@@ -116,9 +116,9 @@ def test_each_sink_lists_and_gives_only_its_own(site):
 
 
 def test_another_sinks_resource_is_withheld_however_the_server_spells_it(site):
-    serve(site, 'result(got=[read("doc://capital"), read("doc://dotted")])')
+    serve(site, 'result(got=[read("doc://capital"), read("doc://dotted"), read("doc://lengthy")])')
     site.config["resources"] = {"docs": {**SINK, "allow": ["doc://*"]}, "secret": {**SINK, "allow": ["doc://secret/*"]}}
-    assert site.run().result["got"] == ["uri_rule."] * 2 and len(site.received(method="resources/read")) == 2
+    assert site.run().result["got"] == ["uri_rule."] * 3 and len(site.received(method="resources/read")) == 3
 
 
 def test_a_template_that_is_another_sinks_is_not_listed(site):

@@ -185,6 +185,21 @@ def test_cedar_judges_the_request_and_the_response(site, provider):
         ("denial", "too-hot"), ("outcome", "too-long"), ("outcome", "too-long")]
 
 
+@pytest.mark.parametrize("condition", [
+    'context.arguments.messages.contains({role: "user", content: "stop"})',
+    '(if true then context.arguments else {}).messages == [{role: "user", content: "stop"}]',
+    'context.arguments == {model: "openai-chat", "messages": [{role: "user", content: "stop"}], store: false}',
+])
+def test_cedar_sees_the_conversation_however_a_rule_reaches_it(site, provider, condition):
+    site.policy(f"""permit (principal, action, resource);
+        forbid (principal, action, resource == Resource::"openai-chat")
+            when {{ context has arguments && {condition} }};""")
+    provider.script = by_text({"go": Say("ok")})
+    _, (go, stop) = send_all(site, [ask(CHAT, "go", store=False), ask(CHAT, "stop", store=False)])
+    assert go["status"] == 200
+    check_denied(stop, CHAT, "policy")
+
+
 def test_the_live_gate_withdraws_and_restores_a_model(site, provider):
     # The agent learns of each revision by asking until the answer changes.
     http_agent(site, """

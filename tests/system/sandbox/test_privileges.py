@@ -226,7 +226,7 @@ def payload_limit(run):
 def test_a_sink_that_streams_adds_room_to_the_memory_limit(site, table, keys):
     site.config["limits"].update(frame="1MiB", input="2MiB")
     site.config[table] = {"main": {"url": "http://127.0.0.1:1/v1", "ceiling": "confidential", **keys}}
-    assert int(payload_limit(hold(site)).read_text()) == (256 + 96 * 1 + 4 * 2 + 1024) << 20
+    assert int(payload_limit(hold(site)).read_text()) == (256 + 96 * 1 + 6 * 2 + 1024) << 20
 
 
 def test_the_payload_processes_share_a_memory_limit(site):
@@ -234,7 +234,7 @@ def test_the_payload_processes_share_a_memory_limit(site):
     run = hold(site)
     four = run.four()
     limit = payload_limit(run)
-    assert int(limit.read_text()) == (256 + 96 * 1 + 4 * 2) << 20
+    assert int(limit.read_text()) == (256 + 96 * 1 + 6 * 2) << 20
     assert set(map(int, (limit.parent / "cgroup.procs").read_text().split())) == {
         four["bridge"].pid, four["gatewayd"].pid}
 

@@ -95,3 +95,36 @@ TEST_CASE("half a character becomes U+FFFD only where that is asked for") {
     CHECK(mend(R"("\ude00\ud83d\ud83d\ude00\\ud83d")") == "\ufffd\ufffd\U0001f600\\ud83d");
     CHECK(mend("\"caf\xe9\"") == "caf\ufffd");
 }
+
+TEST_CASE("a long string is checked and written like any other, but not decoded") {
+    const json::Reading how{.longest_string = 8};
+    const json::Value read = json::parse(R"(["short", "a \"long\"\none" , "caf\u00e9 \/ bar"])", how).value();
+    CHECK(read.array()[0].string() == "short");
+    CHECK(read.array()[1].folded() == R"("a \"long\"\none")");
+    CHECK(read.array()[2].folded() == R"("café / bar")");
+    for (const char* text : {R"("a long \x one")", R"("a long \ud800 one")", "\"a long \n one\""})
+        CHECK_MESSAGE(!json::parse(text, how).has_value(), text);
+}
+
+TEST_CASE("minifying gives what a tree would, or else leaves the whole text") {
+    std::string text = " {\r\n\t\"a b\" : [ 1.50, \"\\u0041 \\\" \" ] }\n";
+    CHECK(!json::minify(text).has_value());
+    CHECK(text == R"({"a b":[1.50,"A \" "]})");
+    text = R"( [ "a \" b" , 1e2 ] )";
+    CHECK(!json::minify(text).has_value());
+    CHECK(text == R"(["a \" b",1e2])");
+    for (const std::string bad : {"", "1 2", "[1, 0 1]", R"({"a": {"b": 1, "\u0062": 2}})", R"([ "\x" ])"}) {
+        text = bad;
+        CHECK(json::minify(text).value().offset == json::parse(bad).error().offset);
+        CHECK(text == bad);
+    }
+}
+
+TEST_CASE("a repeated key is found among many, and only within its own object") {
+    std::string members;
+    for (int i = 0; i < 200'000; ++i) members += '"' + std::to_string(i) + R"(":{"0":0},)";
+    CHECK(json::parse('{' + members + R"("last":0})", {.levels = 0}).has_value());
+    const json::ParseError error = json::parse('{' + members + R"("\u0037":0})", {.levels = 0}).error();
+    CHECK(error.fault == json::Fault::duplicate_key);
+    CHECK(error.offset == members.size() + 1);
+}

@@ -1,0 +1,16 @@
+// The strings of a JSON text, for the files of this folder. A token is a string as it is written, with its
+// quotes, in a text that is padded for simdjson and whose characters simdjson has checked.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cordon::json {
+
+// False if an escape is bad.
+[[nodiscard]] bool decode(std::string_view token, std::string& out);
+
+// Whether each escape is one of the short ones that `dump` writes, so that the token can be copied as it is.
+[[nodiscard]] bool is_spelled_plainly(std::string_view token);
+
+}  // namespace cordon::json
