@@ -2,6 +2,7 @@
 import contextlib
 import fcntl
 import http.server
+import itertools
 import json
 import os
 import re
@@ -15,7 +16,8 @@ import threading
 import time
 from pathlib import Path
 
-from bench import credentials, baseline, download, hidden, history, sinks, terminal, workspace
+from bench import baseline, commands, credentials, download, footprint, hidden, history, payloads, sinks, terminal
+from bench import workspace
 from harness.docker import Daemon, with_libraries
 from harness.native import PROGRAM, use_native
 from harness.site import BUILD, CACHE, Process, Site, wait_until
@@ -229,6 +231,55 @@ def measure_stream():
 
 def measure_model():
     compare_with_direct("A 1 MB model request, to its answer", ShortAnswer, "ask", "100")
+
+
+class Mirror(ShortAnswer):
+    def do_POST(self):
+        if "completions" in self.path:
+            return super().do_POST()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+                         % (len(body), body))
+
+
+def measure_payloads():
+    """Each kind of data, there and back, through each interface."""
+    def carrying(text, *arguments):
+        site = new_site(*arguments)
+        os.environ["PAYLOAD"] = str(site.write("agent/payload", text))
+        site.config["agent"]["env"] = {"PAYLOAD": "/agent/payload"}
+        if arguments[0] == "post":
+            site.config["http"] = {"docs": {"url": url, "allow": ["POST /mirror"], "ceiling": "confidential"}}
+        if arguments[0] == "ask":
+            site.config["models"] = {"main": {"api": "openai-chat", "url": url + "/v1", "allow": ["m"],
+                                              "ceiling": "confidential"}}
+        return reported([BUILD / "cordon", "run", site.save(), "--state-dir", site.state])
+
+    mock = cleanup.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror))
+    threading.Thread(target=mock.serve_forever, daemon=True).start()
+    cleanup.callback(mock.shutdown)
+    cleanup.callback(os.environ.pop, "PAYLOAD")
+    url, port = f"http://127.0.0.1:{mock.server_port}", str(mock.server_port)
+    for (kind, make), size in itertools.product(payloads.KINDS.items(), (100_000, 1_000_000)):
+        text = make(size)
+        ways = {"frames": (carrying(text, "frames", "echo", 30), "blind relays", through_relays("echo", 30)),
+                "MCP": (carrying(text, "mcp", 8400, 30), "blind relays", through_relays("echo", 30)),
+                "HTTP": (carrying(text, "post", 8400, 30, "/http/docs/mirror"), "direct",
+                         reported([PROGRAM, "post", port, "30", "/mirror"]))}
+        if text.startswith('"'):
+            ways["a model"] = (carrying(text, "ask", 8400, 30), "direct", reported([PROGRAM, "ask", port, "30"]))
+        for way, (ours, peer, theirs) in ways.items():
+            times = in_turns(3, cordon=ours, peer=theirs)
+            row(f"{size // 1000:,} kB of {kind} by {way}", times["cordon"][0] / 1000, peer, times["peer"][0] / 1000,
+                "ms", True)
+
+
+def measure_footprint():
+    footprint.measure(empty_site, row)
+
+
+def measure_commands():
+    commands.measure(new_site, in_turns, row)
 
 
 def idle_run(site):

@@ -4,7 +4,9 @@
 //   native mcp PORT COUNT        times calls over HTTP
 //   native stream PORT           times each chunk of a model's stream from the moment stamped in it
 //   native ask PORT COUNT        times model requests of 1 MB, to the first byte of each answer
-// Timings go to stderr as "p50 p99", in nanoseconds. LARGE, in the environment, is the size of `big`.
+//   native post PORT COUNT PATH  times requests to a web server that sends each body back
+// Timings go to stderr as "p50 p99", in nanoseconds. LARGE, in the environment, is the size of `big`. PAYLOAD
+// names a file with a JSON value that each call carries, and that `echo` sends back.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
@@ -13,6 +15,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -78,12 +82,22 @@ int report(std::vector<long> times) {
     return 0;
 }
 
+const std::string& payload() {
+    static const std::string text = [] {
+        std::ostringstream whole;
+        if (const char* path = std::getenv("PAYLOAD")) whole << std::ifstream(path).rdbuf();
+        return whole.str();
+    }();
+    return text;
+}
+
 [[noreturn]] void tool() {
     std::string large;
     for (Reader in{0};;) {
         const std::string_view line = in.until("\n");
-        const std::string_view method = between(line, R"("method":")", "\""),
-                               id = between(line, R"("id":)", ",}");
+        const std::string_view opening = line.substr(0, 200);
+        const std::string_view method = between(opening, R"("method":")", "\""),
+                               id = between(opening, R"("id":)", ",}");
         if (!method.empty() && id.empty()) continue;
         std::string reply = R"({"jsonrpc":"2.0","id":)" + std::string(id.empty() ? "0" : id);
         if (method == "initialize") {
@@ -97,7 +111,14 @@ int report(std::vector<long> times) {
                      std::string(1024, 'x') + "\"}]}}";
         } else if (!method.empty() && method != "tools/call") {
             reply += R"(,"error":{"code":-32601,"message":"Method not found"}})";
-        } else if (line.contains(R"("big")")) {
+        } else if (const std::size_t at = opening.find(R"("data":)"); at != opening.npos) {
+            const std::string_view data = line.substr(at + 7, line.rfind(R"(,"end":0)") - at - 7);
+            put(1,
+                reply + (data.starts_with('"') ? R"(,"result":{"content":[{"type":"text","text":)"
+                                               : R"(,"result":{"content":[],"structuredContent":{"data":)"));
+            put(1, data);
+            reply = data.starts_with('"') ? "}]}}" : "}}}";
+        } else if (opening.contains(R"("big")")) {
             // Like a source file: a line break to escape every 64 bytes.
             const char* size = std::getenv("LARGE");
             for (const long wanted = size != nullptr ? number(size) : 4 << 20; std::ssize(large) < wanted;) {
@@ -116,6 +137,7 @@ int report(std::vector<long> times) {
 }
 
 std::string arguments() {
+    if (!payload().empty()) return R"("arguments":{"data":)" + payload() + R"(,"end":0})";
     std::string text = R"("arguments":{"amount":5,"path":"/srv/a","text":")" + std::string(1024, 'x');
     if (const char* size = std::getenv("PAD")) text.append(R"(","pad":")").append(number(size), 'x');
     return text + "\"}";
@@ -200,7 +222,9 @@ int ask(long port, long count) {
     std::string turn;
     while (turn.size() < 2000) turn.append(62, 'x').append("\\n");
     std::string body = R"({"model":"m","messages":[{"role":"system","content":"Be brief."})";
-    while (body.size() < 1'000'000) body += R"(,{"role":"user","content":")" + turn + "\"}";
+    if (!payload().empty()) body += R"(,{"role":"user","content":)" + payload() + '}';
+    while (payload().empty() && body.size() < 1'000'000)
+        body += R"(,{"role":"user","content":")" + turn + "\"}";
     body += "]}";
     Client client(port);
     std::vector<long> times;
@@ -214,6 +238,20 @@ int ask(long port, long count) {
     return report(times);
 }
 
+int post(long port, long count, const std::string& path) {
+    const std::string body = '{' + arguments() + '}';
+    Client client(port);
+    std::vector<long> times;
+    for (; count > 0; --count) {
+        const long start = nanoseconds();
+        std::size_t received = 0;
+        client.post(path, body, [&](std::string_view bytes) { received += bytes.size(); });
+        if (received < 1024) return 1;
+        times.push_back(nanoseconds() - start);
+    }
+    return report(times);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -221,6 +259,7 @@ int main(int argc, char** argv) {
     if (args.at(0) == "tool") tool();
     if (args[0] == "frames") return frames(args.at(1), number(args.at(2)));
     if (args[0] == "ask") return ask(number(args.at(1)), number(args.at(2)));
+    if (args[0] == "post") return post(number(args.at(1)), number(args.at(2)), args.at(3));
     if (args[0] == "read") return mcp(number(args.at(1)), number(args.at(2)), true);
     return args[0] == "mcp" ? mcp(number(args.at(1)), number(args.at(2)), false) : stream(number(args.at(1)));
 }
