@@ -4,6 +4,7 @@
 // objects. Only the files that differ from an index are stored.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 

@@ -1,6 +1,7 @@
 // Files as git objects, byte for byte, in a repository of ours. There git compares and merges them.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <map>

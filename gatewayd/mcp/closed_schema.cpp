@@ -1,6 +1,7 @@
 #include "gatewayd/mcp/closed_schema.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <ranges>

@@ -1,6 +1,8 @@
 // Takes the baseline of each repository's files, at about the cost of one `git status`.
 #pragma once
 
+#include <cstdint>
+
 #include "bridge/workspace/blobs.hpp"
 
 namespace cordon::workspace {

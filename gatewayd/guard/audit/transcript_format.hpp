@@ -9,6 +9,8 @@
 // the run is the audit: each `transcript` row has the file's length so far, and the BLAKE2b-256 of that much.
 #pragma once
 
+#include <cstdint>
+
 #include "common/text/keys.hpp"
 #include "common/text/printable.hpp"
 

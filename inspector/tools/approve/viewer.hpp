@@ -4,6 +4,7 @@
 // If compromised: can draw on that terminal. It cannot approve: its sockets have had their one request.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "common/sys/fd.hpp"

@@ -2,6 +2,7 @@
 // sandbox, so each command is read for what it would have started.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>

@@ -20,7 +20,8 @@ std::string value_at(const std::vector<std::string>& source) {
     if (source.size() == 3 && source[1] == start::flat_source)
         return start::read_flat_settings(source[0])[source[2]].value;
     const json::Value tree = profile::read_tree(source[0]);
-    const json::Value& value = profile::member(tree, {source.begin() + 1, source.end()});
+    const std::vector<std::string> keys(source.begin() + 1, source.end());
+    const json::Value& value = profile::member(tree, keys);
     return value.is_number() || value.is_bool() ? json::dump(value) : std::string(value.string());
 }
 
