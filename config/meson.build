@@ -12,4 +12,4 @@ install_data('packaging/cordon@.service', 'packaging/cordon-serve.socket', 'pack
 install_data('packaging/cordon.bash', rename: 'cordon', install_dir: data / 'bash-completion/completions')
 install_data('packaging/cordon.zsh', rename: '_cordon', install_dir: data / 'zsh/site-functions')
 install_data('packaging/cordon.fish', install_dir: data / 'fish/vendor_completions.d')
-install_data('../README.md', install_dir: data / 'doc/cordon')
+install_data('../README.md', '../CHANGELOG.md', install_dir: data / 'doc/cordon')

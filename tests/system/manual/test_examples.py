@@ -21,7 +21,7 @@ def every_claim():
 @pytest.mark.parametrize("page", manual.PAGES)
 def test_a_test_claims_every_example(page):
     claimed = {each.text for each in manual.CLAIMED if each.page == page}
-    assert not claimed or [text for text in manual.examples_of(page) if text not in claimed] == []
+    assert [text for text in manual.examples_of(page) if text not in claimed] == []
 
 
 def test_what_runs_elsewhere_is_still_run_there():

@@ -1,5 +1,4 @@
 """Unmodified agents, each from its shipped preset, with the scripted mock as their model."""
-import json
 import os
 import re
 import shlex
@@ -10,8 +9,9 @@ import pytest
 from agents.agents import AGENTS
 from harness.docker import python_files, with_libraries
 from harness.loopback import key_of
+from harness.manual import audit, example, shell
 from harness.provider import Provider, Say
-from harness.site import CACHE, NOBODY, PYTHON, ROOT
+from harness.site import CACHE, NOBODY, PYTHON
 
 
 def finish_task(site, agent, program=None):
@@ -72,36 +72,43 @@ def test_an_agent_that_is_denied_its_model_says_why(site):
     assert "Cordon denied this call: sink_ceiling." in run.stdout
 
 
-def test_the_tutorial_works_without_root(make_site):
+# Stands in for `npm install --prefix FOLDER PACKAGE@VERSION`, with the copy of that version that the tests installed.
+NPM = f"""#!/bin/sh -e
+for cached in '{CACHE}/agents' '{CACHE}/peers'; do
+    if grep -qs "\\"version\\": \\"${{4##*@}}\\"" "$cached/node_modules/${{4%@*}}/package.json"; then
+        rm -df "$3" && exec ln -s "$cached" "$3"
+    fi
+done
+exit 1
+"""
+
+
+@example("tutorial.md", preset="cordon init", install="mkdir out", tools="[tools.save]", run="cordon pin",
+         denial="Cordon denied")
+def test_the_tutorial_works_without_root(make_site, preset, install, tools, run, denial):
     site, agent = make_site(NOBODY), AGENTS["claude-code"]
-    [tools] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
     source = site.write("project/main.c", site.canary)
     for path in (source, source.parent):
         os.chown(path, NOBODY, NOBODY)
-    site.env["ANTHROPIC_API_KEY"] = key_of(site)
-    assert site.cordon("init", "--preset", "claude-code", "review").returncode == 0
+    site.write("bin/npm", NPM).chmod(0o755)
+    site.env |= {"ANTHROPIC_API_KEY": key_of(site), "PATH": f"{site.folder}/bin:{site.env['PATH']}"}
     folder = site.folder / "review"
-    (folder / "agent").rmdir()
-    (folder / "agent").symlink_to(CACHE / "agents")
-    (folder / "tools").symlink_to(CACHE / "peers")
-    (folder / "out").mkdir()
-    (folder / "out").chmod(0o777)
-    config = folder / "cordon.toml"
+    config, report = folder / "cordon.toml", folder / "out/review.md"
+    preset.run(site)
+    install.run(site, cwd=folder)
     script = [agent.shell("cat main.c; echo fixed > main.c"),
               agent.tool("save", {"path": "review.md", "content": "Fine."}), Say("{results}")]
 
     with Provider(script) as provider:
-        host = "".join(f"{key} = {json.dumps(value)}\n" for key, value in site.config["sandbox"].items()
-                       if key != "read_only" and f"\n{key} =" not in config.read_text())
         text, edits = re.subn(r"(?m)^url = .*", f'url = "{provider.url}"', config.read_text())
         assert edits == 1
-        config.write_text(text.replace("[sandbox]\n", "[sandbox]\n" + host) + tools)
-        for command in ("pin", "check"):
-            done = site.cordon(command, config)
-            assert done.returncode == 0, done.stdout + done.stderr
-        prompt = site.write("prompt.txt", "Fix the failing test.")
-        done = site.cordon("run", config, "--workspace", "project", "--input", prompt)
-    assert done.returncode == 0 and site.canary in done.stdout, done.stderr
-    assert source.read_text() == site.canary
-    assert site.cordon("apply", "last").returncode == 0 and source.read_text() == "fixed\n"
-    assert (folder / "out/review.md").read_text() == "Fine."
+        config.write_text(text + tools.text)
+        assert site.canary in run.run(site, cwd=folder).stdout
+        assert source.read_text() == site.canary and report.read_text() == "Fine."
+        assert site.cordon("apply", "last").returncode == 0 and source.read_text() == "fixed\n"
+
+        report.unlink()
+        head, _, tail = config.read_text().partition("[tools.save]")
+        config.write_text(head + "[tools.save]" + tail.replace('"confidential"', '"public"'))
+        assert denial.text.strip() in shell(site, run.text.splitlines()[-1], cwd=folder).stdout
+    assert not report.exists() and [row["sink"] for row in audit(site, "denial")] == ["save"]
