@@ -24,7 +24,7 @@ constexpr std::array policy{
 };
 
 // Only in a run with HTTP sinks, whose URLs the bridge serves.
-constexpr std::array policy_for_doors{
+constexpr std::array policy_for_sink_hosts{
     // That socket is in the sandbox's network, so it reaches nobody else.
     allow(SCMP_SYS(recvfrom)).on(addresses::slot::resolver),
     allow(SCMP_SYS(sendto)).on(addresses::slot::resolver),
@@ -51,12 +51,12 @@ int main(int argc, char** argv) {
     if (role == "authority") return make_authority();
     if (role != "pipes" && role != "attach") return workspace::run_role({argv + 1, argv + argc});
 
-    const std::optional<DoorPlan> doors = DoorPlan::read();
+    const std::optional<SinkHostsPlan> sink_hosts = SinkHostsPlan::read();
     Filter filter(SCMP_ACT_KILL_PROCESS);
     filter.add(runtime_rules);
     filter.add(loop_rules);
     filter.add(policy);
-    if (doors) filter.add(policy_for_doors);
+    if (sink_hosts) filter.add(policy_for_sink_hosts);
     // Failing up to here is safe: admission waits for our first pulse.
     if (argc != 2 || !drop_privileges(uids::bridge, Keep::nothing) || !open_loop()) return 255;
     const auto proof = confine(filter);
@@ -66,7 +66,7 @@ int main(int argc, char** argv) {
     Gateway gateway;
     std::optional<Agent> agent;
     std::optional<Terminal> terminal;
-    Listener listener(gateway, doors);
+    Listener listener(gateway, sink_hosts);
     // Nothing of the agent's is read before admission, which the input announces.
     gateway.on_input = [&](std::string_view input) {
         if (gateway.terms().protocol == Protocol::terminal) {

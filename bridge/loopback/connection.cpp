@@ -24,13 +24,13 @@ constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 
 }  // namespace
 
-Connection::Connection(Fd socket, Shared& shared, Doors* doors, std::function<void()> closed)
+Connection::Connection(Fd socket, Shared& shared, SinkHosts* sink_hosts, std::function<void()> closed)
     : shared_(shared),
       gateway_(shared.gateway),
-      doors_(doors),
+      sink_hosts_(sink_hosts),
       closed_(std::move(closed)),
       reader_(std::in_place, gateway_.terms().frame),
-      socket_(std::move(socket), doors != nullptr ? &doors->tls : nullptr, [this] { advance(); }),
+      socket_(std::move(socket), sink_hosts != nullptr ? &sink_hosts->tls : nullptr, [this] { advance(); }),
       timeout_([this] {
           if (state_ == State::closing) return close();
           refuse(Refusal::too_slow);
@@ -81,7 +81,7 @@ void Connection::read_request() {
     const Request& request = reader_->request;
     if (begins && !request.complete) timeout_.start(request_timeout);
     // A conversation is sent again with every turn, so limits.calls and limits.tokens bound it instead.
-    if (doors_ != nullptr || model_route_of(request.path) == nullptr)
+    if (sink_hosts_ != nullptr || model_route_of(request.path) == nullptr)
         gateway_.charge(before - socket_.input().size());
     if (refusal) return refuse(*refusal);
     if (!request.has_head) return;
@@ -106,9 +106,9 @@ void Connection::read_request() {
 }
 
 std::optional<Refusal> Connection::check(const Request& request) {
-    if (doors_ == nullptr) return check_head(request, gateway_.terms());
-    destination_ = doors_->destination_of(request, socket_.is_secure());
-    return destination_ ? check_head_at_door(request, destination_->origin) : Refusal::unknown_host;
+    if (sink_hosts_ == nullptr) return check_head(request, gateway_.terms());
+    destination_ = sink_hosts_->destination_of(request, socket_.is_secure());
+    return destination_ ? check_head_for_sink_host(request, destination_->origin) : Refusal::unknown_host;
 }
 
 void Connection::take_turn() {
@@ -149,7 +149,7 @@ void Connection::forward(wire::Kind kind, std::uint16_t detail, std::string head
         head.append(name).append(": ").append(value).append("\n");
     if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
     call(kind, detail, reader_->request.body.insert(0, head + '\n'),
-         [this](const wire::Header& header, std::string_view message) { relay(header, message); });
+         [this](const wire::Header& header, std::string_view message) { write_reply(header, message); });
 }
 
 void Connection::route_mcp(const Request& request) {
@@ -178,11 +178,11 @@ void Connection::route_mcp(const Request& request) {
 
 void Connection::write_event(std::string_view event, bool last) {
     if (state_ == State::calling) {
-        relay({.detail = 200, .kind = wire::Kind::stream_head},
-              "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n\r\n");
+        write_reply({.detail = 200, .kind = wire::Kind::stream_head},
+                    "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\n\r\n");
     }
-    if (state_ == State::streaming) relay({.kind = wire::Kind::chunk}, event);
-    if (state_ == State::streaming && last) relay({.detail = 1, .kind = wire::Kind::stream_end}, {});
+    if (state_ == State::streaming) write_reply({.kind = wire::Kind::chunk}, event);
+    if (state_ == State::streaming && last) write_reply({.detail = 1, .kind = wire::Kind::stream_end}, {});
 }
 
 void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body,
@@ -192,7 +192,7 @@ void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view bo
     std::string().swap(reader_->request.body);  // The guard has it now.
 }
 
-void Connection::relay(const wire::Header& header, std::string_view message) {
+void Connection::write_reply(const wire::Header& header, std::string_view message) {
     if (header.kind == wire::Kind::reply) {
         const std::size_t headers_size = message.starts_with("\r\n") ? 0 : message.find("\r\n\r\n") + 2;
         const std::string_view body = message.substr(headers_size + 2);
@@ -230,8 +230,8 @@ void Connection::refuse(Refusal refusal) {
     timeout_.stop();
     if (refusal != Refusal::unknown_host) gateway_.audit(refusal);  // That one has a row for each host.
     reader_->request.keep_alive = false;
-    respond(status_of(refusal),
-            doors_ != nullptr ? refusal_body_at_door(refusal) : refusal_body(reader_->request, refusal));
+    respond(status_of(refusal), sink_hosts_ != nullptr ? refusal_body_for_sink_host(refusal)
+                                                       : refusal_body(reader_->request, refusal));
 }
 
 // Without a length, the body follows as a stream.

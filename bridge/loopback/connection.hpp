@@ -10,9 +10,9 @@
 #include "bridge/gateway.hpp"
 #include "bridge/loopback/budget.hpp"
 #include "bridge/loopback/channel.hpp"
-#include "bridge/loopback/doors.hpp"
 #include "bridge/loopback/mcp_exchange.hpp"
 #include "bridge/loopback/request.hpp"
+#include "bridge/loopback/sink_hosts.hpp"
 
 namespace cordon::bridge {
 
@@ -27,8 +27,8 @@ struct Shared {
 
 class Connection {
 public:
-    // With `doors` it came to a sink's own address, and otherwise to Cordon's port.
-    Connection(Fd socket, Shared& shared, Doors* doors, std::function<void()> closed);
+    // With `sink_hosts` it came to a sink's own address, and otherwise to Cordon's port.
+    Connection(Fd socket, Shared& shared, SinkHosts* sink_hosts, std::function<void()> closed);
 
     // Zero if it is busy.
     [[nodiscard]] Millis idle_time(Millis time) const;
@@ -48,7 +48,7 @@ private:
     void call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler);
     void route_mcp(const Request& request);
     void write_event(std::string_view event, bool last);
-    void relay(const wire::Header& header, std::string_view message);
+    void write_reply(const wire::Header& header, std::string_view message);
     void hold_stream(bool held);
     [[nodiscard]] std::string head_of(int status, std::string_view headers,
                                       std::optional<std::size_t> length);
@@ -59,12 +59,12 @@ private:
 
     Shared& shared_;
     Gateway& gateway_;
-    Doors* doors_;
+    SinkHosts* sink_hosts_;
     std::function<void()> closed_;
     State state_ = State::idle;
     Millis last_active_ = now();
     std::optional<RequestReader> reader_;
-    std::optional<Doors::Destination> destination_;
+    std::optional<SinkHosts::Destination> destination_;
     std::uint32_t call_ = 0;
     std::shared_ptr<McpExchange> exchange_;
     std::optional<Budget::Claim> room_, sink_turn_, turn_;

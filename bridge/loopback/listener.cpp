@@ -15,16 +15,16 @@ constexpr Millis retry_interval{100};
 
 }  // namespace
 
-Listener::Listener(Gateway& gateway, const std::optional<DoorPlan>& doors)
+Listener::Listener(Gateway& gateway, const std::optional<SinkHostsPlan>& sink_hosts)
     : shared_{gateway}, retry_([this] { listen(true); }) {
     watch(bridge_slot::listener, nullptr);
-    if (!doors) return;
-    Doors& opened = doors_.emplace(*doors, gateway);
-    for (const int socket : doors->listeners) watch(socket, &opened);
+    if (!sink_hosts) return;
+    SinkHosts& opened = sink_hosts_.emplace(*sink_hosts, gateway);
+    for (const int socket : sink_hosts->listeners) watch(socket, &opened);
 }
 
-void Listener::watch(int socket, Doors* doors) {
-    polls_.emplace_back(socket, [this, socket, doors](int) { accept(socket, doors); });
+void Listener::watch(int socket, SinkHosts* sink_hosts) {
+    polls_.emplace_back(socket, [this, socket, sink_hosts](int) { accept(socket, sink_hosts); });
 }
 
 void Listener::start() {
@@ -32,7 +32,7 @@ void Listener::start() {
     shared_.turns.total = wire::max_connections;
     // However many downloads wait or stall, a model or a tool gets a turn.
     shared_.sink_turns.total = wire::max_connections - 1;
-    if (doors_) doors_->start();
+    if (sink_hosts_) sink_hosts_->start();
     listen(true);
 }
 
@@ -40,13 +40,13 @@ void Listener::listen(bool on) {
     for (Poll& poll : polls_) poll.want(on ? UV_READABLE : 0);
 }
 
-void Listener::accept(int socket, Doors* doors) {
+void Listener::accept(int socket, SinkHosts* sink_hosts) {
     if (connections_.size() >= max_open) return make_room();
     Fd accepted(::accept4(socket, nullptr, nullptr, SOCK_NONBLOCK));
     if (!accepted && errno == EMFILE) return make_room();
     if (!accepted) return;
     const int key = accepted.get();
-    connections_.try_emplace(key, std::move(accepted), shared_, doors, [this, key] {
+    connections_.try_emplace(key, std::move(accepted), shared_, sink_hosts, [this, key] {
         connections_.erase(key);
         shared_.connections = connections_.size();
         listen(true);

@@ -11,18 +11,18 @@ namespace cordon::bridge {
 
 class Listener {
 public:
-    Listener(Gateway& gateway, const std::optional<DoorPlan>& doors);
+    Listener(Gateway& gateway, const std::optional<SinkHostsPlan>& sink_hosts);
 
     void start();
 
 private:
-    void watch(int socket, Doors* doors);
+    void watch(int socket, SinkHosts* sink_hosts);
     void listen(bool on);
-    void accept(int socket, Doors* doors);
+    void accept(int socket, SinkHosts* sink_hosts);
     void make_room();
 
     Shared shared_;
-    std::optional<Doors> doors_;
+    std::optional<SinkHosts> sink_hosts_;
     std::map<int, Connection> connections_;
     std::list<Poll> polls_;
     Timer retry_;

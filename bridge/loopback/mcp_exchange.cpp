@@ -78,8 +78,8 @@ void McpExchange::call() {
 }
 
 void McpExchange::hear_call(std::string_view message) {
-    if (begins_with(message, "progress")) return relay_progress(message);
-    if (begins_with(message, "error")) return relay_error(message);
+    if (begins_with(message, "progress")) return write_progress(message);
+    if (begins_with(message, "error")) return write_error(message);
     if (!begins_with(message, "resultType")) {
         const auto wrapped = asked_.modern ? std::nullopt : memory_.wrapping.result(asked_.name, message);
         return finish(mcp_opening(asked_), (wrapped ? std::string_view(*wrapped) : message).substr(1), "}");
@@ -94,13 +94,13 @@ void McpExchange::hear_call(std::string_view message) {
     ask_next_question();
 }
 
-void McpExchange::relay_progress(std::string_view message) {
+void McpExchange::write_progress(std::string_view message) {
     Value params = read(message, 1);
     params.set("progressToken", asked_.progress_token);
     tell(Object{{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", std::move(params)}});
 }
 
-void McpExchange::relay_error(std::string_view message) {
+void McpExchange::write_error(std::string_view message) {
     Value error = read(message, 2).take("error");
     if (asked_.modern && error["code"].integer() == mcp::resource_not_found)
         error.set("code", int{mcp::invalid_params});
@@ -165,7 +165,7 @@ void McpExchange::hear_page(std::string_view message) {
 
 void McpExchange::end_gathering(std::string_view cursor) {
     const bool began_at_a_sink = asked_.cursor.empty() || asked_.cursor.contains(':');
-    if (!listed_ && began_at_a_sink && !failure_.empty()) return relay_error(failure_);
+    if (!listed_ && began_at_a_sink && !failure_.empty()) return write_error(failure_);
     const std::string next = cursor.empty() ? "" : R"(,"nextCursor":)" + json::dump(cursor);
     finish(mcp_opening(asked_) + json::dump(asked_.gathers) + ":[", items_, ']' + next + "}}");
 }

@@ -48,8 +48,8 @@ private:
 
     void call();
     void hear_call(std::string_view message);
-    void relay_progress(std::string_view message);
-    void relay_error(std::string_view message);
+    void write_progress(std::string_view message);
+    void write_error(std::string_view message);
     void ask_next_question();
 
     void begin_gathering();

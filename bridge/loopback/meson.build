@@ -4,7 +4,7 @@ parts += {'bridge_loopback': files(
   'channel.cpp',
   'connection.cpp',
   'dns.cpp',
-  'doors.cpp',
+  'sink_hosts.cpp',
   'listener.cpp',
   'mcp_endpoint.cpp',
   'mcp_exchange.cpp',

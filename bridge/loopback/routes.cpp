@@ -57,7 +57,7 @@ std::optional<Refusal> check_head(const Request& request, const Terms& terms) {
     return Refusal::bad_method;
 }
 
-std::optional<Refusal> check_head_at_door(const Request& request, std::string_view origin) {
+std::optional<Refusal> check_head_for_sink_host(const Request& request, std::string_view origin) {
     if (is_foreign(request, "origin") && request.field("origin") != origin) return Refusal::bad_origin;
     if (wants_upgrade(request)) return Refusal::upgrade;
     if (!request.knows_chunks || !request.target.starts_with('/')) return Refusal::bad_http;
@@ -84,7 +84,7 @@ std::string refusal_body(const Request& request, Refusal refusal) {
     return json::dump(api_error(dialect_of(request), status_of(refusal), word, message));
 }
 
-std::string refusal_body_at_door(Refusal refusal) {
+std::string refusal_body_for_sink_host(Refusal refusal) {
     const std::string_view word = wire::refusal_words.at(static_cast<std::size_t>(refusal));
     std::string message = "Cordon refused this request: " + std::string(word);
     if (refusal == Refusal::unknown_host)

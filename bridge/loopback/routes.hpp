@@ -16,14 +16,14 @@ struct HttpRoute {
 [[nodiscard]] std::optional<wire::Refusal> check_head(const Request& request, const Terms& terms);
 
 // The same for a request to a sink's own `origin`.
-[[nodiscard]] std::optional<wire::Refusal> check_head_at_door(const Request& request,
-                                                              std::string_view origin);
+[[nodiscard]] std::optional<wire::Refusal> check_head_for_sink_host(const Request& request,
+                                                                    std::string_view origin);
 
 [[nodiscard]] int status_of(wire::Refusal refusal);
 
 // Fixed text, in the error shape of the API that the request was meant for.
 [[nodiscard]] std::string refusal_body(const Request& request, wire::Refusal refusal);
 // In the shape of an HTTP sink's denials.
-[[nodiscard]] std::string refusal_body_at_door(wire::Refusal refusal);
+[[nodiscard]] std::string refusal_body_for_sink_host(wire::Refusal refusal);
 
 }  // namespace cordon::bridge

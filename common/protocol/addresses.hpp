@@ -16,8 +16,8 @@ enum : int {
     urls = bridge_slot::end,  // A file with the URL of each sink on a line, in the plan's order.
     key,                      // These two are PEM files of the authority that only this sandbox trusts.
     certificate,
-    resolver,    // A UDP socket on the sandbox's port 53.
-    first_door,  // Listening sockets, up to the first slot that is closed.
+    resolver,        // A UDP socket on the sandbox's port 53.
+    first_listener,  // Listening sockets, up to the first slot that is closed.
 };
 }
 

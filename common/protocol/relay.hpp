@@ -21,8 +21,8 @@ enum class Verdict : char { deny = 'd', allow = 'a' };
 namespace slot {
 enum : int {
     guard = helper_slot::first_free,
-    first_door,  // Two for each destination: a listener in the server's network, then a channel to the
-                 // dialer.
+    first_listener,  // Two for each destination: a listener in the server's network, then a channel to the
+                     // dialer.
 };
 }
 

@@ -52,7 +52,7 @@ enum class Job : std::uint8_t { pause = 1, resume };
 // Something that the panel shows whole.
 struct Page {
     enum class Kind : std::int64_t { call, text } kind;
-    std::int64_t number;  // A waiting call's, or a place in Noticeboard::texts.
+    std::int64_t number;  // A waiting call's, or a place in PanelContents::texts.
     bool operator==(const Page&) const = default;
 };
 

@@ -33,12 +33,12 @@ bool is_quiet(Connection& connection) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(Errand& errand, Fd guard, int dialer, Fd keeper)
-    : errand_(errand),
+Dispatcher::Dispatcher(Upstream& upstream, Fd guard, int dialer, Fd keeper)
+    : upstream_(upstream),
       guard_(std::move(guard), [this] { hear_guard(); }),
       dialer_(dialer),
       dialer_poll_(dialer, [this](int) { hear_dialer(); }) {
-    if (keeper) keys_.emplace(errand, std::move(keeper), [this] { hear_guard(); });
+    if (keeper) keys_.emplace(upstream, std::move(keeper), [this] { hear_guard(); });
     guard_.read(true);
 }
 
@@ -65,7 +65,7 @@ void Dispatcher::obey(const Header& header, std::string_view content) {
             content.copy(reinterpret_cast<char*>(&model.emplace()), sizeof *model);
             content = content.substr(sizeof *model);
         }
-        exchanges_.try_emplace(id, errand_, guard_, id, content, [this, id] { retire(id); }, model);
+        exchanges_.try_emplace(id, upstream_, guard_, id, content, [this, id] { retire(id); }, model);
         if (keys_ && keys_->trouble()) return exchanges_.at(id).fail(*keys_->trouble());
         waiting_.push_back(id);
     } else if (header.kind == Kind::cancel) {

@@ -13,7 +13,7 @@ namespace cordon::courier {
 
 class Dispatcher {
 public:
-    Dispatcher(Errand& errand, Fd guard, int dialer, Fd keeper);
+    Dispatcher(Upstream& upstream, Fd guard, int dialer, Fd keeper);
 
 private:
     struct Idle {
@@ -29,7 +29,7 @@ private:
     void retire(std::uint64_t id);
     [[nodiscard]] std::unique_ptr<Connection> take_idle();
 
-    Errand& errand_;
+    Upstream& upstream_;
     Stream guard_;
     int dialer_;
     Poll dialer_poll_;

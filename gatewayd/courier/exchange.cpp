@@ -16,9 +16,9 @@ constexpr std::size_t small_message = 16 << 10;
 
 using Io = Connection::Io;
 
-Exchange::Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_view request,
+Exchange::Exchange(Upstream& upstream, Stream& guard, std::uint64_t id, std::string_view request,
                    std::function<void()> over, const std::optional<ModelReading>& model)
-    : errand_(errand),
+    : upstream_(upstream),
       guard_(guard),
       id_(id),
       over_(std::move(over)),
@@ -27,18 +27,18 @@ Exchange::Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_
     if (model) model_.emplace(*model);
     const std::string_view line = request.substr(0, request.find("\r\n"));
     const std::size_t space = line.find(' ');
-    if (errand.source.registry != Registry::none)
-        package_.emplace(errand.source, errand.url, line.substr(space + 1));
-    request_.append(errand.opening(line.substr(0, space), line.substr(space + 1)));
+    if (upstream.source.registry != Registry::none)
+        package_.emplace(upstream.source, upstream.url, line.substr(space + 1));
+    request_.append(upstream.opening(line.substr(0, space), line.substr(space + 1)));
     request_.append(request.substr(line.size() + 2));
 }
 
 void Exchange::start_on_new(Fd socket) {
     connection_ = std::make_unique<Connection>(std::move(socket));
     connection_->ready = [this] { advance(); };
-    const Url& peer = errand_.proxy ? *errand_.proxy : errand_.url;
-    if (peer.secure && !connection_->secure(*errand_.trust, peer.address.host)) return fail(End::tls);
-    errand_.tunnelled() ? ask_for_tunnel() : send_request();
+    const Url& peer = upstream_.proxy ? *upstream_.proxy : upstream_.url;
+    if (peer.secure && !connection_->secure(*upstream_.trust, peer.address.host)) return fail(End::tls);
+    upstream_.tunnelled() ? ask_for_tunnel() : send_request();
     advance();
 }
 
@@ -51,7 +51,7 @@ void Exchange::start_on_used(std::unique_ptr<Connection> connection) {
 
 void Exchange::ask_for_tunnel() {
     tunnelling_ = true;
-    unsent_.append(errand_.tunnel_request());
+    unsent_.append(upstream_.tunnel_request());
     const auto judge = [this](const Head& head) {
         if (head.status >= 300) end_ = End::proxy;
     };
@@ -147,7 +147,7 @@ void Exchange::finish_response() {
         if (!end_) end_ = End::whole;
     } else if (!in_step) {
         end_ = End::proxy;  // What the proxy added must not pass for the endpoint's words.
-    } else if (connection_->secure(*errand_.trust, errand_.url.address.host)) {
+    } else if (connection_->secure(*upstream_.trust, upstream_.url.address.host)) {
         send_request();
     } else {
         end_ = End::tls;
@@ -155,9 +155,9 @@ void Exchange::finish_response() {
 }
 
 void Exchange::tell_head(const Head& head) {
-    if (head.status == 401 && rotations_ == errand_.rotations) errand_.refused = true;
+    if (head.status == 401 && rotations_ == upstream_.rotations) upstream_.refused = true;
     const std::vector<std::string> secrets =
-        MUTATED(redaction) ? std::vector<std::string>() : errand_.secrets;
+        MUTATED(redaction) ? std::vector<std::string>() : upstream_.secrets;
     succeeded_ = head.status < 300;
     redactor_.emplace(secrets, succeeded_ ? Redactor::piece_in_content : Redactor::piece_in_errors);
     // Most headers go no further than the guard, so a secret there spoils only its own header.

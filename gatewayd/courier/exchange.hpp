@@ -3,19 +3,19 @@
 #pragma once
 
 #include "gatewayd/courier/connection.hpp"
-#include "gatewayd/courier/errand.hpp"
 #include "gatewayd/courier/model/reply.hpp"
 #include "gatewayd/courier/packages/reply.hpp"
 #include "gatewayd/courier/packed.hpp"
 #include "gatewayd/courier/redactor.hpp"
 #include "gatewayd/courier/response.hpp"
+#include "gatewayd/courier/upstream.hpp"
 
 namespace cordon::courier {
 
 class Exchange {
 public:
     // `over` is called once the guard has been told the end. It may destroy the exchange.
-    Exchange(Errand& errand, Stream& guard, std::uint64_t id, std::string_view request,
+    Exchange(Upstream& upstream, Stream& guard, std::uint64_t id, std::string_view request,
              std::function<void()> over, const std::optional<ModelReading>& model = {});
 
     // Each of these may call `over`.
@@ -41,8 +41,8 @@ private:
     void tell_of_removal();
     void tell(Kind kind, int detail = 0, std::string_view body = {});
 
-    Errand& errand_;
-    std::uint64_t rotations_ = errand_.rotations;  // Of the secrets that the request was written with.
+    Upstream& upstream_;
+    std::uint64_t rotations_ = upstream_.rotations;  // Of the secrets that the request was written with.
     Stream& guard_;
     std::uint64_t id_;
     std::function<void()> over_;

@@ -12,14 +12,16 @@ namespace cordon::courier {
 using keeper::Question;
 using keeper::Supply;
 
-Keys::Keys(Errand& errand, Fd keeper, std::function<void()> answered)
-    : errand_(errand), answered_(std::move(answered)), keeper_(std::move(keeper), [this] { hear_keeper(); }) {
+Keys::Keys(Upstream& upstream, Fd keeper, std::function<void()> answered)
+    : upstream_(upstream),
+      answered_(std::move(answered)),
+      keeper_(std::move(keeper), [this] { hear_keeper(); }) {
     keeper_.read(true);
 }
 
 bool Keys::confirm() {
     if (state_ == State::unknown) {
-        const bool refused = std::exchange(errand_.refused, false);
+        const bool refused = std::exchange(upstream_.refused, false);
         const auto question = static_cast<char>(refused ? Question::after_refusal : Question::current);
         keeper_.write({std::string_view(&question, 1)});
         state_ = State::asked;
@@ -37,7 +39,7 @@ void Keys::hear_keeper() {
         std::vector<std::string> values;
         for (const auto value : line | std::views::split('\t') | std::views::drop(1))
             values.emplace_back(std::string_view(value));
-        errand_.use_kept(values);
+        upstream_.use_kept(values);
         trouble_.reset();
     } else {
         trouble_ = supply == Supply::login_needed ? End::login_needed : End::refresh_failed;

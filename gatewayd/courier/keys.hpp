@@ -6,17 +6,17 @@
 #include <optional>
 
 #include "common/sys/loop.hpp"
-#include "gatewayd/courier/errand.hpp"
 #include "gatewayd/courier/messages.hpp"
+#include "gatewayd/courier/upstream.hpp"
 
 namespace cordon::courier {
 
 class Keys {
 public:
     // `answered` is called from the loop. While it runs, `confirm` gives true.
-    Keys(Errand& errand, Fd keeper, std::function<void()> answered);
+    Keys(Upstream& upstream, Fd keeper, std::function<void()> answered);
 
-    // Whether the errand's headers are the current ones. If that is not known, it asks.
+    // Whether the upstream's headers are the current ones. If that is not known, it asks.
     [[nodiscard]] bool confirm();
     // After `confirm`: why there is no secret to send, if there is none.
     [[nodiscard]] std::optional<End> trouble() const { return trouble_; }
@@ -26,7 +26,7 @@ private:
 
     void hear_keeper();
 
-    Errand& errand_;
+    Upstream& upstream_;
     std::function<void()> answered_;
     Stream keeper_;
     State state_ = State::unknown;

@@ -19,7 +19,7 @@
 namespace cordon::courier {
 
 #ifdef CORDON_MUTANT
-[[noreturn]] void misbehave(const Errand& errand);
+[[noreturn]] void misbehave(const Upstream& upstream);
 #endif
 
 namespace {
@@ -75,7 +75,7 @@ int courier_main(const std::vector<std::string>& args) {
         refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
 
     // Open, confine, then meet untrusted bytes. This reads only the operator's own files.
-    Errand errand(*plan->endpoints().front());
+    Upstream upstream(*plan->endpoints().front());
     if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
     if (!drop_privileges(uids::first_courier + std::stoi(args[1]), Keep::nothing))
         refuse("cannot drop privileges: {}", last_error());
@@ -83,10 +83,10 @@ int courier_main(const std::vector<std::string>& args) {
     report_confined(proof);
 
 #ifdef CORDON_MUTANT
-    if (MUTATED(hostile_courier) && errand.headers.contains("X-Attack: ")) misbehave(errand);
+    if (MUTATED(hostile_courier) && upstream.headers.contains("X-Attack: ")) misbehave(upstream);
 #endif
-    Dispatcher dispatcher(errand, Fd(courier_slot::guard), courier_slot::dialer,
-                          errand.has_keeper() ? Fd(courier_slot::keeper) : Fd());
+    Dispatcher dispatcher(upstream, Fd(courier_slot::guard), courier_slot::dialer,
+                          upstream.has_keeper() ? Fd(courier_slot::keeper) : Fd());
     run_loop(proof);
 }
 

@@ -2,7 +2,7 @@ needs += [boost, dependency('libssl', version: '>=3'), dependency('libcrypto'), 
 parts += {'gatewayd_courier': files(
   'connection.cpp',
   'dispatcher.cpp',
-  'errand.cpp',
+  'upstream.cpp',
   'exchange.cpp',
   'http.cpp',
   'keys.cpp',

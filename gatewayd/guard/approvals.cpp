@@ -44,7 +44,7 @@ json::Value describe_call(const Guard& guard, const Call& call) {
     if (!request.headers.empty()) entry.set("headers", request.headers);
     if (const hidden::Carried& carried = request.hidden; !carried.arguments.empty()) {
         entry.set("hidden", json::Array(carried.arguments.begin(), carried.arguments.end()));
-        entry.set("hidden_from", json::Array(carried.strangers.begin(), carried.strangers.end()));
+        entry.set("hidden_from", json::Array(carried.untrusted_sinks.begin(), carried.untrusted_sinks.end()));
     }
     entry.set("arguments", arguments_of(call));
     return entry;
@@ -111,7 +111,7 @@ bool Call::decide(bool approved, uid_t approver) {
 
 void Call::reconsider() {
     if (state_ != CallState::waiting) return;
-    auto refusal = check_gate_and_ceiling();
+    auto refusal = check_allow_list_and_ceiling();
     if (!refusal) refusal = guard_.check_approver(request_);
     if (refusal) deny(*refusal);
 }

@@ -1,4 +1,4 @@
-// The way out: catalog, live gate, ceiling, hidden values, the sink's schema, Cedar, approval and those
+// The way out: catalog, allow list, ceiling, hidden values, the sink's schema, Cedar, approval and those
 // checks again, the intent's row, dispatch. The wait for an approver is in approvals.cpp, and the way back in
 // response.cpp.
 #include "gatewayd/guard/call.hpp"
@@ -18,7 +18,7 @@ Call::Call(Guard& guard, std::unique_ptr<Sink> sink, Request request, Caller cal
           abort(state_ == CallState::waiting ? Reason::approval_timeout : Reason::upstream_timeout);
       }) {
     hidden::pass_on(guard_.plan, guard_.handles, plan_, request_);
-    veil_ = hidden::Veil::over(guard_.plan, guard_.handles, plan_, request_);
+    hider_ = hidden::Hider::for_call(guard_.plan, guard_.handles, plan_, request_);
 }
 
 bool Call::enter(CallEvent event) {
@@ -68,8 +68,8 @@ void Call::resume() {
     if (std::exchange(paused_, false) && enter(CallEvent::prepared)) start();
 }
 
-std::optional<Refusal> Call::check_gate_and_ceiling() const {
-    if (!guard_.gate.allows(plan_.alias)) return Refusal{Reason::revoked};
+std::optional<Refusal> Call::check_allow_list_and_ceiling() const {
+    if (!guard_.allow_list.allows(plan_.alias)) return Refusal{Reason::revoked};
     return guard_.check_ceiling(plan_, guard_.labels.held() | request_.labels);
 }
 
@@ -78,14 +78,14 @@ bool Call::is_above_ceiling() const {
 }
 
 bool Call::needs_release() const {
-    if (is_above_ceiling() && sink_->is_foreknown(request_)) return false;
+    if (is_above_ceiling() && sink_->asks_for_known_package(request_)) return false;
     const LabelSet admitted = plan_.ceiling | (approved_ ? released_ : 0);
     return is_above_ceiling() && !admits(admitted, guard_.labels.held() | request_.labels);
 }
 
 std::expected<Verdict, Refusal> Call::check_request(const Request& request) {
     rule_.clear();
-    if (auto refusal = check_gate_and_ceiling()) return std::unexpected(std::move(*refusal));
+    if (auto refusal = check_allow_list_and_ceiling()) return std::unexpected(std::move(*refusal));
     if (auto refusal = hidden::check(guard_.plan, guard_.handles, plan_, request_.hidden))
         return std::unexpected(std::move(*refusal));
     if (auto refusal = sink_->check(request)) return std::unexpected(std::move(*refusal));
@@ -188,7 +188,7 @@ bool Call::record(audit::Row row) {
     row.labels = labels;
     // A target with labels of its own may hold more than the agent has seen.
     if (row.decision == audit::Decision::deny && row.kind != audit::Kind::approval)
-        guard_.board.note_denial(row, request_.labels == 0 ? std::string_view(request_.target) : "");
+        guard_.panel.note_denial(row, request_.labels == 0 ? std::string_view(request_.target) : "");
     return guard_.log.append(row);
 }
 

@@ -9,8 +9,8 @@
 #include "common/sys/loop.hpp"
 #include "gatewayd/guard/audit/log.hpp"
 #include "gatewayd/guard/call_state.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 #include "gatewayd/guard/hidden/passing.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
 #include "gatewayd/guard/policy.hpp"
 #include "gatewayd/guard/sink.hpp"
 
@@ -67,7 +67,7 @@ private:
     [[nodiscard]] bool enter(CallEvent event);
     void judge();
     void pause();
-    [[nodiscard]] std::optional<Refusal> check_gate_and_ceiling() const;
+    [[nodiscard]] std::optional<Refusal> check_allow_list_and_ceiling() const;
     // Cedar's verdict, unless that or an earlier check denies.
     [[nodiscard]] std::expected<Verdict, Refusal> check_request(const Request& request);
     [[nodiscard]] bool is_above_ceiling() const;
@@ -107,7 +107,7 @@ private:
     const SinkPlan& plan_;
     Request request_;
     Caller caller_;
-    std::unique_ptr<hidden::Veil> veil_;  // If the agent is not to see the whole response.
+    std::unique_ptr<hidden::Hider> hider_;  // If the agent is not to see the whole response.
     hidden::ResultText result_text_;
     CallState state_ = CallState::judging;
     std::optional<std::int64_t> number_;  // From its first row on.

@@ -112,7 +112,7 @@ void ControlSocket::revise(std::uint64_t key, const json::Value& request) {
     };
     const auto refused = guard_.revise(request, [drained] { defer(drained); });
     json::Value& reply = clients_.at(key).revised;
-    reply = json::Object{{"accepted", !refused}, {"revision", guard_.gate.revision()}};
+    reply = json::Object{{"accepted", !refused}, {"revision", guard_.allow_list.revision()}};
     if (refused) reply.set("reason", *refused);
 }
 

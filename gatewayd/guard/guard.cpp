@@ -33,14 +33,14 @@ void Guard::deny(const Refusal& why) {
                          .labels = held,
                          .detail = why.note};
     std::ignore = log.append(row);
-    board.note_denial(row);
+    panel.note_denial(row);
     log.count(audit::Counted::denied);
 }
 
 void Guard::note_refusal(std::string_view word) {
     const audit::Row row{.kind = audit::Kind::refusal, .decision = audit::Decision::deny, .reason = word};
     std::ignore = log.append(row);
-    board.note_denial(row);
+    panel.note_denial(row);
     log.count(audit::Counted::denied);
 }
 
@@ -49,9 +49,9 @@ bool Guard::hear_from(const SinkPlan& sink) {
     return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
 }
 
-bool Guard::learn(LabelSet added, const std::set<std::string>& strangers) {
+bool Guard::learn(LabelSet added, const std::set<std::string>& untrusted_sinks) {
     if (labels.raise(added)) reconsider_waiting();
-    return std::ranges::all_of(strangers, [this](const std::string& source) {
+    return std::ranges::all_of(untrusted_sinks, [this](const std::string& source) {
         return labels.distrust(source, "its revealed text");
     });
 }
@@ -120,21 +120,21 @@ void Guard::forget(const Call& ended) {
 }
 
 std::optional<std::string_view> Guard::revise(const json::Value& request, std::function<void()> drained) {
-    auto refused = gate.update(request);
+    auto refused = allow_list.update(request);
     const std::string detail =
-        "revision " + std::to_string(gate.revision()) + " allows [" + gate.allowed() + "]";
+        "revision " + std::to_string(allow_list.revision()) + " allows [" + gate.allowed() + "]";
     const bool written = log.append({.kind = audit::Kind::revision,
                                      .decision = refused ? audit::Decision::deny : audit::Decision::allow,
                                      .reason = refused.value_or(""),
                                      .detail = detail});
     // A grant that left no trace must not stand.
     if (!written && !refused) {
-        gate.close();
+        allow_list.close();
         refused = info(Reason::audit_failed).word;
     }
     reconsider_waiting();
 
-    // A write to the operator's own stdout is outside the gate, and may be waiting for that operator.
+    // A write to the operator's own stdout is outside the allow list, and may be waiting for that operator.
     Drain& drain = drains_.emplace_back(Drain{.done = std::move(drained)});
     for (const auto& call : calls_) {
         if (call->is_out() && call->sink().plan().callable) drain.calls.emplace_back(call);

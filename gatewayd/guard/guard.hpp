@@ -1,4 +1,4 @@
-// What the calls of one run share: labels, live gate, policy and audit. Everything that leaves is opened
+// What the calls of one run share: labels, allow list, policy and audit. Everything that leaves is opened
 // here.
 #pragma once
 
@@ -9,12 +9,12 @@
 #include <set>
 
 #include "common/protocol/ending.hpp"
+#include "gatewayd/guard/allow_list.hpp"
 #include "gatewayd/guard/audit/transcript.hpp"
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/hidden/handles.hpp"
 #include "gatewayd/guard/labels.hpp"
-#include "gatewayd/guard/live_gate.hpp"
-#include "gatewayd/guard/noticeboard.hpp"
+#include "gatewayd/guard/panel_contents.hpp"
 
 namespace cordon::gatewayd {
 
@@ -59,11 +59,11 @@ public:
     const Plan& plan;
     const Policy& policy;
     audit::Log& log;
-    LiveGate gate;
+    AllowList allow_list;
     Labels labels;
     hidden::Handles handles;
     audit::TranscriptWriter transcript{plan, log};
-    Noticeboard board;
+    PanelContents panel;
     uid_t operator_uid = 0;
     // Calls that were dispatched and then given up. Their sinks may still be at work.
     std::int64_t abandoned = 0;
@@ -81,7 +81,7 @@ private:
     // Adds the sink's label and trust to the run's. False if the audit cannot show that.
     [[nodiscard]] bool hear_from(const SinkPlan& sink);
     // The same for a part of a response, or for hidden values that came from these untrusted sinks.
-    [[nodiscard]] bool learn(LabelSet added, const std::set<std::string>& strangers);
+    [[nodiscard]] bool learn(LabelSet added, const std::set<std::string>& untrusted_sinks);
     [[nodiscard]] std::optional<Refusal> check_ceiling(const SinkPlan& sink, LabelSet held) const;
     [[nodiscard]] std::expected<Totals, std::string> totals_with(const SinkPlan& sink,
                                                                  const Request& request);

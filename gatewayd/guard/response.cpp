@@ -21,10 +21,11 @@ audit::Counted counted_as(std::optional<Reason> why) {
 // Adds to the run what the response tells the agent. False if the audit cannot show that.
 bool Call::hear() {
     if (request_.hidden.answers_guard) return true;
-    if (veil_) return guard_.learn(veil_->shown_labels(), {});
+    if (hider_) return guard_.learn(hider_->shown_labels(), {});
     // A response in the clear may repeat the hidden values of its request. That of `reveal` always does.
     const bool inherits = plan_.callable && !MUTATED(reveal);
-    return guard_.hear_from(plan_) && (!inherits || guard_.learn(request_.labels, request_.hidden.strangers));
+    return guard_.hear_from(plan_) &&
+           (!inherits || guard_.learn(request_.labels, request_.hidden.untrusted_sinks));
 }
 
 // Whether a response of this size, so far, may reach the agent. If not, the call has ended.
@@ -47,7 +48,7 @@ bool Call::admit_response(std::size_t size) {
 
 void Call::answer(const Response& response, std::optional<Reason> failure) {
     if (state_ != CallState::dispatched) return;
-    if (const auto fault = veil_ ? veil_->fault(response) : std::nullopt) return fail(*fault);
+    if (const auto fault = hider_ ? hider_->fault(response) : std::nullopt) return fail(*fault);
     digest(response.headers);
     digest(response.body);
     if (!admit_response(response.body.size()) || !transcribe(response)) return;
@@ -56,7 +57,7 @@ void Call::answer(const Response& response, std::optional<Reason> failure) {
 }
 
 bool Call::open_stream(const Response& head) {
-    if (veil_) fail(Reason::response_ceiling);  // What is hidden comes whole.
+    if (hider_) fail(Reason::response_ceiling);  // What is hidden comes whole.
     if (state_ != CallState::dispatched || !admit_response(0) || !transcribe(head)) return false;
     if (!record({.kind = audit::Kind::stream, .decision = audit::Decision::allow}))
         fail(Reason::audit_failed);

@@ -39,7 +39,7 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       models_(guard, http, outlets_),
       http_sinks_(plan, http),
       outlets_(plan, log),
-      stderr_pause_([this] { relay(stderr_id_, {Kind::reply}); }),
+      stderr_pause_([this] { forward(stderr_id_, {Kind::reply}); }),
       pulse_([this] { pulse(); }),
       bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {
     if (plan.protocol != Protocol::terminal || plan.rehearsal) return;
@@ -168,7 +168,7 @@ Ending Session::open(const wire::Header& header, Routed routed, Caller caller) {
         send(header.id, {Kind::reply, response.status, response.headers, response.body});
         return Ending::running;
     }
-    if (!caller) caller = [this, id = header.id](const Message& message) { relay(id, message); };
+    if (!caller) caller = [this, id = header.id](const Message& message) { forward(id, message); };
     const auto call = guard_.open(std::move(routed->sink), std::move(routed->request), std::move(caller));
     open_.emplace(header.id, OpenCall{call, header.kind, header.kind == Kind::text ? 0 : header.size});
     call->start();
@@ -179,7 +179,7 @@ bool Session::is_open(Kind kind) const {
     return std::ranges::any_of(open_, [kind](const auto& entry) { return entry.second.kind == kind; });
 }
 
-void Session::relay(std::uint32_t id, Message message) {
+void Session::forward(std::uint32_t id, Message message) {
     const auto found = open_.find(id);
     if (found == open_.end()) return;
     // A frame's reply has no length to announce, so the bridge can pass each piece on as it comes.

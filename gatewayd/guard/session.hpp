@@ -75,7 +75,7 @@ private:
     Ending open(const wire::Header& header, Routed routed, Caller caller = {});
     [[nodiscard]] Caller result_caller(std::uint32_t id);
     [[nodiscard]] bool is_open(wire::Kind kind) const;
-    void relay(std::uint32_t id, Message message);
+    void forward(std::uint32_t id, Message message);
     void set_congested(bool congested);
     void pulse();
     void send(std::uint32_t id, const Message& message);

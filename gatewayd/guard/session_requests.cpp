@@ -112,7 +112,7 @@ Caller Session::result_caller(std::uint32_t id) {
             return end_(message.refused == Reason::audit_failed ? Ending::audit_failed
                                                                 : Ending::result_denied);
         }
-        relay(id, message);
+        forward(id, message);
     };
 }
 

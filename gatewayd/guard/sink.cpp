@@ -32,9 +32,9 @@ const Request& Ticket::request() const {
     return call ? call->request() : none;
 }
 
-hidden::Veil* Ticket::veil() const {
+hidden::Hider* Ticket::hider() const {
     const auto call = call_.lock();
-    return call ? call->veil_.get() : nullptr;
+    return call ? call->hider_.get() : nullptr;
 }
 
 void Ticket::answer(const Response& response, std::optional<Reason> failure) const {

@@ -22,7 +22,7 @@ namespace cordon::gatewayd {
 
 class Call;
 namespace hidden {
-class Veil;
+class Hider;
 }
 
 // All that the agent chose and the sink will get, in the one form that is judged, shown, digested and sent.
@@ -57,7 +57,7 @@ class Ticket {
 public:
     [[nodiscard]] const Request& request() const;
     // If there is one, the response must go through it, and whole.
-    [[nodiscard]] hidden::Veil* veil() const;
+    [[nodiscard]] hidden::Hider* hider() const;
 
     // Each of the next three checks label, response ceiling and Cedar before a byte goes to the agent.
     // A whole response, which ends the call. With `failure` it is the sink's own account of an error.
@@ -72,7 +72,7 @@ public:
     void want_piece() const;
     // A piece of the result with its handles replaced, less a handle that it ends within.
     [[nodiscard]] std::string expand(std::string_view piece) const;
-    // Whether that piece may leave: gate, ceiling and Cedar again. If not, the call has been cut.
+    // Whether that piece may leave: allow list, ceiling and Cedar again. If not, the call has been cut.
     [[nodiscard]] bool extend(std::string_view piece) const;
     // Ends a call to a sink that takes and does not answer. `receipt` is fixed text for the agent.
     void delivered(std::string_view receipt = {}) const;
@@ -115,7 +115,7 @@ public:
 
     // Whether the request holds nothing that the agent could have made up, so that it needs no person to pass
     // the ceiling. Only a package registry can say so.
-    [[nodiscard]] virtual bool is_foreknown(const Request& /*request*/) const { return false; }
+    [[nodiscard]] virtual bool asks_for_known_package(const Request& /*request*/) const { return false; }
     // True if the question about another call may settle this one too. The sink then calls back, on a later
     // turn.
     [[nodiscard]] virtual bool awaits_another(const std::function<void()>& /*done*/) { return false; }

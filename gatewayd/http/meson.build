@@ -1,3 +1,3 @@
-parts += {'gatewayd_http': files('inquiry.cpp', 'links.cpp', 'range.cpp', 'reply.cpp', 'request.cpp')}
+parts += {'gatewayd_http': files('registry_request.cpp', 'links.cpp', 'range.cpp', 'reply.cpp', 'request.cpp')}
 switched += 'gatewayd_http'
 needs += [http_rules, leads]

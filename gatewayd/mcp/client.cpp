@@ -275,7 +275,7 @@ void Client::on_message(Value message, std::int64_t stream) {
     const auto asker = pending_.extract(id.integer().value_or(0));
     if (asker.empty()) return;
     transport_->abandon(asker.key());
-    if (message["error"]["code"].integer() == unsupported_version) feed({Event::doubt});
+    if (message["error"]["code"].integer() == unsupported_version) feed({Event::list_uncertain});
     asker.mapped()(answer_of(std::move(message)));
 }
 
@@ -311,7 +311,7 @@ void Client::on_fault(std::int64_t id, Fault fault, std::string_view detail) {
         feed({.event = Event::exited, .trouble = detail});
     }
     if (fault == Fault::session_lost) feed({Event::session_lost});
-    if (fault == Fault::error && state_.remote) feed({Event::doubt});
+    if (fault == Fault::error && state_.remote) feed({Event::list_uncertain});
 
     // One at a time, since each callback may add or forget requests. Those that it adds are spared.
     const std::int64_t last = id == every_request ? last_id_ : id;

@@ -21,14 +21,14 @@ Step enter(State state, Phase phase, Action action = Action::none) {
     return {state, action};
 }
 
-State with_doubt(State state) {
-    state.freshness = std::max(state.freshness, Freshness::doubted);
+State as_uncertain(State state) {
+    state.freshness = std::max(state.freshness, Freshness::uncertain);
     return state;
 }
 
 Step finish(State state, std::string_view trouble = {}) {
     ++state.rounds;
-    Step done = enter(trouble.empty() ? state : with_doubt(state), Phase::idle, Action::finish);
+    Step done = enter(trouble.empty() ? state : as_uncertain(state), Phase::idle, Action::finish);
     done.trouble = trouble;
     return done;
 }
@@ -131,10 +131,10 @@ Step on_list_answer(State state, const Input& input) {
 
 Step on_stream_news(const State& state, Event event) {
     // A listing that did not wait for this may have been outdated unheard.
-    if (state.phase != Phase::opening) return {with_doubt(state)};
+    if (state.phase != Phase::opening) return {as_uncertain(state)};
     Step listing = list(state);
     // A server whose list changes, and which cannot say when, is asked before every call.
-    if (event == Event::deaf) listing.next = with_doubt(listing.next);
+    if (event == Event::deaf) listing.next = as_uncertain(listing.next);
     return listing;
 }
 
@@ -170,7 +170,7 @@ Step step(State state, const Input& input) {
         case Event::listening:
         case Event::deaf: return on_stream_news(state, input.event);
         case Event::list_changed: state.freshness = Freshness::outdated; return {state};
-        case Event::doubt: return {with_doubt(state)};
+        case Event::list_uncertain: return {as_uncertain(state)};
         // The next call greets and lists again. The call that failed is never sent twice.
         case Event::session_lost: state.version = {}; return {state};
         case Event::exited: return on_exit(state, input.trouble);

@@ -24,7 +24,7 @@ enum class Phase : std::uint8_t {
 };
 
 // Of the last listing. Later values are worse.
-enum class Freshness : std::uint8_t { fresh, doubted, outdated };
+enum class Freshness : std::uint8_t { fresh, uncertain, outdated };
 
 struct State {
     Era era = Era::detect;
@@ -34,7 +34,7 @@ struct State {
     std::string_view
         version;  // One of the constants in protocol/mcp.hpp; empty until the server has greeted.
     bool announces_changes = false;
-    Freshness freshness = Freshness::doubted;
+    Freshness freshness = Freshness::uncertain;
 
     int rounds = 0;     // Finished.
     int greetings = 0;  // Begun in this round.
@@ -66,7 +66,7 @@ enum class Event : std::uint8_t {
     listening,
     deaf,
     list_changed,
-    doubt,
+    list_uncertain,
     session_lost,
     exited,
 };

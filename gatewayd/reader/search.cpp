@@ -68,9 +68,9 @@ void put_searchable(const Stored& run, const StoredRow& row) {
 }
 
 // Prints those of one run's lines that the query asks for.
-class Sieve {
+class RowFilter {
 public:
-    explicit Sieve(const Query& query)
+    explicit RowFilter(const Query& query)
         : query_(query), sink_(as_field(query.sink)), reason_(as_field(query.reason)) {
         for (const std::string& tag : query.tags)
             unseen_tags_.push_back(std::string(tag_mark) + as_field(tag));
@@ -111,7 +111,7 @@ int search_run(const Stored& run, const Query& query) {
     // A run that was never built had no calls.
     const json::Value report = run.report.json();
     if (!whole && obstacle(run).empty() && report.is_object() && !report["built"].is_true()) return 0;
-    const std::string trouble = whole ? doubt_about(run, query.live) : explain_unread(run);
+    const std::string trouble = whole ? warning_about(run, query.live) : explain_unread(run);
     if (trouble.empty()) return 0;
     complain(fmt::format("run {}: {}", run.name, trouble));
     return 1;
@@ -162,7 +162,7 @@ public:
     Turn(const std::string& folder, const Query& query, const Confinement& confinement, Index& index)
         : name_(folder.substr(folder.rfind('/') + 1)),
           stamp_(stamp_of(folder)),
-          sieve_(query),
+          filter_(query),
           index_(index) {
         if (!stamp_ || !index_.is_current(name_, *stamp_)) searcher_.emplace(folder, query, confinement);
     }
@@ -170,13 +170,13 @@ public:
     // True if the run verified, and was read to its end.
     bool finish() {
         if (!searcher_) {
-            if (index_.replay(name_, [this](std::string_view piece) { sieve_.take(piece); })) return true;
+            if (index_.replay(name_, [this](std::string_view piece) { filter_.take(piece); })) return true;
             reject("cannot read the index: {}; pass --no-index", last_error());
         }
         if (stamp_) index_.begin(*stamp_);
         const bool whole = searcher_->finish([this](std::string_view piece) {
             if (stamp_) index_.append(piece);
-            sieve_.take(piece);
+            filter_.take(piece);
         });
         if (whole && stamp_) index_.commit(name_);
         return whole;
@@ -186,7 +186,7 @@ private:
     const std::string name_;
     // From before the run is read, so that a change in between voids the entry.
     const std::optional<std::string> stamp_;
-    Sieve sieve_;
+    RowFilter filter_;
     Index& index_;
     std::optional<Searcher> searcher_;
 };

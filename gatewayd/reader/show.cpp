@@ -148,10 +148,10 @@ int show(const Stored& run, const Query& query) {
         complain(trouble);
         return 1;
     }
-    const std::string doubt = doubt_about(run, query.live);
-    if (doubt.empty()) return 0;
+    const std::string warning = warning_about(run, query.live);
+    if (warning.empty()) return 0;
     // Without a key this only lists what is stored, and scripts depend on its exit code.
-    complain(query.key.empty() ? "warning: " + doubt : doubt);
+    complain(query.key.empty() ? "warning: " + warning : warning);
     return query.key.empty() ? 0 : 1;
 }
 

@@ -282,7 +282,7 @@ Verdict judge(const Stored& run, const Query& query, const std::function<void(co
     return Judge(run, query).decide(visit);
 }
 
-std::string doubt_about(const Stored& run, bool live) {
+std::string warning_about(const Stored& run, bool live) {
     Query query;
     query.live = live;
     const Finding found = judge(run, query, [](const StoredRow&) {}).finding;

@@ -42,6 +42,6 @@ struct Verdict {
                             const std::function<void(const StoredRow&)>& visit);
 
 // Why the run's rows may be forged or incomplete. Empty if `verify` would pass it.
-[[nodiscard]] std::string doubt_about(const Stored& run, bool live);
+[[nodiscard]] std::string warning_about(const Stored& run, bool live);
 
 }  // namespace cordon::reader

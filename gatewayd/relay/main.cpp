@@ -11,7 +11,7 @@
 
 #include "common/sys/helper.hpp"
 #include "common/text/failure.hpp"
-#include "gatewayd/relay/doors.hpp"
+#include "gatewayd/relay/relay.hpp"
 
 namespace cordon::relay {
 namespace {
@@ -41,10 +41,10 @@ int relay_main(const std::vector<std::string>& args) {
     ::prctl(PR_SET_NAME, "cordon-relay");
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
-    Doors doors(destinations);
+    Relay relay(destinations);
     const Confined proof = confine_relay();
     report_confined(proof);
-    doors.open();
+    relay.open();
     run_loop(proof);
 }
 

@@ -1,1 +1,1 @@
-parts += {'gatewayd_relay': files('doors.cpp', 'main.cpp', 'splice.cpp')}
+parts += {'gatewayd_relay': files('relay.cpp', 'main.cpp', 'splice.cpp')}

@@ -179,7 +179,7 @@ void Comparison::open_stream(const json::Value& row) {
     if (found == open_.end()) return;
     Replayed& replayed = *found->second;
     policy_.knows_request = replayed.knows_request;
-    replayed.streaming = replayed.ticket && replayed.ticket->veil() == nullptr && replayed.ticket->open({});
+    replayed.streaming = replayed.ticket && replayed.ticket->hider() == nullptr && replayed.ticket->open({});
 }
 
 void Comparison::finish(const json::Value& row) {
@@ -203,7 +203,7 @@ void Comparison::finish(const json::Value& row) {
     } else if (replayed.streaming) {
         replayed.ticket->close(filler);
     } else {
-        if (hidden::Veil* const veil = replayed.ticket->veil()) veil->lift();
+        if (hidden::Hider* const hider = replayed.ticket->hider()) hider->exempt();
         replayed.ticket->answer({.body = filler});
     }
     note(replayed);

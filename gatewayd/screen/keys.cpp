@@ -61,7 +61,7 @@ std::vector<Key> PanelKeys::read(std::string_view bytes) {
     if (whole != nullptr && (bytes.front() == '\x1b' || bytes.front() == '\x03')) return {whole->key};
     std::vector<Key> keys;
     for (const char byte : bytes) {
-        const std::string passed = sieve_.pass({&byte, 1});
+        const std::string passed = filter_.pass({&byte, 1});
         if (const Binding* binding = binding_of(passed)) {
             keys.push_back(binding->key);
         } else if (passed.size() == 1) {
@@ -73,7 +73,7 @@ std::vector<Key> PanelKeys::read(std::string_view bytes) {
 
 std::vector<Key> PanelKeys::settle() {
     if (!std::exchange(after_escape_, false)) return {};
-    std::ignore = sieve_.pass("\x18");  // Cancels the sequence that the ESC began.
+    std::ignore = filter_.pass("\x18");  // Cancels the sequence that the ESC began.
     return {Key::back};
 }
 

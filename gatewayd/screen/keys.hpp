@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "gatewayd/screen/output_filter.hpp"
 #include "gatewayd/screen/panel.hpp"
-#include "gatewayd/screen/sieve.hpp"
 
 namespace cordon::screen {
 
@@ -22,7 +22,7 @@ public:
     [[nodiscard]] std::vector<Panel::Key> settle();
 
 private:
-    Sieve sieve_;
+    OutputFilter filter_;
     bool after_escape_ = false;
 };
 

@@ -12,7 +12,7 @@
 #include "common/sys/helper.hpp"
 #include "common/sys/terminal.hpp"
 #include "common/text/failure.hpp"
-#include "gatewayd/screen/relay.hpp"
+#include "gatewayd/screen/screen.hpp"
 
 namespace cordon::screen {
 namespace {
@@ -46,7 +46,7 @@ int screen_main(const std::vector<std::string>& args) {
     const auto proof = dropped ? confine(filter) : std::nullopt;
     if (!proof) refuse("the screen cannot confine itself: {}", last_error());
     report_confined(*proof);
-    Relay(args.back() == "shell").run(*proof);
+    Screen(args.back() == "shell").run(*proof);
     return 0;
 }
 

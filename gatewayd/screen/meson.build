@@ -5,8 +5,8 @@ parts += {'gatewayd_screen': files(
   'notices.cpp',
   'overview.cpp',
   'panel.cpp',
-  'relay.cpp',
-  'sieve.cpp',
+  'screen.cpp',
+  'output_filter.cpp',
 )}
 switched += 'gatewayd_screen'
 needs += dependency('vterm', include_type: 'system')

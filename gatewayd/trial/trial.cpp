@@ -123,22 +123,22 @@ Request request_of(const Plan& plan, const Example& example, HttpSinks& http, Ex
     return {.body = json::dump(arguments)};
 }
 
-void hide_each_value(json::Value& value, hidden::Veil& veil) {
+void hide_each_value(json::Value& value, hidden::Hider& hider) {
     if (json::Array* items = value.if_array()) {
-        for (json::Value& item : *items) hide_each_value(item, veil);
+        for (json::Value& item : *items) hide_each_value(item, hider);
     } else if (json::Object* members = value.if_object()) {
-        for (json::Member& member : *members) hide_each_value(member.value, veil);
+        for (json::Member& member : *members) hide_each_value(member.value, hider);
     } else {
-        value = veil.whole(std::move(value));
+        value = hider.whole(std::move(value));
     }
 }
 
 // An example spells hidden values out. The guard gets handles for them, as if their sink had just answered.
 Example with_handles(Guard& guard, Example example) {
     for (const auto& [argument, source] : example.given["hidden"].object()) {
-        hidden::Veil veil(guard.handles, *hiding_sink(guard.plan, source.string()), {},
-                          guard.plan.limits.frame);
-        hide_each_value(*example.given.find("arguments")->find(argument), veil);
+        hidden::Hider hider(guard.handles, *hiding_sink(guard.plan, source.string()), {},
+                            guard.plan.limits.frame);
+        hide_each_value(*example.given.find("arguments")->find(argument), hider);
     }
     return example;
 }

@@ -98,7 +98,7 @@ void open_doors(Run& run, Plumbing& plumbing) {
     const pid_t sandbox = run.agent->pid();
     bridge.give(addresses::slot::resolver,
                 std::move(listen_inside(sandbox, {{"127.0.0.1", 53}}, SOCK_DGRAM).front()));
-    int slot = addresses::slot::first_door;
+    int slot = addresses::slot::first_listener;
     for (Fd& door : listen_inside(sandbox, doors_for(run.config.plan.http)))
         bridge.give(slot++, std::move(door));
 }

@@ -21,7 +21,7 @@ void start_relay(Run& run, const Bubblewrap& sandbox, const Server& server, Slot
     if (const std::string fault = verify_listeners(observe_listeners(sandbox.pid()), inside); !fault.empty())
         refuse("the sandbox of server {} failed inspection: {}", server.name, fault);
 
-    int slot = relay::slot::first_door;
+    int slot = relay::slot::first_listener;
     for (Fd& listener : listeners) {
         slots.give(slot, std::move(listener));
         slot += 2;
@@ -47,7 +47,7 @@ void add_relays(Run& run, Plumbing& plumbing, Dialer& dialer) {
         plumbing.guard.give(relay::guard_slot(index), std::move(link.write));
         // A mutant that shares the host's network must not listen there.
         if (MUTATED(network)) continue;
-        int slot = relay::slot::first_door + 1;
+        int slot = relay::slot::first_listener + 1;
         for (const Door& door : doors_to(server.destinations)) {
             slots.give(slot, dialer.channel_to(door.outside));
             slot += 2;

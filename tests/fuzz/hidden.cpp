@@ -1,8 +1,8 @@
 // Hidden values: a server's result on its way to the agent, and the agent's result on its way out.
 #include <string>
 
+#include "gatewayd/guard/hidden/hider.hpp"
 #include "gatewayd/guard/hidden/passing.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {
@@ -20,8 +20,8 @@ void check_hidden(std::string_view input) {
     Plan plan{.tools = {{.sink = {.label = 1, .hiding = Hiding{.hide = {{"*", "body"}, {"0", "*"}}}}}},
               .result = SinkPlan{}};
     hidden::Handles handles;
-    hidden::Veil veil(handles, plan.tools[0].sink, {}, plan.limits.frame);
-    const std::string seen = json::dump(veil.tool_result(*given));
+    hidden::Hider hider(handles, plan.tools[0].sink, {}, plan.limits.frame);
+    const std::string seen = json::dump(hider.tool_result(*given));
     HOLDS(!seen.contains("planted"));
 
     gatewayd::Request whole{.body = seen};

@@ -22,15 +22,16 @@ constexpr std::string_view endpoint_key = "sk-Zq8/xK2mP9vLw4Rt7YbN1cD5f+0hJ";
 
 // What a real Exchange tells the guard of a response that arrives in these reads.
 std::string carry_response(std::string_view request, const std::vector<std::string_view>& reads) {
-    static courier::Errand errand(courier_endpoint());
-    errand.secrets = {std::string(endpoint_key)};
+    static courier::Upstream upstream(courier_endpoint());
+    upstream.secrets = {std::string(endpoint_key)};
     constexpr int guard_slot = helper_slot::first_free;
     constexpr int server_slot = guard_slot + 1;
     Peer guard(guard_slot);
     const Peer server(server_slot);
     Stream to_guard(Fd(guard_slot), [] {});
     bool over = false;
-    courier::Exchange exchange(errand, to_guard, 1, request, [&over] { HOLDS(!std::exchange(over, true)); });
+    courier::Exchange exchange(upstream, to_guard, 1, request,
+                               [&over] { HOLDS(!std::exchange(over, true)); });
     server.say(reads.front());
     exchange.start_on_new(Fd(server_slot));
     for (const std::string_view bytes : std::span(reads).subspan(1)) {

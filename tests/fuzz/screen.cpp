@@ -2,7 +2,7 @@
 #include <simdjson.h>
 
 #include "common/sys/terminal.hpp"
-#include "gatewayd/screen/sieve.hpp"
+#include "gatewayd/screen/output_filter.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {
@@ -28,7 +28,7 @@ void check_screen(std::string_view input) {
     Choices choices{input};
     const std::size_t split = choices.byte();
     const std::string_view written = choices.rest;
-    const std::string drawn = screen::Sieve().pass(written);
+    const std::string drawn = screen::OutputFilter().pass(written);
 
     HOLDS(simdjson::validate_utf8(drawn) && drawn.size() <= 3 * written.size());
     for (std::string_view rest = drawn; !rest.empty();) {
@@ -39,9 +39,9 @@ void check_screen(std::string_view input) {
         HOLDS(first != 0xc2 || static_cast<unsigned char>(rest[1]) >= 0xa0);
         rest.remove_prefix(length);
     }
-    HOLDS(screen::Sieve().pass(drawn) == drawn);
+    HOLDS(screen::OutputFilter().pass(drawn) == drawn);
 
-    screen::Sieve in_pieces;
+    screen::OutputFilter in_pieces;
     const std::string first = in_pieces.pass(choices.bytes(split));
     HOLDS(first + in_pieces.pass(choices.rest) == drawn);
 }

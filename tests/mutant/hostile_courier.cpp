@@ -8,10 +8,10 @@
 
 #include "common/protocol/courier.hpp"
 #include "common/protocol/dial.hpp"
-#include "gatewayd/courier/errand.hpp"
 #include "gatewayd/courier/main.hpp"
 #include "gatewayd/courier/messages.hpp"
 #include "gatewayd/courier/model/messages.hpp"
+#include "gatewayd/courier/upstream.hpp"
 
 namespace cordon::courier {
 namespace {
@@ -59,9 +59,9 @@ void lie(std::string_view way, std::uint64_t id) {
 
 }  // namespace
 
-[[noreturn]] void misbehave(const Errand& errand) {
+[[noreturn]] void misbehave(const Upstream& upstream) {
     std::string attack, way, argument;
-    std::istringstream words(errand.headers.substr(errand.headers.find("X-Attack: ") + 10));
+    std::istringstream words(upstream.headers.substr(upstream.headers.find("X-Attack: ") + 10));
     words >> attack >> way >> argument;
     std::string request(1 << 16, '\0');
     request.resize(std::max<ssize_t>(::read(courier_slot::guard, request.data(), request.size()), 0));

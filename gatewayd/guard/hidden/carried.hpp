@@ -14,11 +14,11 @@ namespace cordon::gatewayd::hidden {
 struct Carried {
     // Those that held a handle: Cedar's context.hidden. The agent chose these names, so they are payload.
     std::set<std::string> arguments;
-    std::set<std::string> strangers;  // The untrusted sinks that the values came from.
-    bool misplaced = false;           // One stood in an argument that `takes` does not list.
-    std::optional<Refusal> flaw;      // One could not be replaced.
-    std::uint64_t bits = 0;           // What the choices of an `ask` cost.
-    bool answers_guard = false;       // The response goes to the guard alone, so the run learns nothing.
+    std::set<std::string> untrusted_sinks;  // The untrusted sinks that the values came from.
+    bool misplaced = false;                 // One stood in an argument that `takes` does not list.
+    std::optional<Refusal> flaw;            // One could not be replaced.
+    std::uint64_t bits = 0;                 // What the choices of an `ask` cost.
+    bool answers_guard = false;  // The response goes to the guard alone, so the run learns nothing.
 };
 
 // Ends the detail of the first row of a call that carried any. The audit has nothing else of them.

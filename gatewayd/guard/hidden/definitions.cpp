@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "gatewayd/guard/hidden/veil.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 
 namespace cordon::gatewayd::hidden {
 namespace {

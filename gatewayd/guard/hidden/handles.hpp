@@ -28,7 +28,7 @@ inline constexpr std::size_t max_handles = 100'000, max_hidden_bytes = 64 << 20;
 
 struct Origin {
     LabelSet labels = 0;
-    std::set<std::string> strangers;  // Empty if the value is trusted.
+    std::set<std::string> untrusted_sinks;  // Empty if the value is trusted.
 };
 
 struct Kept {

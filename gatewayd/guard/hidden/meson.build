@@ -4,6 +4,6 @@ parts += {'gatewayd_guard_hidden': files(
   'own_tools.cpp',
   'passing.cpp',
   'prompt.cpp',
-  'veil.cpp',
+  'hider.cpp',
 )}
 switched += 'gatewayd_guard_hidden'

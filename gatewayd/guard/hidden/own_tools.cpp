@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "common/sys/mutation.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 #include "gatewayd/guard/hidden/prompt.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
 
 namespace cordon::gatewayd::hidden {
 namespace {
@@ -46,7 +46,7 @@ private:
     Shape shape_;
 };
 
-// Its argument has been replaced like any other. It has no veil, so the run inherits labels and trust.
+// Its argument has been replaced like any other. It has no hider, so the run inherits labels and trust.
 class Reveal final : public OwnTool {
 public:
     using OwnTool::OwnTool;
@@ -92,7 +92,7 @@ public:
         Addressed& to = **routed;
         to.request.labels = request.labels;
         to.request.hidden = {.arguments = request.hidden.arguments,
-                             .strangers = request.hidden.strangers,
+                             .untrusted_sinks = request.hidden.untrusted_sinks,
                              .answers_guard = true};
         const auto call = guard_.open(std::move(to.sink), std::move(to.request),
                                       [this, ticket](const Message& message) { hear(ticket, message); });
@@ -123,13 +123,13 @@ private:
         if (message.refused) return ticket.fail(*message.refused);
         const auto answer =
             message.kind == wire::Kind::reply ? answer_in(model_.api, message.body) : std::nullopt;
-        Veil* const veil = ticket.veil();
-        if (!answer || veil == nullptr) return ticket.fail(Reason::upstream_error);
+        Hider* const hider = ticket.hider();
+        if (!answer || hider == nullptr) return ticket.fail(Reason::upstream_error);
         if (choices_.empty())
-            return say(ticket, veil->whole(answer->is_whole ? answer->text : no_whole_answer));
+            return say(ticket, hider->whole(answer->is_whole ? answer->text : no_whole_answer));
         const json::Value* const pick = answer->is_whole ? pick_in(answer->text) : nullptr;
         if (pick == nullptr && !MUTATED(choices)) return ticket.fail(Reason::no_choice);
-        veil->lift();
+        hider->exempt();
         // The agent's own spelling, since the model's could carry more than was paid for.
         say(ticket, pick != nullptr ? as_text(*pick) : answer->text);
     }

@@ -112,7 +112,7 @@ private:
     void carry(const Origin& origin, const std::string& argument) {
         Carried& carried = request_.hidden;
         if (!MUTATED(handle_labels)) request_.labels |= origin.labels;
-        carried.strangers.insert(origin.strangers.begin(), origin.strangers.end());
+        carried.untrusted_sinks.insert(origin.untrusted_sinks.begin(), origin.untrusted_sinks.end());
         const auto listed = std::ranges::find_if(sink_.takes, [&](const std::string& name) {
             return argument == name || argument.starts_with(name + '.');
         });

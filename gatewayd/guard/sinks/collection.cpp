@@ -67,7 +67,7 @@ bool Collection::begin() {
     alive_.start(alive_interval, alive_interval);
     collector_.want(UV_READABLE);
     send_word(Word::begin);
-    if (guard_.plan.workspace) guard_.board.list_changes = [] { send_word(Word::list); };
+    if (guard_.plan.workspace) guard_.panel.list_changes = [] { send_word(Word::list); };
     return write_progress();
 }
 
@@ -128,7 +128,7 @@ void Collection::obey() {
                 "--resume");
             return end_(Ending::workspace_full);
         case Said::listing:
-            guard_.board.changes =
+            guard_.panel.changes =
                 json::Object{{"count", message_->files}, {"paths", bytes_.substr(0, workspace::max_listing)}};
             return;
         case Said::done:

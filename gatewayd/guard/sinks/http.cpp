@@ -6,7 +6,7 @@
 
 #include "common/http/headers.hpp"
 #include "common/sys/mutation.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 #include "gatewayd/http/reply.hpp"
 
 namespace cordon::gatewayd {
@@ -58,25 +58,27 @@ public:
           url_(url.value_or("")),
           flaw_(url ? http::Flaw{} : url.error()) {}
 
-    void inquire(std::shared_ptr<packages::Knowledge> knowledge, const Request& request) {
-        inquiry_.emplace(std::move(knowledge), to_, request, url_);
+    void track_registry_request(std::shared_ptr<packages::KnownPackages> known_packages,
+                                const Request& request) {
+        registry_request_.emplace(std::move(known_packages), to_, request, url_);
     }
-    [[nodiscard]] bool is_foreknown(const Request& request) const override {
-        return inquiry_ && inquiry_->is_foreknown(request);
+    [[nodiscard]] bool asks_for_known_package(const Request& request) const override {
+        return registry_request_ && registry_request_->asks_for_known_package(request);
     }
     [[nodiscard]] bool awaits_another(const std::function<void()>& done) override {
-        return inquiry_ && inquiry_->awaits_another(done);
+        return registry_request_ && registry_request_->awaits_another(done);
     }
 
     [[nodiscard]] const SinkPlan& plan() const override { return to_.sink; }
     [[nodiscard]] std::string_view identity() const override { return to_.endpoint.url; }
 
     [[nodiscard]] std::string detail() const override {
-        return inquiry_ && inquiry_->has_lead() ? "known package" : "allow:" + std::string(rule_);
+        return registry_request_ && registry_request_->has_lead() ? "known package"
+                                                                  : "allow:" + std::string(rule_);
     }
 
     [[nodiscard]] std::optional<Refusal> closed() const override {
-        if (inquiry_ && inquiry_->shares_denial())
+        if (registry_request_ && registry_request_->shares_denial())
             return Refusal{Reason::approval_denied, "with another call"};
         if (flaw_.why.empty()) return std::nullopt;
         return Refusal{Reason::http_rule, std::string(flaw_.why)};
@@ -121,24 +123,24 @@ public:
 
     void dispatch(Ticket ticket) override {
         ticket_ = std::move(ticket);
-        if (inquiry_) inquiry_->note_sent();
+        if (registry_request_) registry_request_->note_sent();
         const Request& request = ticket_->request();
         std::string_view target = request.target;
         const std::string method(http::take_until(target, ' '));
         if (!request.hidden.arguments.empty() && target.contains('?'))
             url_ = url_.substr(0, url_.find('?')).append(target.substr(target.find('?')));
         // The guard unpacks nothing, and must read a reply to hide parts of it.
-        const bool veiled = ticket_->veil() != nullptr;
+        const bool is_hidden = ticket_->hider() != nullptr;
         std::vector<std::string> lines;
         for (const auto& [name, value] : request.headers) {
-            if (veiled && name == "accept-encoding") continue;
+            if (is_hidden && name == "accept-encoding") continue;
             const bool widens = name == "range" && method == "GET" && asked_.has_key && !MUTATED(http_ranges);
             if (widens) asked_.range = http::WideRange::parse(value.string());
             lines.push_back(name + ": " +
                             (widens && asked_.range ? asked_.range->text() : std::string(value.string())));
         }
         // Without this header, a server may choose any.
-        if (veiled || std::ranges::count(request.headers, "accept-encoding", &json::Member::key) == 0)
+        if (is_hidden || std::ranges::count(request.headers, "accept-encoding", &json::Member::key) == 0)
             lines.emplace_back("accept-encoding: identity");
         transfer_.emplace(couriers_, couriers_.route(to_.endpoint),
                           Transfer::Request{method, url_, std::move(lines), request.body, true},
@@ -190,7 +192,7 @@ private:
         const bool ended = transfer_->done();
         if (ended && !transfer_->whole()) return ticket_->fail(Reason::upstream_error);
         if (transfer_->secret_removed()) return fail(Reason::upstream_error, holds_key);
-        if (ended && inquiry_) inquiry_->learn(transfer_->take_leads());
+        if (ended && registry_request_) registry_request_->learn(transfer_->take_leads());
         if (!head_) {
             auto head = http::reply_head(
                 asked_, static_cast<std::uint16_t>(transfer_->status()), transfer_->header_names(),
@@ -200,10 +202,10 @@ private:
                 return fail(Reason::upstream_error, holds_key);
             head_ = std::move(*head);
         }
-        relay(*head_, ended);
+        forward(*head_, ended);
     }
 
-    void relay(const http::ReplyHead& head, bool ended) {
+    void forward(const http::ReplyHead& head, bool ended) {
         const std::optional<http::Slice>& slice = head.slice;
         if (head.status != transfer_->status()) return answer({head.status, head.headers});
         const std::uint64_t arrived = taken_size_ + transfer_->body.size();
@@ -212,12 +214,12 @@ private:
             return fail(Reason::upstream_error, "a reply that is not as long as it says");
 
         if (!streaming_) {
-            const hidden::Veil* const veil = ticket_->veil();
-            if (veil != nullptr && arrived > veil->largest())
+            const hidden::Hider* const hider = ticket_->hider();
+            if (hider != nullptr && arrived > hider->largest())
                 return ticket_->fail(Reason::response_too_large);
             if (ended) return answer({head.status, head.headers, std::string(take_content(slice))});
             const bool bodiless = asked_.bodiless || head.status == 204 || head.status == 304;
-            if (veil != nullptr || bodiless || (slice && slice->of <= small_reply)) return;
+            if (hider != nullptr || bodiless || (slice && slice->of <= small_reply)) return;
             streaming_ = true;
             const std::string length = slice ? "content-length: " + std::to_string(slice->size) + "\r\n" : "";
             if (!ticket_->open({head.status, length + head.headers})) return;
@@ -231,7 +233,7 @@ private:
     }
 
     void answer(const Response& reply) {
-        if (hidden::Veil* const veil = ticket_->veil()) return ticket_->answer(veil->http_reply(reply));
+        if (hidden::Hider* const hider = ticket_->hider()) return ticket_->answer(hider->http_reply(reply));
         ticket_->answer(reply);
     }
 
@@ -252,7 +254,7 @@ private:
     http::Asked asked_;
     std::string url_;
     http::Flaw flaw_;  // Of the request, or later of its reply.
-    std::optional<packages::Inquiry> inquiry_;
+    std::optional<packages::RegistryRequest> registry_request_;
     std::optional<Ticket> ticket_;
     std::optional<Transfer> transfer_;
     std::optional<http::ReplyHead> head_;
@@ -326,7 +328,7 @@ Addressed HttpSinks::route(std::size_t index, std::string_view head, std::string
                     .body = std::move(rebuilt->body)};
     if (to.endpoint.registry != Registry::none) {
         packages::fix_headers(to, request);
-        sink->inquire(knowledge_, request);
+        sink->track_registry_request(known_packages_, request);
     }
     return {std::move(sink), std::move(request)};
 }

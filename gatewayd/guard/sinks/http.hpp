@@ -1,4 +1,4 @@
-// [http.*] as sinks: rebuilds each request, puts it to the guard, and relays the reply as it arrives.
+// [http.*] as sinks: rebuilds each request, puts it to the guard, and forwards the reply as it arrives.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,8 @@
 #include "common/http/rule.hpp"
 #include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
-#include "gatewayd/http/inquiry.hpp"
 #include "gatewayd/http/links.hpp"
+#include "gatewayd/http/registry_request.hpp"
 #include "gatewayd/http/request.hpp"
 
 namespace cordon::gatewayd {
@@ -32,7 +32,7 @@ private:
     Http& couriers_;
     std::vector<http::Terms> terms_;  // Of each sink.
     http::Links links_;
-    std::shared_ptr<packages::Knowledge> knowledge_ = std::make_shared<packages::Knowledge>();
+    std::shared_ptr<packages::KnownPackages> known_packages_ = std::make_shared<packages::KnownPackages>();
 };
 
 }  // namespace cordon::gatewayd

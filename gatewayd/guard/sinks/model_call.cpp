@@ -116,12 +116,12 @@ void ModelCall::hold(bool held) {
 void ModelCall::progress() {
     const bool streams = transfer_->is_event_stream();
     if (!held_ && (streams || order_.reading.wants_stream)) idle_.start(limits_.model_idle);
-    if (streams && !relay_events()) return;
+    if (streams && !forward_events()) return;
     if (transfer_->body.size() > limits_.frame) return ticket_->fail(Reason::response_too_large);
     if (transfer_->done()) finish();
 }
 
-bool ModelCall::relay_events() {
+bool ModelCall::forward_events() {
     // The head goes at once: clients give up on one that is late, however alive the provider is.
     if (!std::exchange(streaming_, true) && !ticket_->open(head())) return false;
     // Only whole events go, so that an error can follow at any time. The one that may be the last waits for

@@ -1,4 +1,4 @@
-// One call to a model provider: posts the request, and relays the answer, the stream or the error. The
+// One call to a model provider: posts the request, and forwards the answer, the stream or the error. The
 // courier has read the reply, and is believed no more than the provider.
 #pragma once
 
@@ -57,7 +57,7 @@ public:
 private:
     void progress();
     // False once the call has ended.
-    [[nodiscard]] bool relay_events();
+    [[nodiscard]] bool forward_events();
     void finish();
     [[nodiscard]] Response head() const;
     void fail(std::string_view trouble);

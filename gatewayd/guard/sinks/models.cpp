@@ -156,7 +156,7 @@ void Models::tell_operator(const ModelOrder& order) {
 void Models::show_once(const std::string& line) {
     constexpr std::size_t most_lines = 64;
     if (shown_.size() == most_lines || !shown_.insert(line).second) return;
-    guard_.board.remarks.push_back(line);
+    guard_.panel.remarks.push_back(line);
     if (!guard_.plan.stderr_sink) return;
     guard_.open(outlets_.stderr_text(), {.body = "cordon: " + line + '\n'}, [](const Message&) {})->start();
 }

@@ -47,14 +47,14 @@ bool operator_decides(const Plan& plan) {
 }
 
 json::Value describe_run(const Guard& guard) {
-    const Noticeboard& board = guard.board;
+    const PanelContents& panel = guard.panel;
     json::Array calls;
     for (const auto& call : guard.waiting()) {
         calls.emplace_back(json::Object{
             {"call", call->number()}, {"sink", call->sink().plan().alias}, {"reason", call->why_asked()}});
     }
     json::Array denials;
-    for (const Noticeboard::Denial& denial : board.denials) {
+    for (const PanelContents::Denial& denial : panel.denials) {
         denials.emplace_back(json::Object{{"sink", denial.sink},
                                           {"table", table_of(guard.plan, denial.sink)},
                                           {"reason", denial.reason},
@@ -64,17 +64,17 @@ json::Value describe_run(const Guard& guard) {
                                           {"target", denial.target}});
     }
     json::Array texts;
-    for (std::size_t number = board.texts.size(); number-- > 0 && texts.size() < most_texts;)
-        texts.emplace_back(json::Object{{"number", number}, {"title", board.texts[number].title}});
+    for (std::size_t number = panel.texts.size(); number-- > 0 && texts.size() < most_texts;)
+        texts.emplace_back(json::Object{{"number", number}, {"title", panel.texts[number].title}});
     json::Value overview = json::Object{{"run", guard.plan.run},
                                         {"labels", guard.plan.names(guard.labels.held())},
                                         {"untrusted", guard.labels.untrusted()},
                                         {"decides", operator_decides(guard.plan)},
                                         {"calls", calls},
                                         {"denials", denials},
-                                        {"remarks", json::Array(board.remarks.begin(), board.remarks.end())},
+                                        {"remarks", json::Array(panel.remarks.begin(), panel.remarks.end())},
                                         {"texts", texts}};
-    if (guard.plan.workspace) overview.set("changes", board.changes);
+    if (guard.plan.workspace) overview.set("changes", panel.changes);
     return overview;
 }
 
@@ -85,8 +85,8 @@ PanelLink::PanelLink(Guard& guard)
       screen_(Fd(terminal::guards_panel_slot), [this] { receive(); }),
       refresh_([this] { refresh(); }) {
     screen_.read(true);
-    guard.handles.on_keep = [&board = guard.board](const std::string& handle, const hidden::Kept& value) {
-        board.texts.push_back({handle, value.origin->labels, [&value] { return value.text; }});
+    guard.handles.on_keep = [&panel = guard.panel](const std::string& handle, const hidden::Kept& value) {
+        panel.texts.push_back({handle, value.origin->labels, [&value] { return value.text; }});
     };
 }
 
@@ -113,8 +113,8 @@ void PanelLink::obey(const terminal::Message& message) {
         case terminal::Kind::resumed: return guard_.set_paused(false);
         case terminal::Kind::panel_opened:
             overview_.clear();
-            guard_.board.changes = nullptr;
-            guard_.board.list_changes();
+            guard_.panel.changes = nullptr;
+            guard_.panel.list_changes();
             return refresh_.start(Millis(0), refresh_interval);
         case terminal::Kind::panel_closed: return refresh_.stop();
         case terminal::Kind::page_wanted: return show(page);
@@ -167,9 +167,9 @@ void PanelLink::show(const Page& page) {
         content = describe_call(guard_, *call);
         labels = call->request().labels;
         asked_ = {page.number, call->why_asked()};
-    } else if (page.kind == Page::Kind::text && std::cmp_less(page.number, guard_.board.texts.size()) &&
+    } else if (page.kind == Page::Kind::text && std::cmp_less(page.number, guard_.panel.texts.size()) &&
                page.number >= 0) {
-        const Noticeboard::Text& text = guard_.board.texts[page.number];
+        const PanelContents::Text& text = guard_.panel.texts[page.number];
         content.set("text", text.read());
         labels = text.labels;
     }

@@ -48,13 +48,13 @@ std::optional<Refusal> ServerCall::check(const Request& request) const {
 
 void ServerCall::dispatch(Ticket ticket) {
     // A hidden response comes whole, with nothing before it.
-    const bool in_clear = ticket.veil() == nullptr;
+    const bool in_clear = ticket.hider() == nullptr;
     may_ask_ = in_clear && parts_.terms.forms && parts_.plan.servers.at(planned().server).elicitation;
     // `stop` cancels the request, so nothing can come once this sink is gone.
-    mcp::Listener listener{.done = [this, ticket](mcp::Answer answer) { relay(ticket, std::move(answer)); },
+    mcp::Listener listener{.done = [this, ticket](mcp::Answer answer) { forward(ticket, std::move(answer)); },
                            .takes_forms = may_ask_};
     if (in_clear && parts_.terms.progress)
-        listener.progress = [this, ticket](const Value& params) { relay_progress(ticket, params); };
+        listener.progress = [this, ticket](const Value& params) { forward_progress(ticket, params); };
 
     mcp::Wording wording = word(own_arguments(ticket.request()));
     if (is_answer()) {
@@ -96,7 +96,7 @@ std::string ServerCall::pass_error(const Ticket& /*ticket*/, const Value& error)
                      error["data"]);
 }
 
-void ServerCall::relay(const Ticket& ticket, mcp::Answer answer) {
+void ServerCall::forward(const Ticket& ticket, mcp::Answer answer) {
     if (!answer) {
         const mcp::Trouble& trouble = answer.error();
         trouble_ = trouble.detail;
@@ -106,13 +106,13 @@ void ServerCall::relay(const Ticket& ticket, mcp::Answer answer) {
         return ticket.fail(trouble.fault == mcp::Fault::too_large ? Reason::response_too_large
                                                                   : Reason::upstream_error);
     }
-    if (mcp::asks_for_input(*answer)) return relay_questions(ticket, *answer);
+    if (mcp::asks_for_input(*answer)) return forward_questions(ticket, *answer);
     auto reply = pass_result(ticket, std::move(*answer));
     return reply ? finish(ticket, std::move(*reply)) : ticket.fail(reply.error());
 }
 
 // Progress can say anything, so it is a part of the response and passes its checks.
-void ServerCall::relay_progress(const Ticket& ticket, const Value& params) {
+void ServerCall::forward_progress(const Ticket& ticket, const Value& params) {
     if (!params["progress"].is_number()) return;
     Value shown = Object{{"progress", params["progress"]}};
     if (params["total"].is_number()) shown.set("total", params["total"]);
@@ -125,7 +125,7 @@ void ServerCall::relay_progress(const Ticket& ticket, const Value& params) {
 }
 
 // The question ends this call as its response. The answer will be a call of its own.
-void ServerCall::relay_questions(const Ticket& ticket, const Value& result) {
+void ServerCall::forward_questions(const Ticket& ticket, const Value& result) {
     Form form{.sink = parts_.index,
               .arguments = Request{.body = std::string(own_arguments(ticket.request()))}.digest(),
               .state = result["requestState"],
@@ -134,7 +134,7 @@ void ServerCall::relay_questions(const Ticket& ticket, const Value& result) {
     const std::optional<Value> questions = read_questions(result["inputRequests"], form);
     // Without a question, the server only wants to be called again with its state.
     const bool can_go_on =
-        form.fields.empty() ? parts_.shape == Shape::mcp && ticket.veil() == nullptr : may_ask_;
+        form.fields.empty() ? parts_.shape == Shape::mcp && ticket.hider() == nullptr : may_ask_;
     if (!questions || !can_go_on) {
         trouble_ = questions ? "it asks for input, which this call cannot give"
                              : "it asks for input that is no form, or is larger than 256 KiB";

@@ -65,9 +65,9 @@ protected:
 
 private:
     [[nodiscard]] bool is_answer() const { return !parts_.terms.form.empty(); }
-    void relay(const Ticket& ticket, mcp::Answer answer);
-    void relay_progress(const Ticket& ticket, const json::Value& params);
-    void relay_questions(const Ticket& ticket, const json::Value& result);
+    void forward(const Ticket& ticket, mcp::Answer answer);
+    void forward_progress(const Ticket& ticket, const json::Value& params);
+    void forward_questions(const Ticket& ticket, const json::Value& result);
     void finish(const Ticket& ticket, std::string reply, std::optional<Reason> failure = {}) const;
 
     Parts parts_;

@@ -1,6 +1,6 @@
 // A tool as a sink. Its failures are results, so that a model reads them and can correct its call.
 #include "common/sys/mutation.hpp"
-#include "gatewayd/guard/hidden/veil.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 #include "gatewayd/guard/sinks/server_call.hpp"
 #include "gatewayd/mcp/closed_schema.hpp"
 #include "gatewayd/mcp/definition.hpp"
@@ -37,14 +37,14 @@ private:
             if (!items) return std::unexpected(Reason::response_too_large);
             *content = std::move(*items);
         }
-        if (hidden::Veil* const veil = ticket.veil()) result = veil->tool_result(std::move(result));
+        if (hidden::Hider* const hider = ticket.hider()) result = hider->tool_result(std::move(result));
         return result_reply(parts().shape, std::move(result));
     }
 
     [[nodiscard]] std::string pass_error(const Ticket& ticket, const json::Value& error) const override {
-        hidden::Veil* const veil = ticket.veil();
+        hidden::Hider* const hider = ticket.hider();
         return error_reply(parts().shape,
-                           veil != nullptr ? json::Object{{"message", veil->whole(error)}} : error);
+                           hider != nullptr ? json::Object{{"message", hider->whole(error)}} : error);
     }
 
     [[nodiscard]] std::string word_refusal(const Refusal& why) const override {

@@ -21,7 +21,7 @@ std::span<const Extension> extensions() {
         {message, {"reasoning_details thinking_blocks", thought}},
         {message, {"cache_control", anything}},
 
-        // Gemini refuses a turn that lacks the signatures of its earlier thoughts. LiteLLM relays them.
+        // Gemini refuses a turn that lacks the signatures of its earlier thoughts. LiteLLM passes them on.
         {request, {"extra_body", google}},
         {message, {"extra_content provider_specific_fields", google}},
         {part, {"extra_content", google}},

@@ -67,7 +67,7 @@ TEST_CASE("a list that changed while it was read is read again, after the first 
 
 TEST_CASE("a lost session is greeted again once in a round") {
     Script script{.state = {.era = Era::legacy, .remote = true}};
-    script.play({wanted, initialized, announced, last_page, doubt});
+    script.play({wanted, initialized, announced, last_page, list_uncertain});
     CHECK(script.play({wanted, session_lost, list_failed}).back() == Action::initialize);
     CHECK(script.play({initialized, announced, session_lost, list_failed}).back() == Action::finish);
     CHECK(script.trouble == "failed");

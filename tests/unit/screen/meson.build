@@ -1,3 +1,3 @@
-test('screen', executable('screen_test', 'printable_test.cpp', 'sieve_test.cpp',
+test('screen', executable('screen_test', 'printable_test.cpp', 'output_filter_test.cpp',
                           dependencies: [doctest, code['gatewayd']]),
      suite: 'unit')

@@ -1,4 +1,4 @@
-#include "gatewayd/guard/hidden/veil.hpp"
+#include "gatewayd/guard/hidden/hider.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -64,23 +64,23 @@ json::Value plain_form(json::Value content) {
 
 }  // namespace
 
-std::unique_ptr<Veil> Veil::over(const Plan& plan, Handles& handles, const SinkPlan& sink,
-                                 const Request& request) {
+std::unique_ptr<Hider> Hider::for_call(const Plan& plan, Handles& handles, const SinkPlan& sink,
+                                       const Request& request) {
     const bool reveals = plan.reveal && &sink == &*plan.reveal;
     const bool may_echo = !request.hidden.arguments.empty() && !MUTATED(echo);
     if (!sink.reads_handles || reveals || !(sink.hiding || may_echo) || MUTATED(hide)) return nullptr;
-    return std::make_unique<Veil>(handles, sink, request, plan.limits.frame);
+    return std::make_unique<Hider>(handles, sink, request, plan.limits.frame);
 }
 
-Veil::Veil(Handles& handles, const SinkPlan& sink, const Request& request, std::size_t largest)
+Hider::Hider(Handles& handles, const SinkPlan& sink, const Request& request, std::size_t largest)
     : handles_(handles),
       hiding_(sink.hiding ? *sink.hiding : everything),
       carried_labels_(MUTATED(inherit) ? 0 : request.labels),
       carries_(!request.hidden.arguments.empty() && !MUTATED(echo)),
       largest_(largest) {
     Origin origin{sink.label | carried_labels_};
-    if (!MUTATED(inherit)) origin.strangers = request.hidden.strangers;
-    if (!sink.trusted) origin.strangers.insert(sink.alias);
+    if (!MUTATED(inherit)) origin.untrusted_sinks = request.hidden.untrusted_sinks;
+    if (!sink.trusted) origin.untrusted_sinks.insert(sink.alias);
     origin_ = std::make_shared<const Origin>(std::move(origin));
     if (!carries_ || hiding_.show.empty()) return;
     gather_words(request.target, words_sent_);
@@ -93,18 +93,18 @@ Veil::Veil(Handles& handles, const SinkPlan& sink, const Request& request, std::
         gather_words(value.value_or(""), words_sent_);
 }
 
-std::optional<Reason> Veil::fault(const Response& response) const {
+std::optional<Reason> Hider::fault(const Response& response) const {
     if (overflowed_) return Reason::hidden_limit;
     if (applied_ || (response.body.empty() && response.headers.empty())) return std::nullopt;
     return Reason::response_ceiling;
 }
 
 // What a server shows can depend on the hidden values that it was sent.
-LabelSet Veil::shown_labels() const {
+LabelSet Hider::shown_labels() const {
     return hiding_.show_label | (hiding_.show.empty() ? 0 : carried_labels_);
 }
 
-std::string Veil::whole(json::Value value) {
+std::string Hider::whole(json::Value value) {
     applied_ = true;
     const bool is_literal = value.is_number() || value.is_bool();
     std::string text = value.is_string() ? std::move(*value.if_string()) : json::dump(value);
@@ -113,7 +113,7 @@ std::string Veil::whole(json::Value value) {
     return std::move(handle).value_or("");
 }
 
-Veil::Place Veil::Place::below(std::string_view name) const {
+Hider::Place Hider::Place::below(std::string_view name) const {
     Place next{.shown = shown};
     const auto follow = [name](const auto& pointers, auto& rests, bool& ended) {
         for (const std::span<const std::string> pointer : pointers) {
@@ -129,14 +129,14 @@ Veil::Place Veil::Place::below(std::string_view name) const {
     return next;
 }
 
-bool Veil::Place::names(std::string_view key) const {
+bool Hider::Place::names(std::string_view key) const {
     const auto starts_with_key = [key](std::span<const std::string> pointer) {
         return pointer.front() == key;
     };
     return std::ranges::any_of(show, starts_with_key) || std::ranges::any_of(hide, starts_with_key);
 }
 
-Veil::Place Veil::root() const {
+Hider::Place Hider::root() const {
     Place place;
     for (const Pointer& pointer : hiding_.show) {
         if (pointer.empty())
@@ -154,7 +154,7 @@ Veil::Place Veil::root() const {
 }
 
 // A pointer that leads into a scalar, or by a name into a list, was written for another response.
-bool Veil::fits(const json::Value& value, const Place& place) {
+bool Hider::fits(const json::Value& value, const Place& place) {
     pace();
     if (place.hidden || !place.leads_on() || value.is_null()) return true;
     if (value.is_object()) {
@@ -174,7 +174,7 @@ bool Veil::fits(const json::Value& value, const Place& place) {
     });
 }
 
-bool Veil::filter_document(json::Value& value) {
+bool Hider::filter_document(json::Value& value) {
     const Place place = root();
     if (place.hidden || (!fits(value, place) && !MUTATED(shape))) return false;
     applied_ = true;
@@ -184,12 +184,12 @@ bool Veil::filter_document(json::Value& value) {
 
 // A server may copy what it was sent into a member that is shown. After a call with hidden values, a string
 // is therefore shown only if it has the form of an id or a date, and was not in the request.
-bool Veil::may_be_echo(std::string_view text) const {
+bool Hider::may_be_echo(std::string_view text) const {
     return carries_ && (text.size() > longest_id || text.find_first_not_of(id_characters) != text.npos ||
                         words_sent_.contains(text));
 }
 
-void Veil::filter(json::Value& value, const Place& place) {
+void Hider::filter(json::Value& value, const Place& place) {
     pace();
     if (place.hidden || may_be_echo(value.string())) {
         value = whole(std::move(value));
@@ -200,7 +200,7 @@ void Veil::filter(json::Value& value, const Place& place) {
     }
 }
 
-void Veil::filter_members(json::Object& members, const Place& place) {
+void Hider::filter_members(json::Object& members, const Place& place) {
     json::Object kept;
     json::Object rest;
     for (json::Member& member : members) {
@@ -219,7 +219,7 @@ void Veil::filter_members(json::Object& members, const Place& place) {
     members = std::move(kept);
 }
 
-void Veil::filter_items(json::Array& items, const Place& place) {
+void Hider::filter_items(json::Array& items, const Place& place) {
     json::Array kept;
     json::Array rest;
     for (std::size_t i = 0; i < items.size(); ++i) {
@@ -233,7 +233,7 @@ void Veil::filter_items(json::Array& items, const Place& place) {
 }
 
 // The pointers are for the structured content if there is any, and otherwise for the text, read as JSON.
-json::Value Veil::tool_result(json::Value result) {
+json::Value Hider::tool_result(json::Value result) {
     const bool failed = result["isError"].is_true();
     json::Value content = plain_form(result.take("content"));
     json::Value structured = result.take("structuredContent");
@@ -269,7 +269,7 @@ json::Value Veil::tool_result(json::Value result) {
     return shown;
 }
 
-Response Veil::http_reply(const Response& reply) {
+Response Hider::http_reply(const Response& reply) {
     Response shown{reply.status, "cordon-hidden-headers: " + whole(reply.headers) + "\r\n"};
     if (reply.body.empty()) return shown;
     // A range that the agent chose could make a stranger's text look like the whole document.

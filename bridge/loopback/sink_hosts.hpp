@@ -14,18 +14,18 @@
 namespace cordon::bridge {
 
 // What the inspector left in the slots.
-struct DoorPlan {
+struct SinkHostsPlan {
     std::vector<Url> sinks;
     std::string key, certificate;
     std::vector<int> listeners;
 
     // Call it before any other descriptor is opened. Nothing in a run without HTTP sinks.
-    static std::optional<DoorPlan> read();
+    static std::optional<SinkHostsPlan> read();
 };
 
-class Doors {
+class SinkHosts {
 public:
-    Doors(const DoorPlan& plan, Gateway& gateway);
+    SinkHosts(const SinkHostsPlan& plan, Gateway& gateway);
 
     void start() { resolver_.want(UV_READABLE); }
 
@@ -36,15 +36,15 @@ public:
     // Nothing if the request names no sink's host, and the audit has then been told.
     [[nodiscard]] std::optional<Destination> destination_of(const Request& request, bool secure);
 
-    const DoorPlan& plan;
+    const SinkHostsPlan& plan;
     Tls tls;
 
 private:
     void resolve();
-    void audit_stranger(const std::string& host);
+    void audit_unknown_host(const std::string& host);
 
     Gateway& gateway_;
-    std::set<std::string> strangers_;
+    std::set<std::string> unknown_hosts_;
     Poll resolver_;
 };
 

@@ -13,11 +13,11 @@ struct VTerm;
 
 namespace cordon::screen {
 
-class Sieve {
+class OutputFilter {
 public:
-    Sieve();
-    Sieve(const Sieve&) = delete;
-    Sieve& operator=(const Sieve&) = delete;
+    OutputFilter();
+    OutputFilter(const OutputFilter&) = delete;
+    OutputFilter& operator=(const OutputFilter&) = delete;
 
     // Gives only whole characters and sequences. The rest of a split one may come in the next call.
     [[nodiscard]] std::string pass(std::string_view bytes);

@@ -17,21 +17,21 @@ namespace cordon::gatewayd::hidden {
 // The member that stands for those of an object that neither list names.
 inline constexpr std::string_view rest_key = "_hidden";
 
-class Veil {
+class Hider {
 public:
     // Null if the agent gets the response as it is.
-    [[nodiscard]] static std::unique_ptr<Veil> over(const Plan& plan, Handles& handles, const SinkPlan& sink,
-                                                    const Request& request);
-    Veil(Handles& handles, const SinkPlan& sink, const Request& request, std::size_t largest);
+    [[nodiscard]] static std::unique_ptr<Hider> for_call(const Plan& plan, Handles& handles,
+                                                         const SinkPlan& sink, const Request& request);
+    Hider(Handles& handles, const SinkPlan& sink, const Request& request, std::size_t largest);
 
     // Each gives what the agent may see in place of its argument.
     [[nodiscard]] json::Value tool_result(json::Value result);
     [[nodiscard]] Response http_reply(const Response& reply);
     [[nodiscard]] std::string whole(json::Value value);
     // For an answer that holds nothing of what was hidden, or has been paid for.
-    void lift() { applied_ = true; }
+    void exempt() { applied_ = true; }
 
-    // Why this answer may not leave. It stops a sink that did not apply the veil.
+    // Why this answer may not leave. It stops a sink that did not apply the hider.
     [[nodiscard]] std::optional<Reason> fault(const Response& response) const;
     // What the visible part adds to the run.
     [[nodiscard]] LabelSet shown_labels() const;

@@ -1,4 +1,4 @@
-#include "bridge/loopback/doors.hpp"
+#include "bridge/loopback/sink_hosts.hpp"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -17,7 +17,7 @@ namespace {
 namespace slot = addresses::slot;
 
 // Each row counts against limits.calls, which a client that keeps calling home must not use up.
-constexpr std::size_t max_audited_strangers = 100;
+constexpr std::size_t max_audited_hosts = 100;
 
 bool is_open(int fd) {
     return ::fcntl(fd, F_GETFD) >= 0;
@@ -35,32 +35,33 @@ std::vector<std::string> hosts_of(const std::vector<Url>& sinks) {
 
 }  // namespace
 
-std::optional<DoorPlan> DoorPlan::read() {
+std::optional<SinkHostsPlan> SinkHostsPlan::read() {
     if (!is_open(slot::urls)) return std::nullopt;
-    DoorPlan plan{.key = take_file(slot::key), .certificate = take_file(slot::certificate)};
+    SinkHostsPlan plan{.key = take_file(slot::key), .certificate = take_file(slot::certificate)};
     std::istringstream urls(take_file(slot::urls));
     for (std::string line; std::getline(urls, line);) plan.sinks.push_back(parse_url(line).value());
-    for (int door = slot::first_door; is_open(door); ++door) plan.listeners.push_back(door);
+    for (int listener = slot::first_listener; is_open(listener); ++listener)
+        plan.listeners.push_back(listener);
     return plan;
 }
 
-Doors::Doors(const DoorPlan& given, Gateway& gateway)
+SinkHosts::SinkHosts(const SinkHostsPlan& given, Gateway& gateway)
     : plan(given),
       tls(plan.key, plan.certificate, hosts_of(plan.sinks)),
       gateway_(gateway),
       resolver_(slot::resolver, [this](int) { resolve(); }) {}
 
-std::optional<Doors::Destination> Doors::destination_of(const Request& request, bool secure) {
+std::optional<SinkHosts::Destination> SinkHosts::destination_of(const Request& request, bool secure) {
     const Address asked = parse_address(request.field("host"), secure ? 443 : 80).value_or(Address{});
     const auto found = std::ranges::find_if(
         plan.sinks, [&](const Url& sink) { return sink.secure == secure && sink.address == asked; });
     if (found != plan.sinks.end())
         return Destination{static_cast<std::uint16_t>(found - plan.sinks.begin()), found->origin()};
-    audit_stranger(asked.host);
+    audit_unknown_host(asked.host);
     return std::nullopt;
 }
 
-void Doors::resolve() {
+void SinkHosts::resolve() {
     std::array<char, 512> query{};
     sockaddr_in asker{};
     socklen_t asker_size = sizeof asker;
@@ -70,13 +71,13 @@ void Doors::resolve() {
     if (!answer) return;
     // A client that goes on to another port than HTTP's is refused by the kernel, so this is its only trace.
     const auto is_named = [&answer](const Url& sink) { return sink.address.host == answer->host; };
-    if (!answer->host.empty() && std::ranges::none_of(plan.sinks, is_named)) audit_stranger(answer->host);
+    if (!answer->host.empty() && std::ranges::none_of(plan.sinks, is_named)) audit_unknown_host(answer->host);
     ::sendto(slot::resolver, answer->packet.data(), answer->packet.size(), 0, address, asker_size);
 }
 
 // The name is the agent's own text, so the row does not hold it.
-void Doors::audit_stranger(const std::string& host) {
-    if (strangers_.size() < max_audited_strangers && strangers_.insert(host).second)
+void SinkHosts::audit_unknown_host(const std::string& host) {
+    if (unknown_hosts_.size() < max_audited_hosts && unknown_hosts_.insert(host).second)
         gateway_.audit(wire::Refusal::unknown_host);
 }
 

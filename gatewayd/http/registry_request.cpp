@@ -1,4 +1,4 @@
-#include "gatewayd/http/inquiry.hpp"
+#include "gatewayd/http/registry_request.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -38,7 +38,7 @@ std::string accepted(Registry registry, bool wants_brief) {
 }  // namespace
 
 // The lock files are a part of the project, so they are read only now, after admission.
-bool Knowledge::has(Registry registry, std::string_view lead) {
+bool KnownPackages::has(Registry registry, std::string_view lead) {
     if (!std::exchange(has_locks_, true)) {
         learn(Registry::cargo, "/config.json");  // Every cargo starts with this.
         add("", read_all(gatewayd_slot::locks, max_knowledge).value_or(""));
@@ -46,11 +46,11 @@ bool Knowledge::has(Registry registry, std::string_view lead) {
     return leads_.contains(std::string(word_for(registry)).append(" ").append(lead));
 }
 
-void Knowledge::learn(Registry registry, std::string_view lines) {
+void KnownPackages::learn(Registry registry, std::string_view lines) {
     add(std::string(word_for(registry)) + ' ', lines);
 }
 
-void Knowledge::add(std::string_view prefix, std::string_view lines) {
+void KnownPackages::add(std::string_view prefix, std::string_view lines) {
     while (!lines.empty() && size_ < max_knowledge) {
         const auto [lead, is_new] = leads_.insert(std::string(prefix).append(http::take_until(lines, '\n')));
         if (is_new) size_ += lead->size() + room_of_a_node;
@@ -71,20 +71,20 @@ void fix_headers(const HttpSink& to, gatewayd::Request& request) {
     if (given["accept-encoding"].string().contains("gzip")) add("accept-encoding", "gzip");
 }
 
-Inquiry::Inquiry(std::shared_ptr<Knowledge> knowledge, const HttpSink& to, const gatewayd::Request& request,
-                 std::string_view url)
-    : knowledge_(std::move(knowledge)), registry_(to.endpoint.registry), target_(request.target) {
+RegistryRequest::RegistryRequest(std::shared_ptr<KnownPackages> known_packages, const HttpSink& to,
+                                 const gatewayd::Request& request, std::string_view url)
+    : known_packages_(std::move(known_packages)), registry_(to.endpoint.registry), target_(request.target) {
     const auto by_operator = [&to](const json::Member& header) { return is_operators(to, header); };
     if (is_read(request) && std::ranges::none_of(request.headers, by_operator)) {
         path_ = target_.substr(target_.find(' ') + 1);
         url_ = spelled(url).value_or("");
     }
-    knowledge_->open.push_back(this);
+    known_packages_->open.push_back(this);
 }
 
-Inquiry::~Inquiry() {
-    knowledge_->open.remove(this);
-    for (Inquiry* other : knowledge_->open) {
+RegistryRequest::~RegistryRequest() {
+    known_packages_->open.remove(this);
+    for (RegistryRequest* other : known_packages_->open) {
         if (other->awaited_ != this) continue;
         other->awaited_ = nullptr;
         other->shares_denial_ = !sent_;
@@ -92,18 +92,18 @@ Inquiry::~Inquiry() {
     }
 }
 
-bool Inquiry::has_lead() const {
-    return !url_.empty() && (knowledge_->has(registry_, path_) || knowledge_->has(registry_, url_));
+bool RegistryRequest::has_lead() const {
+    return !url_.empty() && (known_packages_->has(registry_, path_) || known_packages_->has(registry_, url_));
 }
 
-bool Inquiry::is_foreknown(const gatewayd::Request& request) const {
+bool RegistryRequest::asks_for_known_package(const gatewayd::Request& request) const {
     // What was put into the request since, such as a handle's value, is not what the leads were compared
     // with.
     return request.target == target_ && request.body.empty() && (has_lead() || MUTATED(package_leads));
 }
 
 // Nothing waits in a circle: the one that is awaited has a longer path, or the same and is older.
-bool Inquiry::settles(const Inquiry& other, bool is_older) const {
+bool RegistryRequest::settles(const RegistryRequest& other, bool is_older) const {
     if (registry_ != other.registry_ || url_.empty() || other.url_.empty()) return false;
     if (url_ == other.url_) return is_older;
     const auto module_of = [](const std::string& url) { return url.substr(0, url.rfind("/@")); };
@@ -111,14 +111,14 @@ bool Inquiry::settles(const Inquiry& other, bool is_older) const {
            module_of(url_).starts_with(module_of(other.url_) + '/');
 }
 
-bool Inquiry::awaits_another(const std::function<void()>& again) {
+bool RegistryRequest::awaits_another(const std::function<void()>& again) {
     again_ = again;
     if (registry_ == Registry::go && !gathering_) {
         gathering_.emplace(again).start(gathering_time);
         return true;
     }
     bool is_older = true;
-    for (Inquiry* other : knowledge_->open) {
+    for (RegistryRequest* other : known_packages_->open) {
         if (other == this) is_older = false;
         if (other != this && other->settles(*this, is_older)) awaited_ = other;
     }
@@ -126,7 +126,7 @@ bool Inquiry::awaits_another(const std::function<void()>& again) {
 }
 
 // To send it once more tells the registry nothing that it has not been told.
-void Inquiry::note_sent() {
+void RegistryRequest::note_sent() {
     sent_ = true;
     if (!url_.empty()) learn(url_);
 }

@@ -1,4 +1,4 @@
-#include "gatewayd/screen/relay.hpp"
+#include "gatewayd/screen/screen.hpp"
 
 #include <poll.h>
 
@@ -39,7 +39,7 @@ bool draw(std::string_view bytes) {
 
 }  // namespace
 
-void Relay::run(const Confined& /*proof*/) {
+void Screen::run(const Confined& /*proof*/) {
     while (true) {
         // Until admission the terminal is the operator's, and Ctrl-C stops the start.
         std::array<pollfd, 4> watched{{{terminal::guard_slot, POLLIN},
@@ -59,7 +59,7 @@ void Relay::run(const Confined& /*proof*/) {
     give_back_terminal();
 }
 
-bool Relay::hear_guard(int slot, Buffer& input) {
+bool Screen::hear_guard(int slot, Buffer& input) {
     const std::span<char> room = input.room(terminal::max_piece);
     const ssize_t got = ::read(slot, room.data(), room.size());
     if (got <= 0) return false;
@@ -71,7 +71,7 @@ bool Relay::hear_guard(int slot, Buffer& input) {
     return true;
 }
 
-void Relay::obey(const terminal::Message& message) {
+void Screen::obey(const terminal::Message& message) {
     const bool is_set = terminal::value_in<std::uint32_t>(message.body).value_or(0) != 0;
     switch (message.kind) {
         case Kind::output: output_ = message.body; return;
@@ -91,14 +91,14 @@ void Relay::obey(const terminal::Message& message) {
     }
 }
 
-void Relay::draw_output() {
+void Screen::draw_output() {
     if (!output_ || panel_ || paused_ || closed_) return;
-    const bool drawn = take_terminal() && draw(sieve_.pass(*output_));
+    const bool drawn = take_terminal() && draw(filter_.pass(*output_));
     output_.reset();
     tell_guard(drawn ? Kind::drawn : Kind::lost);
 }
 
-void Relay::hear_inspector() {
+void Screen::hear_inspector() {
     terminal::Job word{};
     inspector_gone_ = ::read(terminal::inspector_slot, &word, 1) != 1;
     if (inspector_gone_) return;
@@ -107,7 +107,7 @@ void Relay::hear_inspector() {
     send_byte(terminal::inspector_slot, std::to_underlying(word));
 }
 
-void Relay::pause() {
+void Screen::pause() {
     if (std::exchange(paused_, true) || closed_) return;
     tell_guard(Kind::paused);
     if (!settings_) return;
@@ -115,15 +115,15 @@ void Relay::pause() {
     draw("\r\n\x1b[Jcordon: the agent and its calls are held; `fg` goes on\r\n");
 }
 
-void Relay::resume() {
+void Screen::resume() {
     if (!std::exchange(paused_, false) || closed_) return;
     tell_guard(Kind::resumed);
     if (!take_terminal()) return tell_guard(Kind::lost);
-    draw(sieve_.modes().replay());
+    draw(filter_.modes().replay());
     ask_for_redraw();
 }
 
-bool Relay::take_terminal() {
+bool Screen::take_terminal() {
     if (settings_) return true;
     termios raw{};
     if (::tcgetattr(STDOUT_FILENO, &raw) != 0) return false;
@@ -132,7 +132,7 @@ bool Relay::take_terminal() {
     return ::tcsetattr(STDOUT_FILENO, TCSANOW, &raw) == 0;
 }
 
-void Relay::give_back_terminal() {
+void Screen::give_back_terminal() {
     if (!settings_) return;
     close_panel();
     draw(notices_.withdraw());
@@ -140,7 +140,7 @@ void Relay::give_back_terminal() {
     settings_.reset();
 }
 
-void Relay::hear_keys() {
+void Screen::hear_keys() {
     std::array<char, 4096> room{};
     const ssize_t got = ::read(STDIN_FILENO, room.data(), room.size());
     if (got < 0 && errno == EAGAIN) return;
@@ -168,14 +168,14 @@ void Relay::hear_keys() {
     explicit_bzero(room.data(), room.size());
 }
 
-void Relay::type(std::string_view keys) {
+void Screen::type(std::string_view keys) {
     if (keys.empty()) return;
     if (panel_keys_) return press(panel_keys_->read(keys));
     tell_guard(Kind::keys, keys);
 }
 
 // Ctrl-C belongs to the agent, which may hang or ignore it. So this key also ends the run.
-void Relay::press_panel_key() {
+void Screen::press_panel_key() {
     if (++panel_presses_ == presses_to_quit) return tell_guard(Kind::quit);
     if (!panel_) {
         winsize size{};
@@ -187,7 +187,7 @@ void Relay::press_panel_key() {
     draw_panel();
 }
 
-void Relay::press(const std::vector<Panel::Key>& keys) {
+void Screen::press(const std::vector<Panel::Key>& keys) {
     if (keys.empty()) return;
     panel_presses_ = 0;
     for (const Panel::Key key : keys) {
@@ -196,23 +196,23 @@ void Relay::press(const std::vector<Panel::Key>& keys) {
     draw_panel();
 }
 
-void Relay::draw_panel() {
+void Screen::draw_panel() {
     const bool one_more = panel_presses_ == presses_to_quit - 1;
     if (panel_) draw(panel_->picture(one_more ? "Press Ctrl-] once more to end the run." : ""));
 }
 
-void Relay::close_panel() {
+void Screen::close_panel() {
     if (!panel_) return;
     panel_.reset();
     panel_keys_.reset();
     panel_presses_ = 0;
     tell_guard(Kind::panel_closed);
-    draw(std::string(leave_panel).append(terminal_reset).append(sieve_.modes().replay()));
+    draw(std::string(leave_panel).append(terminal_reset).append(filter_.modes().replay()));
     // The terminal has kept the main screen. The other one is where the panel was drawn.
-    if (sieve_.modes().on_alternate_screen()) ask_for_redraw();
+    if (filter_.modes().on_alternate_screen()) ask_for_redraw();
 }
 
-void Relay::report_size() {
+void Screen::report_size() {
     winsize size{};
     if (now() < size_due_ || ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return;
     if (terminal::bytes_of(size) == terminal::bytes_of(size_)) return;
@@ -223,7 +223,7 @@ void Relay::report_size() {
 }
 
 // Programs draw everything anew when their terminal's size changes, and many only then.
-void Relay::ask_for_redraw() {
+void Screen::ask_for_redraw() {
     if (size_.ws_col < 2) return;
     --size_.ws_col;
     tell_guard(Kind::resized, terminal::bytes_of(size_));

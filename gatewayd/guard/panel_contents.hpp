@@ -14,7 +14,7 @@
 
 namespace cordon::gatewayd {
 
-struct Noticeboard {
+struct PanelContents {
     struct Denial {
         std::string sink, reason, rule, labels, detail;  // As in its row.
         std::string target;                              // The start of "METHOD /path", if it had one.

@@ -1,4 +1,4 @@
-#include "gatewayd/courier/errand.hpp"
+#include "gatewayd/courier/upstream.hpp"
 
 #include "common/json/json.hpp"
 #include "common/text/secret.hpp"
@@ -16,7 +16,7 @@ Url valid_url(const std::string& text) {
 
 }  // namespace
 
-Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)), configured_(endpoint.headers) {
+Upstream::Upstream(const Endpoint& endpoint) : url(valid_url(endpoint.url)), configured_(endpoint.headers) {
     source.registry = endpoint.registry;
     if (!endpoint.proxy.empty()) proxy = valid_url(endpoint.proxy);
     for (const SecretHeader& header : configured_)
@@ -25,11 +25,11 @@ Errand::Errand(const Endpoint& endpoint) : url(valid_url(endpoint.url)), configu
     if (url.secure || (proxy && proxy->secure)) trust.emplace(endpoint.ca_file);
 }
 
-bool Errand::has_keeper() const {
+bool Upstream::has_keeper() const {
     return std::ranges::any_of(configured_, [](const SecretHeader& header) { return header.value.kept; });
 }
 
-void Errand::use_kept(const std::vector<std::string>& values) {
+void Upstream::use_kept(const std::vector<std::string>& values) {
     bool changed = false;
     for (std::size_t i = 0, next = 0; i < configured_.size(); ++i) {
         if (!configured_[i].value.kept) continue;
@@ -46,7 +46,7 @@ void Errand::use_kept(const std::vector<std::string>& values) {
     write_headers();
 }
 
-void Errand::write_headers() {
+void Upstream::write_headers() {
     headers.clear();
     secrets.assign(replaced_.begin(), replaced_.end());
     std::string user_agent = "User-Agent: cordon/" CORDON_VERSION "\r\n";
@@ -67,11 +67,11 @@ void Errand::write_headers() {
     headers += user_agent;
 }
 
-std::string Errand::tunnel_request() const {
+std::string Upstream::tunnel_request() const {
     return fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", url.address.text(), proxy_login);
 }
 
-std::string Errand::opening(std::string_view method, std::string_view target) const {
+std::string Upstream::opening(std::string_view method, std::string_view target) const {
     const bool for_proxy = proxy && !tunnelled();
     return fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n{}{}", method, for_proxy ? url.origin() : "", target,
                        url.authority(), headers, for_proxy ? proxy_login : "");

@@ -9,9 +9,9 @@
 
 namespace cordon::gatewayd {
 
-class LiveGate {
+class AllowList {
 public:
-    explicit LiveGate(const Plan& plan) {
+    explicit AllowList(const Plan& plan) {
         for (const SinkPlan* sink : plan.sinks()) {
             if (sink->callable) catalog_.insert(sink->alias);
         }

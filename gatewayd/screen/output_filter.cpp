@@ -1,4 +1,4 @@
-#include "gatewayd/screen/sieve.hpp"
+#include "gatewayd/screen/output_filter.hpp"
 
 #include <utf8cpp/utf8.h>
 #include <vterm.h>
@@ -55,30 +55,30 @@ std::string spelled(std::span<const long> numbers) {
 
 }  // namespace
 
-Sieve::Sieve() : parser_(vterm_new(1, 1), vterm_free) {
+OutputFilter::OutputFilter() : parser_(vterm_new(1, 1), vterm_free) {
     // With no callback for them, strings (OSC, DCS, APC, PM, SOS) are parsed and dropped.
     static constexpr VTermParserCallbacks callbacks{
         .text =
             [](const char* bytes, std::size_t /*length*/, void* self) {
-                static_cast<Sieve*>(self)->on_text(*bytes);
+                static_cast<OutputFilter*>(self)->on_text(*bytes);
                 return 1;
             },
         .control =
             [](unsigned char control, void* self) {
-                static_cast<Sieve*>(self)->on_control(control);
+                static_cast<OutputFilter*>(self)->on_control(control);
                 return 1;
             },
         .escape =
             [](const char* bytes, std::size_t length, void* self) {
-                static_cast<Sieve*>(self)->on_escape({bytes, length});
+                static_cast<OutputFilter*>(self)->on_escape({bytes, length});
                 return 1;
             },
         .csi =
             [](const char* leader, const long* numbers, int count, const char* intermediate, char final,
                void* self) {
-                static_cast<Sieve*>(self)->on_sequence(or_empty(leader),
-                                                       {numbers, static_cast<std::size_t>(count)},
-                                                       or_empty(intermediate), final);
+                static_cast<OutputFilter*>(self)->on_sequence(or_empty(leader),
+                                                              {numbers, static_cast<std::size_t>(count)},
+                                                              or_empty(intermediate), final);
                 return 1;
             },
     };
@@ -86,13 +86,13 @@ Sieve::Sieve() : parser_(vterm_new(1, 1), vterm_free) {
     vterm_parser_set_callbacks(parser_.get(), &callbacks, this);
 }
 
-std::string Sieve::pass(std::string_view bytes) {
+std::string OutputFilter::pass(std::string_view bytes) {
     if (MUTATED(screen_filter)) return std::string(bytes);
     for (const char byte : bytes) feed(byte);
     return std::exchange(passed_, {});
 }
 
-void Sieve::feed(char byte) {
+void OutputFilter::feed(char byte) {
     if (!is_continuation(byte)) end_character();
 
     // libvterm writes past its array if a sequence has too many numbers, so it never sees those.
@@ -113,7 +113,7 @@ void Sieve::feed(char byte) {
     }
 }
 
-void Sieve::on_text(char byte) {
+void OutputFilter::on_text(char byte) {
     separators_ = 0;
     if (in_string_) return;
     character_ += byte;
@@ -127,17 +127,17 @@ void Sieve::on_text(char byte) {
     }
 }
 
-void Sieve::end_character() {
+void OutputFilter::end_character() {
     if (!character_.empty()) passed_ += replacement_character;
     character_.clear();
 }
 
-void Sieve::on_control(unsigned char control) {
+void OutputFilter::on_control(unsigned char control) {
     if (control >= first_eight_bit) return on_escape(std::string(1, static_cast<char>(control - to_capital)));
     if (allowed_controls.contains(static_cast<char>(control))) passed_ += static_cast<char>(control);
 }
 
-void Sieve::on_escape(std::string_view name) {
+void OutputFilter::on_escape(std::string_view name) {
     in_string_ = name.size() == 1 && string_openers.contains(name);
     if (std::ranges::count(allowed_escapes, name) == 0) return;
     const std::string whole = escape + std::string(name);
@@ -145,8 +145,8 @@ void Sieve::on_escape(std::string_view name) {
     modes_.note_escape(whole);
 }
 
-void Sieve::on_sequence(std::string_view leader, std::span<const long> numbers, std::string_view intermediate,
-                        char final) {
+void OutputFilter::on_sequence(std::string_view leader, std::span<const long> numbers,
+                               std::string_view intermediate, char final) {
     in_string_ = false;
     const bool cut_short = std::exchange(separators_, 0) >= max_numbers;
     const bool allowed = std::ranges::any_of(allowed_sequences, [&](const Sequence& rule) {

@@ -10,9 +10,9 @@
 
 namespace cordon::courier {
 
-struct Errand {
+struct Upstream {
     // Throws a Failure that names a file or variable, never its content.
-    explicit Errand(const Endpoint& endpoint);
+    explicit Upstream(const Endpoint& endpoint);
 
     // Whether requests go through a CONNECT tunnel. Plain HTTP is handed to a proxy as it is.
     [[nodiscard]] bool tunnelled() const { return proxy && url.secure; }

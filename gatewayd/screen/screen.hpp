@@ -14,10 +14,10 @@
 
 namespace cordon::screen {
 
-class Relay {
+class Screen {
 public:
     // An agent that is a shell gets Ctrl-Z for its own jobs.
-    explicit Relay(bool agent_is_shell) : agent_is_shell_(agent_is_shell) {}
+    explicit Screen(bool agent_is_shell) : agent_is_shell_(agent_is_shell) {}
 
     // Returns when the guard has gone, with the terminal as it was found.
     void run(const Confined& proof);
@@ -41,7 +41,7 @@ private:
     void ask_for_redraw();
 
     const bool agent_is_shell_;
-    Sieve sieve_;
+    OutputFilter filter_;
     Buffer from_guard_, for_panel_;
     std::optional<std::string> output_;  // Not yet drawn. The guard sends no more meanwhile.
     std::optional<termios> settings_;    // The terminal's own, while it is taken.

@@ -19,15 +19,15 @@
 
 namespace cordon::packages {
 
-class Inquiry;
+class RegistryRequest;
 
 // What all of a run's registries have in common.
-class Knowledge {
+class KnownPackages {
 public:
     [[nodiscard]] bool has(Registry registry, std::string_view lead);
     void learn(Registry registry, std::string_view lines);
 
-    std::list<Inquiry*> open;  // The oldest first.
+    std::list<RegistryRequest*> open;  // The oldest first.
 
 private:
     void add(std::string_view prefix, std::string_view lines);
@@ -42,16 +42,16 @@ private:
 void fix_headers(const HttpSink& to, gatewayd::Request& request);
 
 // One request to a registry, for as long as its call lasts.
-class Inquiry {
+class RegistryRequest {
 public:
-    Inquiry(std::shared_ptr<Knowledge> knowledge, const HttpSink& to, const gatewayd::Request& request,
-            std::string_view url);
-    Inquiry(const Inquiry&) = delete;
-    Inquiry& operator=(const Inquiry&) = delete;
-    ~Inquiry();
+    RegistryRequest(std::shared_ptr<KnownPackages> known_packages, const HttpSink& to,
+                    const gatewayd::Request& request, std::string_view url);
+    RegistryRequest(const RegistryRequest&) = delete;
+    RegistryRequest& operator=(const RegistryRequest&) = delete;
+    ~RegistryRequest();
 
     [[nodiscard]] bool has_lead() const;
-    [[nodiscard]] bool is_foreknown(const gatewayd::Request& request) const;
+    [[nodiscard]] bool asks_for_known_package(const gatewayd::Request& request) const;
     // True if it should wait, because another request's answer may settle this one too. `again` is then
     // called from the loop.
     [[nodiscard]] bool awaits_another(const std::function<void()>& again);
@@ -59,17 +59,17 @@ public:
     [[nodiscard]] bool shares_denial() const { return shares_denial_; }
 
     void note_sent();
-    void learn(std::string_view lines) { knowledge_->learn(registry_, lines); }
+    void learn(std::string_view lines) { known_packages_->learn(registry_, lines); }
 
 private:
-    [[nodiscard]] bool settles(const Inquiry& other, bool is_older) const;
+    [[nodiscard]] bool settles(const RegistryRequest& other, bool is_older) const;
 
-    std::shared_ptr<Knowledge> knowledge_;
+    std::shared_ptr<KnownPackages> known_packages_;
     Registry registry_;
     std::string target_;      // With its method.
     std::string path_, url_;  // Empty unless it is a read with fixed headers.
     bool sent_ = false, shares_denial_ = false;
-    Inquiry* awaited_ = nullptr;
+    RegistryRequest* awaited_ = nullptr;
     std::function<void()> again_;
     std::optional<Timer> gathering_;
 };
