@@ -5,7 +5,7 @@
 namespace cordon::gatewayd {
 
 Guard::Guard(const Plan& run_plan, const Policy& run_policy, audit::Log& run_log)
-    : plan(run_plan), policy(run_policy), log(run_log), gate(run_plan), labels(run_plan, run_log) {}
+    : plan(run_plan), policy(run_policy), log(run_log), allow_list(run_plan), labels(run_plan, run_log) {}
 
 bool Guard::begin() {
     for (const Parameter& parameter : plan.parameters) {
@@ -122,7 +122,7 @@ void Guard::forget(const Call& ended) {
 std::optional<std::string_view> Guard::revise(const json::Value& request, std::function<void()> drained) {
     auto refused = allow_list.update(request);
     const std::string detail =
-        "revision " + std::to_string(allow_list.revision()) + " allows [" + gate.allowed() + "]";
+        "revision " + std::to_string(allow_list.revision()) + " allows [" + allow_list.allowed() + "]";
     const bool written = log.append({.kind = audit::Kind::revision,
                                      .decision = refused ? audit::Decision::deny : audit::Decision::allow,
                                      .reason = refused.value_or(""),
