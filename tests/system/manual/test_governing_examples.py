@@ -71,7 +71,7 @@ def test_each_request_above_the_ceiling_needs_its_own_release(site, config):
 
 
 @example("approvals.md", session="cordon policy", update='"allow":', answer='"accepted":')
-def test_the_live_gate_narrows_by_the_command_and_by_the_socket(site, session, update, answer):
+def test_a_live_run_is_narrowed_by_the_command_and_by_the_socket(site, session, update, answer):
     for alias in ("lookup", "main", "refund"):
         site.tool(alias, "echo")
     site.agent("""
