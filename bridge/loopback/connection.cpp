@@ -77,6 +77,8 @@ void Connection::read_request() {
     end_turn();
     const bool begins = std::exchange(state_, State::reading) == State::idle;
     const std::size_t before = socket_.input().size();
+    // Only once the budget has room for it, since the length is the agent's word.
+    if (room_) reader_->request.body.reserve(reader_->request.length.value_or(0));
     const auto refusal = reader_->read(socket_.input());
     const Request& request = reader_->request;
     if (begins && !request.complete) timeout_.start(request_timeout);
@@ -148,8 +150,11 @@ void Connection::forward(wire::Kind kind, std::uint16_t detail, std::string head
     for (const auto& [name, value] : reader_->request.fields)
         head.append(name).append(": ").append(value).append("\n");
     if (head.size() >= wire::max_http_head) return refuse(Refusal::too_large);
-    call(kind, detail, reader_->request.body.insert(0, head + '\n'),
-         [this](const wire::Header& header, std::string_view message) { write_reply(header, message); });
+    state_ = State::calling;
+    call_ = gateway_.request(
+        kind, detail, head + '\n', reader_->request.body,
+        [this](const wire::Header& header, std::string_view message) { write_reply(header, message); });
+    std::string().swap(reader_->request.body);  // The guard has it now.
 }
 
 void Connection::route_mcp(const Request& request) {
@@ -183,13 +188,6 @@ void Connection::write_event(std::string_view event, bool last) {
     }
     if (state_ == State::streaming) write_reply({.kind = wire::Kind::chunk}, event);
     if (state_ == State::streaming && last) write_reply({.detail = 1, .kind = wire::Kind::stream_end}, {});
-}
-
-void Connection::call(wire::Kind kind, std::uint16_t detail, std::string_view body,
-                      Gateway::Handler handler) {
-    state_ = State::calling;
-    call_ = gateway_.request(kind, detail, body, std::move(handler));
-    std::string().swap(reader_->request.body);  // The guard has it now.
 }
 
 void Connection::write_reply(const wire::Header& header, std::string_view message) {

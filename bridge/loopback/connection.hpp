@@ -45,7 +45,6 @@ private:
     void end_turn();
     void route(const Request& request);
     void forward(wire::Kind kind, std::uint16_t detail, std::string head);
-    void call(wire::Kind kind, std::uint16_t detail, std::string_view body, Gateway::Handler handler);
     void route_mcp(const Request& request);
     void write_event(std::string_view event, bool last);
     void write_reply(const wire::Header& header, std::string_view message);

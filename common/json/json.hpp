@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <expected>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -100,6 +101,9 @@ struct ParseError {
     std::size_t offset;
 };
 
+// Says by its key whether a member's value is needed.
+using Wanted = std::function<bool(std::string_view key)>;
+
 struct Reading {
     int depth = max_depth;
     // Arrays and objects below this many levels are Folded. With 0 the whole document is.
@@ -110,6 +114,8 @@ struct Reading {
     std::size_t values = std::numeric_limits<std::size_t>::max();
     // Half a surrogate pair, and bytes that are not UTF-8, become U+FFFD and are no error.
     bool mend = false;
+    // If given, the other members of the outermost object are checked, and read as null.
+    Wanted wanted;
 };
 
 [[nodiscard]] std::expected<Value, ParseError> parse(std::string_view text, const Reading& how);

@@ -25,7 +25,9 @@ constexpr std::string_view blanks = " \t\r\n";
 
 // simdjson's tokens end with the blanks that follow them.
 std::string_view trimmed(std::string_view token) {
-    return token.substr(0, token.find_last_not_of(blanks) + 1);
+    const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+    while (!token.empty() && is_blank(token.back())) token.remove_suffix(1);
+    return token;
 }
 
 bool is_container(std::string_view token) {
@@ -33,8 +35,8 @@ bool is_container(std::string_view token) {
 }
 
 bool is_number(std::string_view text) {
-    const auto skip = [&text](std::string_view any_of) {
-        const bool found = !text.empty() && any_of.contains(text.front());
+    const auto skip = [&text](char wanted) {
+        const bool found = text.starts_with(wanted);
         if (found) text.remove_prefix(1);
         return found;
     };
@@ -44,11 +46,11 @@ bool is_number(std::string_view text) {
         text.remove_prefix(count);
         return count > 0;
     };
-    skip("-");
-    if (!skip("0") && !digits()) return false;
-    if (skip(".") && !digits()) return false;
-    if (skip("eE")) {
-        skip("+-");
+    skip('-');
+    if (!skip('0') && !digits()) return false;
+    if (skip('.') && !digits()) return false;
+    if (skip('e') || skip('E')) {
+        if (!skip('+')) skip('-');
         if (!digits()) return false;
     }
     return text.empty();
@@ -72,7 +74,7 @@ public:
     const char* position = nullptr;  // Of the fault, where simdjson's own cursor has moved past it.
 
     bool read(lazy::value source, int level, Value& out) {
-        pace();
+        pacer_.step();
         const std::string_view token = source.raw_json_token();
         if (++values_ > how_.values) return fail(Fault::too_many_values, token.begin());
         const bool is_long_string = token.starts_with('"') && token.size() > how_.longest_string;
@@ -94,12 +96,14 @@ public:
         Object& members = *out.if_object();
         return each_member(source, level, [&](std::string_view key, lazy::value value) {
             members.push_back({std::string(key), {}});
+            Nothing nothing;
+            if (level == 0 && how_.wanted && !how_.wanted(key)) return read(value, level + 1, nothing);
             return read(value, level + 1, members.back().value);
         });
     }
 
     bool read(lazy::value source, int level, Outline& out) {
-        pace();
+        pacer_.step();
         const std::string_view token = source.raw_json_token();
         const std::size_t own = note(token, out);
         if (!is_container(token)) return check_scalar(source);
@@ -122,7 +126,7 @@ public:
     }
 
     bool read(lazy::value source, int level, Nothing& out) {
-        pace();
+        pacer_.step();
         const std::string_view token = source.raw_json_token();
         if (!is_container(token)) return check_scalar(source);
         const auto check = [&](lazy::value value) { return read(value, level + 1, out); };
@@ -172,7 +176,7 @@ private:
 
     // Appends what `dump` would give for the same value.
     bool fold(lazy::value source, int level, std::string& out) {
-        pace();
+        pacer_.step();
         const std::string_view token = source.raw_json_token();
         const std::size_t start = out.size();
         const auto separate = [&out, start] {
@@ -245,6 +249,7 @@ private:
     std::size_t text_size_;
     std::string_view key_token_;  // Of the member that is being visited, with its quotes.
     UniqueKeys keys_;
+    Pacer pacer_;
     std::string scratch_;
     std::size_t values_ = 0;
 };

@@ -23,9 +23,11 @@ std::string UniqueKeys::name_of(const Key& key) const {
 // The hash only saves decoding. Keys that were chosen to share one are still sorted in n log n steps.
 const char* UniqueKeys::end_object(std::size_t first) {
     const auto own = keys_.begin() + static_cast<std::ptrdiff_t>(first);
-    std::sort(own, keys_.end(), [this](const Key& one, const Key& other) {
-        pace();
+    Pacer pacer;
+    std::sort(own, keys_.end(), [&](const Key& one, const Key& other) {
+        pacer.step();
         if (one.hash != other.hash) return one.hash < other.hash;
+        pace();  // A key can be long.
         return std::pair(name_of(one), one.offset) < std::pair(name_of(other), other.offset);
     });
     const auto twice = std::adjacent_find(own, keys_.end(), [this](const Key& one, const Key& other) {

@@ -11,7 +11,18 @@ namespace cordon {
 // `beat` runs in the middle of other work, so it may send and hear heartbeats, or exit, and nothing else.
 void set_pace(std::function<void()> beat);
 
-// Runs the beat if the last one is more than a slice of time ago. It is cheap enough for each value.
+// Runs the beat if the last one is more than a slice of time ago.
 void pace();
+
+// For steps so short that reading the clock would take as long.
+class Pacer {
+public:
+    void step() {
+        if (++steps_ % 1024 == 0) pace();
+    }
+
+private:
+    unsigned steps_ = 0;
+};
 
 }  // namespace cordon

@@ -50,6 +50,7 @@ void Dispatcher::hear_guard() {
     }
     while (const auto header = peek(guard_.input.view())) {
         const auto content = body(*header, guard_.input.view());
+        if (!content) guard_.expect(sizeof *header + header->size);
         if (!content || (is_request(*header) && keys_ && !keys_->confirm())) break;
         obey(*header, *content);
         guard_.input.consume(sizeof *header + content->size());

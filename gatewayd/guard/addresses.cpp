@@ -126,7 +126,7 @@ std::expected<std::optional<Addresses>, std::string> read_addresses(const Sink& 
         const auto leads_in = [&](const std::string& name) { return name.starts_with(copies + '.'); };
         if (std::ranges::none_of(names, leads_in)) names.push_back(copies);
     }
-    const auto arguments = sink.arguments(request);
+    const auto arguments = sink.arguments(request, {});
     const bool is_http = !request.target.empty();
     if (!arguments || (is_http && !request.body.empty() && !reads_as_json(request, *arguments)))
         return std::unexpected("The request must be JSON, so that its addresses can be read.");

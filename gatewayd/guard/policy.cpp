@@ -109,13 +109,16 @@ void Policy::prepare(Rules& rules) {
     }
 }
 
-bool Policy::may_read(std::string_view argument) const {
-    return takes_all_arguments_ || attributes_.contains(json::fold_case(argument));
+// A conversation or a table that no rule names is often nearly all of a request, and is not made into values.
+std::optional<json::Value> Policy::arguments_of(const Sink& sink, const Request& request) const {
+    return sink.arguments(request, [this](std::string_view name) {
+        return takes_all_arguments_ || attributes_.contains(json::fold_case(name));
+    });
 }
 
 Ruling Policy::on_call(Question& question, const Request& request) const {
     if (!has_rules()) return {Verdict::allow};
-    const auto given = question.sink->arguments(request);
+    const auto given = arguments_of(*question.sink, request);
     if (!given) return {Verdict::deny, "(too many values)"};
     if (http::repeats_a_parameter(request.target)) return {Verdict::deny, "(a repeated query parameter)"};
     if (is_ambiguous(*given)) return {Verdict::deny, "(keys differ only in case)"};
@@ -145,9 +148,9 @@ Ruling Policy::on_response(Question& question, LabelSet labels, std::size_t size
     const bool is_same = question.last_response && question.last_response->first == labels;
     if (is_same && !attributes_.contains("response_size_bytes")) return question.last_response->second;
 
-    const auto arguments = [&question] {
+    const auto arguments = [&] {
         if (question.arguments) return *question.arguments;
-        return cedar::from_untrusted(question.sink->arguments(*question.request).value_or(json::Value()));
+        return cedar::from_untrusted(arguments_of(*question.sink, *question.request).value_or(json::Value()));
     };
     const Context own = joined(run_context(question, labels), response_context(true, labels, size));
     std::optional<Ruling> ruling;

@@ -45,9 +45,6 @@ public:
     [[nodiscard]] Ruling on_call(Question& question, const Request& request) const;
     [[nodiscard]] Ruling on_response(Question& question, LabelSet labels, std::size_t size) const;
 
-    // False only if no rule's verdict can depend on the value of the argument with this name.
-    [[nodiscard]] bool may_read(std::string_view argument) const;
-
     [[nodiscard]] const std::string& digest() const { return digest_; }
     [[nodiscard]] const cedar::PolicySet& rules() const { return rules_.all; }
     [[nodiscard]] const cedar::PolicySet& baseline_rules() const { return baseline_rules_.all; }
@@ -69,6 +66,7 @@ private:
         std::set<std::size_t> path_forbids;
     };
 
+    [[nodiscard]] std::optional<json::Value> arguments_of(const Sink& sink, const Request& request) const;
     [[nodiscard]] Context run_context(const Question& question, LabelSet labels) const;
     [[nodiscard]] Context call_context(const Question& question, const Label& top,
                                        cedar::Value arguments) const;

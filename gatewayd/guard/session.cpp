@@ -121,7 +121,7 @@ void Session::receive() {
         if (const Ending why = check_size(permit->size, header->size); why != Ending::running)
             return end_(why);
         const auto body = wire::body(*header, input.view());
-        if (!body) return;
+        if (!body) return bridge_.expect(sizeof *header + header->size);
         if (permit->is_call && ++calls_ > plan_.limits.calls) return end_(Ending::call_limit);
         if (const Ending why = (this->*permit->handle)(*header, *body); why != Ending::running)
             return end_(why);

@@ -15,8 +15,8 @@ std::string Request::digest() const {
     return audit::KeyedDigest().add(json::dump(json::Array{target, headers})).add(body).hex();
 }
 
-std::optional<json::Value> Sink::arguments(const Request& request) const {
-    auto parsed = json::parse(request.body, {.values = max_values});
+std::optional<json::Value> Sink::arguments(const Request& request, const json::Wanted& wanted) const {
+    auto parsed = json::parse(request.body, {.values = max_values, .wanted = wanted});
     if (!parsed) return std::nullopt;
     return std::move(*parsed);
 }

@@ -94,8 +94,9 @@ public:
     // Cedar's context.server_identity.
     [[nodiscard]] virtual std::string_view identity() const = 0;
     // Cedar's context.arguments. By default the body, read as JSON.
-    // Nothing if it holds more than `max_values` values.
-    [[nodiscard]] virtual std::optional<json::Value> arguments(const Request& request) const;
+    // Nothing if it holds more than `max_values` values. A member that is not `wanted` may be left null.
+    [[nodiscard]] virtual std::optional<json::Value> arguments(const Request& request,
+                                                               const json::Wanted& wanted) const;
     // What an approver is shown as the arguments. It must leave out nothing of the body.
     [[nodiscard]] virtual json::Value shown(const Request& request) const;
     // Fixed text or a name from the configuration, for the intent's row.

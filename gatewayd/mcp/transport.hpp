@@ -19,7 +19,7 @@ struct Outgoing {
 };
 
 // The members of a result stay text, so that a large one takes no more room than it came in.
-inline constexpr json::Reading message_reading{.levels = 2, .mend = true};
+inline const json::Reading message_reading{.levels = 2, .mend = true};
 
 inline constexpr std::int64_t every_request = -1;
 

@@ -30,8 +30,9 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return sink_; }
     [[nodiscard]] std::string_view identity() const override { return identity_; }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
-        return real ? real->arguments(request) : Sink::arguments(request);
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& wanted) const override {
+        return real ? real->arguments(request, wanted) : Sink::arguments(request, wanted);
     }
     [[nodiscard]] std::optional<Refusal> closed() const override {
         return real ? real->closed() : std::nullopt;

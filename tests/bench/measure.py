@@ -249,7 +249,7 @@ def measure_payloads():
         os.environ["PAYLOAD"] = str(site.write("agent/payload", text))
         site.config["agent"]["env"] = {"PAYLOAD": "/agent/payload"}
         if arguments[0] == "post":
-            site.config["http"] = {"docs": {"url": url, "allow": ["POST /mirror"], "ceiling": "confidential"}}
+            site.config["http"] = {"main": {"url": url, "allow": ["POST /srv/mirror"], "ceiling": "confidential"}}
         if arguments[0] == "ask":
             site.config["models"] = {"main": {"api": "openai-chat", "url": url + "/v1", "allow": ["m"],
                                               "ceiling": "confidential"}}
@@ -264,7 +264,7 @@ def measure_payloads():
         text = make(size)
         ways = {"frames": (carrying(text, "frames", "echo", 30), "blind relays", through_relays("echo", 30)),
                 "MCP": (carrying(text, "mcp", 8400, 30), "blind relays", through_relays("echo", 30)),
-                "HTTP": (carrying(text, "post", 8400, 30, "/http/docs/mirror"), "direct",
+                "HTTP": (carrying(text, "post", 8400, 30, "/http/main/srv/mirror"), "direct",
                          reported([PROGRAM, "post", port, "30", "/mirror"]))}
         if text.startswith('"'):
             ways["a model"] = (carrying(text, "ask", 8400, 30), "direct", reported([PROGRAM, "ask", port, "30"]))

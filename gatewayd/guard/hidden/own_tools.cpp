@@ -34,7 +34,7 @@ public:
 
 protected:
     [[nodiscard]] json::Value given(const Request& request) const {
-        return arguments(request).value_or(json::Value());
+        return arguments(request, {}).value_or(json::Value());
     }
     void say(const Ticket& ticket, std::string text) const {
         const json::Value part = json::Object{{"type", "text"}, {"text", std::move(text)}};

@@ -96,8 +96,10 @@ public:
     }
 
     // Many servers read JSON whatever it is called, so Cedar does too.
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& wanted) const override {
         json::Value described = describe_target(request.target);
+        if (wanted && !wanted("body")) return described;
         auto body = json::parse(request.body, {.values = max_values});
         if (!body && body.error().fault != json::Fault::syntax && body.error().fault != json::Fault::encoding)
             return std::nullopt;

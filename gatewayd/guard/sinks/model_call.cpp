@@ -60,8 +60,8 @@ ModelCall::ModelCall(ModelOrder order, const Limits& limits, Http& http, ModelLe
       total_([this] { ticket_->fail(Reason::upstream_timeout); }) {}
 
 // A rule about the model's name must hold where only the path has it too.
-std::optional<json::Value> ModelCall::arguments(const Request& request) const {
-    std::optional<json::Value> parsed = Sink::arguments(request);
+std::optional<json::Value> ModelCall::arguments(const Request& request, const json::Wanted& wanted) const {
+    std::optional<json::Value> parsed = Sink::arguments(request, wanted);
     if (parsed && !request.target.empty()) parsed->set("model", order_.name);
     return parsed;
 }

@@ -45,7 +45,8 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return order_.model.sink; }
     [[nodiscard]] std::string_view identity() const override { return order_.model.endpoint.url; }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override;
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& wanted) const override;
     [[nodiscard]] std::string detail() const override;
     [[nodiscard]] std::optional<Refusal> closed() const override;
 

@@ -18,8 +18,9 @@ public:
     [[nodiscard]] std::string_view identity() const override {
         return form_ == Form::stderr_text ? "stderr" : "stdout";
     }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
-        if (form_ == Form::frame) return Sink::arguments(request);
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& wanted) const override {
+        if (form_ == Form::frame) return Sink::arguments(request, wanted);
         return json::Object{{"text", request.body}};
     }
 

@@ -17,7 +17,8 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return plan_; }
     [[nodiscard]] std::string_view identity() const override { return "terminal"; }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& /*wanted*/) const override {
         return json::Object{{"text", request.body}};
     }
     [[nodiscard]] std::string detail() const override { return "panel"; }

@@ -8,7 +8,8 @@ public:
 
     [[nodiscard]] const SinkPlan& plan() const override { return links_.plan_.sink; }
     [[nodiscard]] std::string_view identity() const override { return "ports"; }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& request) const override {
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& request,
+                                                       const json::Wanted& /*wanted*/) const override {
         return json::Object{{"port", port_}, {"text", request.body}};
     }
     [[nodiscard]] json::Value shown(const Request& /*request*/) const override {

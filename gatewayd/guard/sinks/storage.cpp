@@ -35,7 +35,8 @@ public:
     [[nodiscard]] std::string detail() const override {
         return journal_.limit == 0 ? "on disk" : "checkpoint";
     }
-    [[nodiscard]] std::optional<json::Value> arguments(const Request& piece) const override;
+    [[nodiscard]] std::optional<json::Value> arguments(const Request& piece,
+                                                       const json::Wanted& wanted) const override;
     [[nodiscard]] bool postpone_approval() override { return note_approval_(); }
 
     void dispatch(Ticket ticket) override;
@@ -59,7 +60,7 @@ private:
 };
 
 // Cedar cannot match a pattern against the members of a set, so each path is also given in parts.
-std::optional<json::Value> Storage::arguments(const Request& piece) const {
+std::optional<json::Value> Storage::arguments(const Request& piece, const json::Wanted& /*wanted*/) const {
     const auto records = parse_records(ticket_ ? ticket_->request().body : piece.body);
     if (!records || records->size() > workspace::max_paths) return std::nullopt;
     Names paths, deleted, folders, names, extensions;

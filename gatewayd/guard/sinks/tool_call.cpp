@@ -30,14 +30,17 @@ private:
 
     [[nodiscard]] std::expected<std::string, Reason> pass_result(const Ticket& ticket,
                                                                  json::Value result) const override {
+        hidden::Hider* const hider = ticket.hider();
         if (json::Value* const content = result.find("content");
             content != nullptr && !content->folded().empty()) {
             // As deep as a `_meta` can be: in a resource, in a part, in the list.
-            auto items = json::parse(content->folded(), {.levels = 3, .values = max_values});
+            json::Reading how{.levels = 3, .values = max_values};
+            if (hider == nullptr) how.longest_string = longest_decoded;
+            auto items = json::parse(content->folded(), how);
             if (!items) return std::unexpected(Reason::response_too_large);
             *content = std::move(*items);
         }
-        if (hidden::Hider* const hider = ticket.hider()) result = hider->tool_result(std::move(result));
+        if (hider != nullptr) result = hider->tool_result(std::move(result));
         return result_reply(parts().shape, std::move(result));
     }
 

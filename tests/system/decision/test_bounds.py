@@ -95,6 +95,10 @@ def test_a_large_input_takes_a_few_times_its_size(site, unit, most):
     assert memory.peak_for_input(site, data) < most * len(data)
 
 
+def test_a_large_model_request_takes_a_few_times_its_size(site):
+    assert memory.peak_for_model_request(site, 30_000_000) < 4 * 30_000_000
+
+
 def test_long_text_passes_with_its_meaning_whole(site):
     texts = ['a "line"\n' * 5000, "short", "caf\u00e9 / \U0001f600\x01" * 5000]
     image = {"type": "image", "data": "A" * 50_000, "mimeType": "image/png"}

@@ -219,8 +219,11 @@ def test_check_names_rules_that_match_nothing_and_sinks_that_nothing_permits(sit
 
 def test_only_keys_that_a_rule_reads_can_be_ambiguous_and_values_are_bounded(site):
     site.tool("echo")
-    site.policy(PERMIT_ALL)
-    assert reasons(site.replies(("echo", {"-c": 1, "-C": 2}), ("echo", {"a": [0] * 250_000}))) == [None, "policy"]
+    site.policy(PERMIT_ALL + """
+        forbid (principal, action, resource == Resource::"echo")
+            when { context has arguments.a && context.arguments.a.contains(1) };""")
+    assert reasons(site.replies(("echo", {"-c": 1, "-C": 2}), ("echo", {"a": [0] * 250_000}),
+                                ("echo", {"unread": [0] * 250_000}))) == [None, "policy", None]
     assert site.runs[-1].audit("denial")[0]["rule"] == "(too many values)"
 
 
