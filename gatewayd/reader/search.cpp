@@ -37,6 +37,7 @@ void check_reason(std::string_view word) {
     known.insert(known.end(), {"missing", "invalid", "changed", "unlisted", "no_tools", "needs_pin"});
     known.insert(known.end(), {"unresolved", "refused", "unreachable", "timeout", "dialer_lost"});
     known.insert(known.end(), {"malformed", "stale", "unknown_alias"});
+    known.emplace_back("above_ceiling");         // It marks the rows of a request that passed its ceiling.
     known.emplace_back("too_many_connections");  // Stored runs of release 0.1 can have this refusal.
     if (std::ranges::count(known, word) == 0)
         reject("--reason: no row can have \"{}\"; {}", word, suggest(word, known));
