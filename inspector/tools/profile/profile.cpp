@@ -82,7 +82,7 @@ Profile complete(const std::string& name, const Table& root) {
     merge(tree, tree_of(root));
     extend(place(tree, {"variables"}), usual_variables);
     // Nothing is known of where this agent keeps what it learns.
-    if (!root.has("carry")) tree.set("carry", json::Array{"*", "!/.cache/"});
+    if (!root.has("carry")) tree.set("carry", json::Array{"/*", "!/.cache/"});
     return {name, std::move(tree)};
 }
 

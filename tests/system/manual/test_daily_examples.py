@@ -162,9 +162,10 @@ def test_a_personal_server_is_left_out_until_it_has_a_ceiling(user, settings):
 @example("profiles.md", profile='"aider"', command="cordon start aider")
 def test_a_profile_of_one_line_keeps_home_and_gets_a_model_for_each_key(user, profile, command):
     own(user, ".config/cordon/agents/aider.toml", profile.text)
-    stand_in(user, "aider", "cat ~/note; echo kept >~/note")
+    stand_in(user, "aider", "cd; cat note .cache/a; echo kept >note; mkdir -p .cache; echo stale >.cache/a")
     typed(user, command, cwd=user.project)
-    assert "kept" in typed(user, command, cwd=user.project)[0]
+    shown = typed(user, command, cwd=user.project)[0]
+    assert "kept" in shown and "stale" not in shown
     assert {model["key_env"] for model in composed(user, "aider")["models"].values()} == {
         "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"}
 
