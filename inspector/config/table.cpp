@@ -247,7 +247,9 @@ std::pair<std::size_t, std::size_t> Table::span(std::string_view key) const {
 
 std::string Table::json_text() const {
     std::ostringstream out;
-    out << toml::json_formatter(as_toml(table_), toml::format_flags::quote_dates_and_times);
+    // Without the second flag an emoji gets an escape that only TOML has.
+    out << toml::json_formatter(as_toml(table_), toml::format_flags::quote_dates_and_times |
+                                                     toml::format_flags::allow_unicode_strings);
     return out.str();
 }
 

@@ -47,6 +47,15 @@ def test_start_toml_and_config_add_keys_with_paths_from_their_own_folders(user):
     assert "first\r\nsecond\r\n1 2\r\n" in seen and "prices" not in seen
 
 
+def test_any_character_stands_in_a_profile_and_in_start_toml(user):
+    text = "\U0001f600 \u00a0\u2028 \u00e9\t"
+    stand_in(user, "mine", "true")
+    own(user, ".config/cordon/agents/mine.toml", f'program = "mine"\nenv.ONE = "{text}"')
+    own(user, ".config/cordon/start.toml", f'agent.env.TWO = "{text}"')
+    env = composed(user, "mine")["agent"]["env"]
+    assert env["ONE"] == env["TWO"] == text
+
+
 def test_what_print_shows_does_the_same_under_run(user):
     stand_in(user, "claude", 'cat ~/said ~/.claude/settings.json; echo hello > ~/said; echo "words: $*"')
     user.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
