@@ -1,12 +1,17 @@
 #include "gatewayd/courier/redactor.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
+#include <cstring>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "common/http/target.hpp"
 #include "common/json/json.hpp"
+#include "common/text/keys.hpp"
+#include "common/text/printable.hpp"
 #include "gatewayd/courier/messages.hpp"
 
 namespace cordon::courier {
@@ -18,7 +23,7 @@ constexpr std::size_t shortest_secret = 8;
 constexpr std::size_t reach = Redactor::max_kept_back / 2;
 
 constexpr std::string_view common_word_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.*\\%";
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_+/.*\\%";
 
 // Local servers want some key and check none. Their manuals suggest ones made of these words, such as
 // "lm-studio" and "sk-no-key-required", which models therefore know and repeat.
@@ -70,6 +75,39 @@ std::string unescaped(std::string_view text) {
     return plain;
 }
 
+// Each stands for this piece and no other slice of the secret, or one that is known would help to guess the
+// next.
+std::set<std::string> encodings_of(std::string_view piece) {
+    std::string hex = to_hex(piece);
+    std::set<std::string> all{std::string(piece), hex};
+    for (char& digit : hex) digit = static_cast<char>(std::toupper(digit));
+    all.insert(hex);
+    // Base64 takes three bytes at a time. A character at either end that shares bits with a neighbour is left
+    // off.
+    for (const std::size_t before : {0, 1, 2}) {
+        const std::size_t first = (before * 8 + 5) / 6;
+        const std::size_t end = (before + piece.size()) * 8 / 6;
+        std::string text = to_base64(std::string(before, '\0').append(piece)).substr(first, end - first);
+        all.insert(text);
+        std::ranges::replace(text, '+', '-');
+        std::ranges::replace(text, '/', '_');
+        all.insert(text);
+    }
+    return all;
+}
+
+std::uint64_t opening_of(std::string_view text) {
+    std::uint64_t bytes = 0;
+    static_assert(sizeof bytes <= shortest_secret);
+    std::memcpy(&bytes, text.data(), sizeof bytes);
+    return bytes;
+}
+
+// Fibonacci hashing, to 16 bits.
+std::size_t hash_of(std::uint64_t opening) {
+    return opening * 0x9e3779b97f4a7c15 >> 48;
+}
+
 }  // namespace
 
 Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
@@ -90,17 +128,32 @@ void Redactor::add_pieces(std::string_view secret, std::size_t piece) {
     for (const unsigned char c : secret) word_characters_.at(c) = true;
     piece = std::min(piece, secret.size());
     shortest_piece_ = std::min(shortest_piece_, piece);
-    for (std::size_t at = 0; at < secret.size(); at += piece)
-        pieces_.emplace_back(secret.substr(std::min(at, secret.size() - piece), piece));
+    for (std::size_t at = 0; at < secret.size(); at += piece) {
+        for (const std::string& text :
+             encodings_of(secret.substr(std::min(at, secret.size() - piece), piece))) {
+            pieces_.emplace(opening_of(text), text);
+            openings_.set(hash_of(opening_of(text)));
+        }
+    }
 }
 
-bool Redactor::holds_piece(std::string_view word) const {
-    const auto found_in = [this](std::string_view text) {
-        return std::ranges::any_of(pieces_, [text](const std::string& piece) {
-            return ::memmem(text.data(), text.size(), piece.data(), piece.size()) != nullptr;
-        });
-    };
-    return found_in(word) || ((word.contains('\\') || word.contains('%')) && found_in(unescaped(word)));
+bool Redactor::holds_as_it_is(std::string_view text) const {
+    for (; text.size() >= shortest_piece_; text.remove_prefix(1)) {
+        const std::uint64_t opening = opening_of(text);
+        if (!openings_[hash_of(opening)]) continue;
+        for (auto [each, end] = pieces_.equal_range(opening); each != end; ++each) {
+            if (text.starts_with(each->second)) return true;
+        }
+    }
+    return false;
+}
+
+bool Redactor::holds_piece(std::string_view text) const {
+    if (holds_as_it_is(text)) return true;
+    if (!text.contains('\\') && !text.contains('%')) return false;
+    // A URL that is a parameter of another has been escaped twice.
+    const std::string plain = unescaped(text);
+    return holds_as_it_is(plain) || (plain.contains('%') && holds_as_it_is(unescaped(plain)));
 }
 
 void Redactor::filter(std::string_view bytes, bool last, Buffer& out) {

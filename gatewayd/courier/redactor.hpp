@@ -1,5 +1,6 @@
 // Takes secrets out of a stream of bytes. The whole word that holds a secret, or a piece of one, becomes
-// "[removed]", however it is escaped for JSON or a URL and wherever the stream is cut.
+// "[removed]", also in base64 or hex, however it is escaped for JSON or a URL, and wherever the stream is
+// cut.
 //
 // An agent may have its own text echoed, so what is removed must not help it to guess. Pieces are fixed
 // slices of the secret: with a sliding window, each known part would reveal the next character. And neither
@@ -7,7 +8,11 @@
 #pragma once
 
 #include <array>
+#include <bitset>
+#include <cstdint>
+#include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/sys/buffer.hpp"
@@ -31,14 +36,20 @@ public:
     [[nodiscard]] bool has_secrets() const { return !pieces_.empty(); }
     [[nodiscard]] bool removed() const { return removed_; }
 
+    [[nodiscard]] bool holds_piece(std::string_view text) const;
+    [[nodiscard]] bool in_word(char c) const { return word_characters_.at(static_cast<unsigned char>(c)); }
+    [[nodiscard]] std::size_t shortest_piece() const { return shortest_piece_; }
+
 private:
     void add_pieces(std::string_view secret, std::size_t piece);
     void filter_words(std::string_view text, Buffer& out);
     [[nodiscard]] std::size_t find_long_word(std::string_view text, std::size_t from) const;
-    [[nodiscard]] bool in_word(char c) const { return word_characters_.at(static_cast<unsigned char>(c)); }
-    [[nodiscard]] bool holds_piece(std::string_view word) const;
+    [[nodiscard]] bool holds_as_it_is(std::string_view text) const;
 
-    std::vector<std::string> pieces_;
+    // Each piece in each encoding, by its first eight bytes. The set has a hash of those, so that a download
+    // is searched once for all of them, and nearly every place in it is ruled out by one bit.
+    std::multimap<std::uint64_t, std::string> pieces_;
+    std::bitset<1 << 16> openings_;
     std::size_t shortest_piece_ = piece_in_content;
     std::array<bool, 256> word_characters_{};
     std::string kept_;

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "common/text/keys.hpp"
+#include "common/text/printable.hpp"
 #include "gatewayd/courier/packed.hpp"
 
 using cordon::courier::Redactor;
@@ -47,6 +49,30 @@ TEST_CASE("a key goes in every spelling, wherever the stream is cut") {
             CHECK(redacted(text, step, piece) == R"({"a":"bad \"[removed]\" here"})");
         }
     }
+}
+
+TEST_CASE("a key goes in base64 and hex, whatever stands around it") {
+    std::mt19937 random(4);
+    for (const std::string& secret : {key, std::string("a?b>c~d?"), std::string("~~~>>>???0123456789")}) {
+        for (std::size_t before = 0; before < 12; ++before) {
+            const std::string whole =
+                std::string(before, static_cast<char>(random())) + secret + std::string(before / 3, '~');
+            std::string standard = cordon::to_base64(whole);
+            std::erase(standard, '=');
+            std::string for_urls = standard, upper = cordon::to_hex(whole);
+            std::ranges::replace(for_urls, '+', '-');
+            std::ranges::replace(for_urls, '/', '_');
+            for (char& digit : upper) digit = static_cast<char>(std::toupper(digit));
+            for (const std::string& text :
+                 {standard, for_urls, cordon::to_hex(whole), upper, respelled(standard, random)}) {
+                for (const std::size_t piece : {Redactor::piece_in_errors, Redactor::piece_in_content})
+                    CHECK(redacted("a " + text + " b", before + 1, piece, secret) == "a [removed] b");
+            }
+        }
+    }
+    CHECK(redacted("a%253Fb%253Ec%257Ed%253F", 3, 16, "a?b>c~d?") == "[removed]");
+    const std::string other = cordon::to_base64(key.substr(0, 15) + " is how they start");
+    CHECK(redacted(other, 3, Redactor::piece_in_content) == other);
 }
 
 TEST_CASE("a word no longer than a piece goes, wherever it lies") {
