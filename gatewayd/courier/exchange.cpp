@@ -1,5 +1,7 @@
 #include "gatewayd/courier/exchange.hpp"
 
+#include <algorithm>
+
 #include "common/json/json.hpp"
 #include "common/sys/mutation.hpp"
 
@@ -135,6 +137,8 @@ void Exchange::take_content(std::string_view bytes, bool last) {
         end_ = End::secret;
     }
     if (model_ && !end_) model_->read(last, content_);
+    if (model_ && model_->found_key()) end_ = End::secret;
+    if (model_ && model_->refused_key()) upstream_.judge.note(KeyVerdict::refused, rotations_);
     if (package_ && !end_) package_->read(bytes);
     if (package_ && !end_ && last) tell_leads(package_->finish());
 }
@@ -171,11 +175,25 @@ void Exchange::tell_head(const Head& head) {
         value = of_headers.filter_whole(value);
         lines.append(name).append(":").append(value).append("\n");
     }
+    judge_key(clean);
     if (package_) package_->read_head(clean);
+    if (model_ && redactor_->has_secrets()) model_->search_with(*redactor_);
     if (model_) lines = model_->read_head(clean);
     if (lines.size() > max_head) end_ = End::bad_http;
     if (end_) return;
     tell(Kind::head, head.status, lines);
+}
+
+void Exchange::judge_key(const Head& head) {
+    const auto wants_scope = [](const Head::Field& field) {
+        return field.name == "www-authenticate" && field.value.contains("insufficient_scope");
+    };
+    KeyJudge& judge = upstream_.judge;
+    if (succeeded_) judge.note_success(rotations_);
+    if (head.status == 401) judge.note(KeyVerdict::refused, rotations_);
+    if (head.status != 403) return;
+    std::ranges::any_of(head.fields, wants_scope) ? judge.note(KeyVerdict::lacks_scope, rotations_)
+                                                  : judge.note_forbidden();
 }
 
 void Exchange::note_coding(std::string_view header, std::string_view coding) {

@@ -35,6 +35,7 @@ private:
     void take_content(std::string_view bytes, bool last);
     void finish_response();
     void tell_head(const Head& head);
+    void judge_key(const Head& head);
     void note_coding(std::string_view header, std::string_view coding);
     void tell_content();
     void tell_leads(std::string_view lines);

@@ -7,6 +7,7 @@ parts += {'gatewayd_courier': files(
   'http.cpp',
   'keys.cpp',
   'main.cpp',
+  'model/deltas.cpp',
   'model/reply.cpp',
   'model/retry.cpp',
   'model/watch.cpp',

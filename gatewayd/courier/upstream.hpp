@@ -7,6 +7,7 @@
 #include "common/text/url.hpp"
 #include "gatewayd/courier/packages/reply.hpp"
 #include "gatewayd/courier/trust.hpp"
+#include "gatewayd/courier/verdict.hpp"
 
 namespace cordon::courier {
 
@@ -33,6 +34,7 @@ struct Upstream {
     std::vector<std::string> secrets;
     std::uint64_t rotations = 0;  // How often the kept values have changed.
     bool refused = false;         // The present ones have been answered with 401.
+    KeyJudge judge;
 
 private:
     void write_headers();

@@ -16,13 +16,14 @@ Address first_hop(const Endpoint& endpoint) {
     return url->address;
 }
 
-void add_courier(const Endpoint& endpoint, int number, Fd keeper, Slots& user, Dialer& dialer,
+void add_courier(const Endpoint& endpoint, int number, Slots slots, Slots& user, Dialer& dialer,
                  const StartHelper& start_helper) {
     std::vector<std::string> variables;
     variables.reserve(endpoint.headers.size());
     for (const SecretHeader& header : endpoint.headers) variables.push_back(header.value.variable);
     Command command{.argv = {sibling("cordon-gatewayd"), "courier", std::to_string(number)},
-                    .env = child_environment(variables)};
+                    .env = child_environment(variables),
+                    .slots = std::move(slots)};
 
     // A courier need not know what kind of sink it serves, and must not know of any other.
     Plan own;
@@ -31,7 +32,6 @@ void add_courier(const Endpoint& endpoint, int number, Fd keeper, Slots& user, D
     // Most runs never use their package registries, and must start on a host that is offline.
     const bool on_demand = endpoint.registry != Registry::none;
     command.slots.give(courier_slot::dialer, dialer.channel_to(first_hop(endpoint), on_demand));
-    if (keeper) command.slots.give(courier_slot::keeper, std::move(keeper));
     Pipe link = make_payload_link();
     command.slots.give(courier_slot::guard, std::move(link.read));
     user.give(gatewayd_slot::first_courier + number, std::move(link.write));
@@ -62,8 +62,12 @@ void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelp
     int number = 0;
     for (const Endpoint* endpoint : endpoints) {
         Endpoint own = keepers != nullptr ? *endpoint : with_secrets(*endpoint);
-        Fd keeper = keepers != nullptr ? keepers->take_over(own) : Fd();
-        add_courier(own, number++, std::move(keeper), user, dialer, start_helper);
+        Slots slots;
+        if (keepers != nullptr) {
+            slots.give(courier_slot::verdicts, keepers->hear_courier(*endpoint));
+            if (Fd keeper = keepers->take_over(own)) slots.give(courier_slot::keeper, std::move(keeper));
+        }
+        add_courier(own, number++, std::move(slots), user, dialer, start_helper);
     }
     if (keepers != nullptr) keepers->start();
 }

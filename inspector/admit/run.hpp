@@ -6,6 +6,7 @@
 #include "common/protocol/order.hpp"
 #include "inspector/admit/helper.hpp"
 #include "inspector/admit/job.hpp"
+#include "inspector/keeper/troubles.hpp"
 #include "inspector/runtime/bubblewrap/bubblewrap.hpp"
 #include "inspector/state/folder.hpp"
 #include "inspector/supervise/output_file.hpp"
@@ -56,6 +57,7 @@ struct Run {
     std::optional<Process> bridge;
     Supervisor watcher;
     std::list<Helper> helpers;
+    KeyTroubles key_troubles;
     std::optional<Job> job;  // In a terminal run.
 
     // The helper is checked as confined before admission, is killed with the run, and ends the run if it

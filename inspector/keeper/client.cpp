@@ -13,12 +13,20 @@ namespace {
 
 constexpr Millis retry_after_failure{30'000};
 
-// Nothing unless it is still a file: opening a pipe that has taken its place would wait for ever.
-std::optional<std::string> read_again(const std::string& path) {
-    const Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+// Opening a pipe that has taken the file's place would wait for ever. The text is fixed, since the keeper of
+// files cannot open a catalog of messages.
+std::string read_again(const Secret& secret) {
+    const Fd file(::open(secret.file.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    if (!file && errno == EACCES)
+        reject(
+            "{}: {} is closed to this account, or now lies outside the folders that this run may read; start "
+            "it again",
+            secret.origin, secret.file);
     struct stat about{};
-    if (!file || ::fstat(file.get(), &about) != 0 || !S_ISREG(about.st_mode)) return std::nullopt;
-    return read_all(file.get(), max_secret);
+    const bool is_file = file && ::fstat(file.get(), &about) == 0 && S_ISREG(about.st_mode);
+    auto content = is_file ? read_all(file.get(), max_secret) : std::nullopt;
+    if (!content) reject("{}: {} was missing, or no file of at most 16 KiB", secret.origin, secret.file);
+    return std::move(*content);
 }
 
 }  // namespace
@@ -31,15 +39,20 @@ KeptHeader::KeptHeader(const SecretHeader& header)
 void KeptHeader::take(std::string value) {
     check_key(header_, value);
     value_ = std::move(value);
+    failing_ = false;
+}
+
+void KeptHeader::warn_once(const Failure& failure) {
+    if (!std::exchange(failing_, true))
+        complain(fmt::format("warning: {}; the last secret stays in use", failure.message));
 }
 
 const std::string& KeptHeader::value() {
     const Secret& secret = header_.value;
-    const auto content = secret.file.empty() ? std::nullopt : read_again(secret.file);
     try {
-        if (content) take(clean_secret(secret, *content));
-    } catch (const Failure&) {
-        return value_;  // A file that is rewritten in place is empty for a moment.
+        if (!secret.file.empty()) take(clean_secret(secret, read_again(secret)));
+    } catch (const Failure& failure) {
+        warn_once(failure);
     }
     return value_;
 }
@@ -55,10 +68,8 @@ void KeptHeader::follow_schedule() {
         auto printed = running_->advance();
         if (!printed) return;
         take(std::move(*printed));
-        failing_ = false;
     } catch (const Failure& failure) {
-        if (!std::exchange(failing_, true))
-            complain(fmt::format("warning: {}; the last secret stays in use", failure.message));
+        warn_once(failure);
     }
     running_.reset();
     due_ = started_ + (failing_ ? std::min(secret.refresh, retry_after_failure) : secret.refresh);

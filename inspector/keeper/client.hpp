@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "common/text/failure.hpp"
 #include "inspector/keeper/command.hpp"
 #include "inspector/keeper/token.hpp"
 
@@ -23,6 +24,7 @@ public:
 
 private:
     void take(std::string value);
+    void warn_once(const Failure& failure);
 
     const SecretHeader& header_;
     std::string value_;

@@ -5,4 +5,5 @@ parts += {'inspector_keeper': files(
   'privileges.cpp',
   'start.cpp',
   'token.cpp',
+  'troubles.cpp',
 )}

@@ -1,10 +1,13 @@
 // All that the keeper of files may do once data can be admitted.
 #include <fcntl.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "common/sys/landlock.hpp"
 #include "common/text/failure.hpp"
+#include "inspector/config/config.hpp"
 #include "inspector/keeper/main.hpp"
 
 namespace cordon::inspector {
@@ -20,15 +23,29 @@ constexpr std::array keeper_rules{
     allow(SCMP_SYS(ppoll)),
 };
 
-// The folder and not the file, which is rotated by giving another its name. A link's target has a folder too.
-bool grant_folders(const Landlock& files, const std::filesystem::path& file) {
+// A secret is also rotated by pointing a link on its way at another folder below the link's own, as
+// Kubernetes does. A link that leads elsewhere, or lies at the root, is the host's layout, and would open far
+// too much.
+void add_folders_of_links(const fs::path& file, std::set<fs::path>& folders, int links_left = 8) {
     std::error_code gone;
-    bool granted = true;
-    for (const auto& path : {file, std::filesystem::canonical(file, gone)}) {
-        const Fd folder(::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
-        granted = granted && (!folder || files.grant(folder.get(), LANDLOCK_ACCESS_FS_READ_FILE));
+    for (fs::path step = file; step.has_relative_path() && links_left > 0; step = step.parent_path()) {
+        if (!fs::is_symlink(step, gone)) continue;
+        const fs::path folder = fs::canonical(step.parent_path(), gone);
+        if (folder.has_relative_path() && is_within(fs::canonical(step, gone), folder))
+            folders.insert(folder);
+        add_folders_of_links(folder / fs::read_symlink(step, gone), folders, links_left - 1);
     }
-    return granted;
+}
+
+// The folder and not the file, which is rotated by giving another its name. A link's target has a folder too.
+bool grant_folders(const Landlock& files, const fs::path& file) {
+    std::error_code gone;
+    std::set<fs::path> folders{file.parent_path(), fs::canonical(file, gone).parent_path()};
+    add_folders_of_links(file, folders);
+    return std::ranges::all_of(folders, [&files](const fs::path& path) {
+        const Fd folder(::open(path.c_str(), O_PATH | O_CLOEXEC));
+        return !folder || files.grant(folder.get(), LANDLOCK_ACCESS_FS_READ_FILE);
+    });
 }
 
 }  // namespace

@@ -44,6 +44,10 @@ Fd Keepers::take_over(Endpoint& endpoint) {
     return std::move(channel.write);
 }
 
+Fd Keepers::hear_courier(const Endpoint& endpoint) {
+    return run_.key_troubles.hear_courier(run_.config.plan, endpoint);
+}
+
 // It is waited for at once. A person may have to unlock something, which must not count against a server's
 // greeting, and two commands must not ask at the same time.
 void Keepers::start_active(const Endpoint& endpoint, Fd channel) {
@@ -53,7 +57,8 @@ void Keepers::start_active(const Endpoint& endpoint, Fd channel) {
     command.env = whole_environment();
     command.slots.give(keeper::slot::first_channel, std::move(channel));
     // A warning would land in the middle of an agent's screen.
-    if (run_.config.plan.protocol != Protocol::terminal) command.slots.lend(STDERR_FILENO, STDERR_FILENO);
+    const bool on_terminal = run_.config.plan.protocol == Protocol::terminal;
+    command.slots.give(STDERR_FILENO, on_terminal ? run_.key_troubles.hear_keeper() : copy_of(STDERR_FILENO));
     Helper& keeper = run_.start_helper(Role{.name = "the keeper for " + endpoint.url,
                                             .command = std::move(command),
                                             .holds_payload = false,
@@ -64,6 +69,7 @@ void Keepers::start_active(const Endpoint& endpoint, Fd channel) {
 
 void Keepers::start() {
     if (files_.http.empty()) return;
+    channels_.give(STDERR_FILENO, run_.key_troubles.hear_keeper());
     run_.start_helper(Role{.name = "the keeper",
                            .command = keeper_command(run_, "files", files_, std::move(channels_)),
                            .holds_payload = false,

@@ -162,7 +162,7 @@ std::string summary(const Run& run, Ending why, bool colour) {
     line += fmt::format(", {:.2f} s",
                         static_cast<double>(run.report["duration_ms"].integer().value_or(0)) / 1000);
     for (const std::string& note : notes_on(run, why)) line += "; " + note;
-    return line + '\n' + summarize_work(run);
+    return run.key_troubles.take_lines() + line + '\n' + summarize_work(run);
 }
 
 }  // namespace cordon::inspector

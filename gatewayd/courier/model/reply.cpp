@@ -13,6 +13,7 @@ namespace {
 
 // Only that a comment came is passed on, not what it said.
 constexpr std::string_view keep_alive = ": keep-alive\n\n";
+constexpr std::size_t max_held = 1 << 20;
 constexpr std::size_t max_error_page = 16 << 10;
 constexpr std::size_t max_header_value = 4 << 10;
 
@@ -53,7 +54,7 @@ std::string ModelReply::read_head(const Head& head) {
 
 void ModelReply::read(bool last, Buffer& out) {
     const std::size_t before = out.size();
-    if (over()) return input_.clear();
+    if (over() || found_key_) return input_.clear();
     if (streams_) {
         read_events(last, out);
     } else if (input_.size() > how_.limit) {
@@ -71,8 +72,10 @@ void ModelReply::read_events(bool last, Buffer& out) {
     if (events_.take_comment()) out.append(keep_alive);
     for (model::Event& event : events) {
         pass_event(std::move(event), out);
-        if (over()) return;
+        if (found_key_) return;
+        if (over()) return release(out);
     }
+    if (last || !fits) release(out);
     if (!fits) {
         state_ = ReplyState::too_large;
     } else if (last && failing_) {
@@ -85,16 +88,25 @@ void ModelReply::read_events(bool last, Buffer& out) {
 void ModelReply::pass_event(model::Event event, Buffer& out) {
     using Seen = StreamWatch::Seen;
     event = {json::mended(event.name), json::mended(event.data)};
-    const Seen seen = watch_.see(event, upper_levels(event.data));
+    const json::Value data = upper_levels(event.data, DeltaSearch::levels);
+    const DeltaSearch::Found found = deltas_ ? deltas_->see(data) : DeltaSearch::Found::nothing;
+    found_key_ = found == DeltaSearch::Found::key;
+    if (found_key_) return;
+    const Seen seen = watch_.see(event, data);
     if (seen == Seen::malformed) state_ = ReplyState::bad_event;
     if (seen == Seen::malformed || (seen == Seen::usage_alone && how_.hides_usage)) return;
     if (seen == Seen::failing) failing_ = true;
     if (seen == Seen::last) state_ = ReplyState::complete;
     if (seen == Seen::failed || seen == Seen::bad_key) state_ = ReplyState::error_event;
     if (seen == Seen::bad_key) event = model::error_event(how_.dialect, authentication_error(how_.dialect));
-    std::string written;
-    model::write_event(written, event);
-    out.append(written);
+    refused_key_ = seen == Seen::bad_key;
+    model::write_event(held_, event);
+    if (found != DeltaSearch::Found::long_word || held_.size() > max_held) release(out);
+}
+
+void ModelReply::release(Buffer& out) {
+    out.append(held_);
+    held_.clear();
 }
 
 // Agents read an error's status and words to decide whether to wait, shorten the prompt or give up.
@@ -118,8 +130,8 @@ void ModelReply::read_whole(Buffer& out) {
         return out.append(text);
     }
     state_ = status_ == 200 ? ReplyState::error_in_success : ReplyState::error_status;
-    if (status_ == 401 || is_authentication_error(body))
-        return out.append(json::dump(authentication_error(how_.dialect)));
+    refused_key_ = status_ == 401 || is_authentication_error(body);
+    if (refused_key_) return out.append(json::dump(authentication_error(how_.dialect)));
     if (body.is_object() || body.is_array()) return out.append(text);
     const std::string page =
         input_.empty() ? "HTTP status " + std::to_string(status_) : as_text(input_.view());

@@ -55,9 +55,9 @@ const json::Value& member(const json::Value& object, std::string_view name) {
 
 }  // namespace
 
-json::Value upper_levels(std::string_view text) {
+json::Value upper_levels(std::string_view text, int levels) {
     // Responses events repeat the request's tools one level deeper than the request had them.
-    return json::parse(text, {.depth = json::max_depth + 1, .levels = 3}).value_or(json::Value());
+    return json::parse(text, {.depth = json::max_depth + 1, .levels = levels}).value_or(json::Value());
 }
 
 bool is_error_reply(const json::Value& whole_reply) {

@@ -19,7 +19,7 @@ struct Usage {
 };
 
 // A reply or an event, with only the levels that say how it went as a tree. Null if it is not JSON.
-[[nodiscard]] json::Value upper_levels(std::string_view text);
+[[nodiscard]] json::Value upper_levels(std::string_view text, int levels = 3);
 
 class StreamWatch {
 public:

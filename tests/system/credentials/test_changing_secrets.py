@@ -8,10 +8,11 @@ import subprocess
 import pytest
 
 from harness.http_sink import CLIENT, sink
-from harness.provider import Provider, Say
+from harness.provider import Fail, Provider, Say
 from harness.remote import Listener, Remote, helpers
 from harness.site import FIXTURES, PYTHON, Process, wait_until
 from harness.steps import Steps
+from harness.terminal import Pty, use_terminal
 
 OLD, NEW = "old-0f3a9c1d7be24856", "new-91c4e07a5d3b68f2"
 ECHO = "call('echo')"
@@ -78,6 +79,28 @@ def test_a_model_and_an_http_sink_follow_a_kubernetes_secret(site, serve):
     assert [each.headers["authorization"] for each in provider.requests] == ["Bearer " + OLD, "Bearer " + NEW]
 
 
+@pytest.mark.parametrize("name", ["secret/..data/keys/key", "secret/keys/key", "elsewhere/key"])
+def test_a_folders_link_is_followed_when_it_is_repointed_or_the_run_says_why_not(any_site, serve, name):
+    def publish(folder, key):
+        site.write(f"secret/{folder}/keys/key", key)
+        (site.folder / "secret/..next").symlink_to(folder)
+        (site.folder / "secret/..next").rename(site.folder / "secret/..data")
+
+    site, api = any_site, serve(Listener())
+    publish("..1", OLD)
+    (site.folder / "secret/keys").symlink_to("..data/keys")
+    (site.folder / "elsewhere").mkdir()
+    (site.folder / "elsewhere/key").symlink_to("../secret/..data/keys/key")
+    sink(site, api.url, headers={"X-Key": {"file": name}})
+    steps = Steps(site, GET, GET, GET, prelude=CLIENT)
+    publish("..2", NEW)
+    steps.take()
+    publish("../outside", "out-of-reach")
+    steps.finish()
+    assert [each.headers["X-Key"] for each in api.requests] == [NEW] * 3
+    assert steps.run.stderr.count(f"{name} is closed to this account, or now lies outside") == 1
+
+
 def test_a_file_that_is_spoiled_leaves_the_last_secret_in_use(site, serve):
     api = serve(Listener())
     sink(site, api.url, headers={"X-Key": {"file": "token"}})
@@ -116,7 +139,50 @@ def test_a_refused_key_is_called_that_and_no_call_is_sent_twice(site, serve):
     refused, told, healed = steps.finish()
     assert refused["reason"] == "upstream_error" and healed["allowed"]
     assert told["isError"] and "it refused its key" in str(told) and "definition" not in str(told)
-    assert len(remote.received()) == 2
+    assert len(remote.received()) == 2 and "warning" not in steps.run.stderr
+
+
+@pytest.mark.parametrize("answers, words", [
+    ([(401, "")] * 2, "HTTP sink crm refused its key; renew the one in $KEY"),
+    ([(403, "")] * 2, "HTTP sink crm refused its key"),
+    ([(403, 'Bearer error="insufficient_scope"'), (200, "")], "the key of HTTP sink crm lacks a scope"),
+    ([(403, ""), (200, ""), (403, "")], None),
+])
+def test_a_key_that_does_not_work_is_named_at_the_end(site, serve, answers, words):
+    def answer(exchange):
+        status, challenge = answers[len(api.requests) - 1]
+        return exchange.reply(status, WWW_Authenticate=challenge or None)
+
+    api = serve(Listener())
+    api.intercept, site.env["KEY"] = answer, OLD
+    sink(site, api.url, headers={"X-Key": {"env": "KEY"}})
+    site.agent(CLIENT + f"result(statuses=[{GET}['status'] for _ in range({len(answers)})])")
+    run = site.run()
+    assert run.result["statuses"] == [status for status, _ in answers]
+    assert words in run.stderr if words else "warning" not in run.stderr
+
+
+def test_a_terminal_run_ends_with_its_failed_command_and_its_refused_key(site):
+    script = "echo >> data/runs; test $(wc -l < data/runs) = 1 || exit 7; cat token"
+    site.write("token", OLD)
+    use_terminal(site, """
+        import urllib.request
+        request = urllib.request.Request("http://127.0.0.1:8400/v1/chat/completions", b'{"model": "m", "messages": []}',
+                                         {"Content-Type": "application/json"})
+        try:
+            urllib.request.urlopen(request)
+        except OSError:
+            until(b"\\n")""")
+    with Provider([Fail(400)]) as provider, Pty() as pty:
+        site.config["models"] = {"m": {"api": "openai-chat", "url": provider.url, "allow": ["m"],
+                                       "key_command": ["sh", "-c", script], "key_refresh": "100ms",
+                                       "ceiling": "confidential"}}
+        run = pty.start(site, "run", site.save())
+        wait_until(lambda: len(command_runs(site)) > 2 and provider.requests)
+        pty.type(b"\r")
+        pty.finish(run)
+    assert "sh exited with 7" in run.stderr and "model m refused its key; renew the one that sh prints" in run.stderr
+    assert b"exited with" not in pty.seen
 
 
 def test_a_command_is_run_again_by_the_clock(any_site, serve):

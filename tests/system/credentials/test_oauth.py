@@ -252,7 +252,9 @@ def test_a_missing_scope_is_named_and_can_be_added(site, server):
     server.needs = "write"
     log_in(site)
     site.agent(f"result(told={TOLD})")
-    assert "list the scopes in oauth.scopes, and run `cordon login CONFIG crm`" in site.run().result["told"]
+    run = site.run()
+    assert "list the scopes in oauth.scopes, and run `cordon login CONFIG crm`" in run.result["told"]
+    assert "the login to server crm lacks a scope; list the scopes in oauth.scopes, and run `cordon login" in run.stderr
     site.config["servers"]["crm"]["oauth"] = {"scopes": ["read", "write"]}
     log_in(site)
     assert site.replies(("echo",))[0]["allowed"]

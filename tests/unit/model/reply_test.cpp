@@ -186,3 +186,22 @@ TEST_CASE("only the event that Cordon asked for is kept from a Chat client") {
     how.hides_usage = true;
     CHECK(read_reply(how, "", filters + text + usage + done).content == filters + text + done);
 }
+
+TEST_CASE("an event waits only for the end of a long word, whatever that word matches") {
+    const Redactor redactor({"sk-Zq8xK2mP9vLw4Rt7YbN1"}, Redactor::piece_in_content);
+    for (const std::string word : {"sk-Zq8xK2", "sk-000000"}) {
+        ModelReply reply({.limit = 1 << 20, .dialect = Dialect::chat, .wants_stream = true});
+        reply.search_with(redactor);
+        std::ignore = reply.read_head({200, {}});
+        const auto passes_at_once = [&reply](const std::string& text) {
+            Buffer out;
+            reply.input().append(R"(data: {"choices":[{"delta":{"content":")" + text + "\"}}]}\n\n");
+            reply.read(false, out);
+            return std::string(out.view());
+        };
+        CHECK(passes_at_once("Short words").contains("Short words"));
+        CHECK(passes_at_once(" " + word).empty());
+        CHECK(passes_at_once(" is").contains(word));
+        CHECK(!reply.found_key());
+    }
+}
