@@ -98,9 +98,8 @@ def docker():
     daemon = Daemon()
     cleanup.callback(daemon.close)
     site = new_site("frames", "echo", 1)
-    native = str(PROGRAM)
-    daemon.image = daemon.import_image(with_libraries(native, "/bin/true"))
-    site.use_docker(daemon).config["agent"]["command"] = [native, "frames", "echo", "1"]
+    daemon.image = daemon.import_image(with_libraries(PROGRAM, "/bin/true") - {str(PROGRAM)}, at_top=[PROGRAM])
+    site.use_docker(daemon).config["agent"]["command"] = [f"/{PROGRAM.name}", "frames", "echo", "1"]
     return site, [
         "/usr/bin/docker", "-H", f"unix://{daemon.socket}", "run", "--rm", "-i", "--init", "--network=none",
         "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--user=60804:60804", "--ipc=private",
