@@ -1,5 +1,6 @@
 // cordon-gatewayd: one executable, started by the inspector in one of several roles.
 // Each role has a folder, whose entry point says what it holds and what its compromise costs.
+// The role that is named "serve" here is the guard.
 #include <algorithm>
 
 #include "common/sys/helper.hpp"

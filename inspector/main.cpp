@@ -1,6 +1,10 @@
-// cordon-inspector, also called cordon: builds, verifies and admits a run; then only waits and kills.
-// Holds:          before admission, the right to build sandboxes; after it, pidfds and the report.
-// If compromised: after admission, can end the run, or decline to, in which case the watcher still will.
+// cordon-inspector, also called cordon: builds, verifies and admits a run, and then only waits and kills.
+// Admission is the moment at which the guard is handed the input. commands/run.cpp has the order of steps.
+//
+// Holds:          before admission, all the rights of whoever started it. After it, pidfds, the report and
+//                 the receipt's signing key. Under root it keeps CAP_KILL.
+// If compromised: before admission, can do whatever the operator can. After it, can sign a false receipt, and
+//                 can end the run or decline to, in which case the watcher still will.
 #include "inspector/keeper/main.hpp"
 
 #include <fcntl.h>

@@ -1,4 +1,6 @@
-// cordon-bridge locks: before the agent starts, finds the leads in the project's lock files.
+// The lock reader, `cordon-bridge locks`: before the agent starts, finds the packages that the project's lock
+// files name. These are called leads, and a request to a registry for one of them needs no approval.
+//
 // Holds:          the project, read-only, as its owner.
 // If compromised: can choose which requests to a registry need no person, as the lock files' author can.
 //

@@ -1,3 +1,9 @@
+// The authority role, `make_authority`: makes the certificate authority of a run with HTTP sinks, before the
+// sandbox exists, and exits. The bridge uses the rest of this file to issue certificates from it.
+//
+// Holds:          the new private key. It drops its privileges but has no filter, and it reads no input.
+// If compromised: can choose or leak that key, which only this run's sandbox trusts. Without root it runs
+//                 as the operator.
 #include "bridge/loopback/authority.hpp"
 
 #include <arpa/inet.h>

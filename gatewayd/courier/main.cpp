@@ -1,7 +1,8 @@
-// A courier: speaks TLS and HTTP to one endpoint.
-// Holds:          that endpoint's key, and what the guard has released to it.
-// Cannot:         connect, open a file, or see another endpoint's key or data. The dialer gives it its
-// sockets. If compromised: is that endpoint misbehaving, and no more.
+// A courier: speaks TLS and HTTP to one endpoint, over sockets that the dialer gives it.
+//
+// Holds:          that endpoint's key, what the guard has released to the endpoint, and its replies.
+// Cannot:         connect, open a file, or see another endpoint's key or data.
+// If compromised: can do what that endpoint could do by misbehaving, and no more.
 #include "gatewayd/courier/main.hpp"
 
 #include <sys/ioctl.h>
@@ -74,7 +75,7 @@ int courier_main(const std::vector<std::string>& args) {
     if (!plan || plan->endpoints().size() != 1 || args.size() != 2)
         refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
 
-    // Open, confine, then meet untrusted bytes. This reads only the operator's own files.
+    // Files are read before confinement, and untrusted bytes after it. These files are the operator's own.
     Upstream upstream(*plan->endpoints().front());
     if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
     if (!drop_privileges(uids::first_courier + std::stoi(args[1]), Keep::nothing))

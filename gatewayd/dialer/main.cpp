@@ -1,7 +1,9 @@
 // The dialer: resolves the configured names, connects, and hands each socket to the process that asked.
-// Holds:          the configured addresses. It is the only one of Cordon's processes that can connect.
-// Cannot:         read payload, a key, or any file but the resolver's.
-// If compromised: can misroute a connection, which TLS then refuses.
+//
+// Holds:          the configured addresses. No other confined role can connect on the host's network.
+// Cannot:         listen, or open any file but the resolver's. It is given no payload and no key.
+// If compromised: can connect anywhere, and can hand out a socket that leads to the wrong host. TLS refuses
+//                 such a connection, but plain http:// and a server's own cleartext protocol do not.
 #include "gatewayd/dialer/main.hpp"
 
 #include <malloc.h>
@@ -117,7 +119,7 @@ void start(std::list<Line>& lines, const Confined& proof) {
 int dialer_main(const std::vector<std::string>& args) {
     ::prctl(PR_SET_NAME, "cordon-dialer");
     if (!open_loop()) refuse("cannot start an event loop; raise the limit on open files");
-    // Threads inherit these two, and the filter then covers them all.
+    // Privileges and Landlock apply to one thread, so both come before the resolver's threads start.
     if (!drop_privileges(uids::dialer, Keep::nothing)) refuse("cannot drop privileges: {}", last_error());
     narrow_resolver();
 

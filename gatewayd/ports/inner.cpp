@@ -1,6 +1,7 @@
-// The inner end of forwarded ports: connects to the agent's servers, and copies bytes. It parses none of
-// them. Holds:          a place in the sandbox's network, and one socket to the guard. If compromised: has
-// the agent's powers and no more.
+// The inner end of forwarded ports: connects to the agent's servers, and copies bytes without parsing them.
+//
+// Holds:          a place in the sandbox's network namespace, and one socket to the guard.
+// If compromised: has the agent's powers and no more.
 #include <linux/nsfs.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

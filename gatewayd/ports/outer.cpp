@@ -1,7 +1,11 @@
 // The outer end of forwarded ports: serves the operator's browser with what the guard has released.
-// Holds:          listeners on the host's loopback, the kernel's table of sockets, and one socket to the
-// guard. Cannot:         make a socket or open a file. If compromised: can give what the guard released to
-// any account on this host, and without restrictions. Arguments:      the port of each listener.
+//
+// Holds:          listeners on the host's loopback, one socket to the guard, and a netlink socket through
+//                 which it asks the kernel whose a connection is.
+// Cannot:         make a socket or open a file.
+// If compromised: can give what the guard released to any account on this host, and without the headers
+//                 that restrict what a page may do.
+// Arguments:      the port of each listener.
 #include <netinet/in.h>
 #include <sys/socket.h>
 

@@ -1,8 +1,9 @@
-// The reader: the only process that parses a stored audit.
-// Holds:          one run's files, opened before it is confined; stdout and stderr.
-// If compromised: can misreport that run.
-// Arguments:      a verb, the run's folder, the file of --key, and the other options as JSON. From the
-// inspector.
+// The reader: the only process that opens a stored audit, which a compromised guard could have written.
+//
+// Holds:          one run's files, opened before it is confined, and the key that --key names, if any.
+//                 It writes to stdout and stderr.
+// If compromised: can misreport that run, or print that key. For `cordon reap` it can also change the audit.
+// Arguments:      a verb, the run's folder, the file of --key, and the other options as JSON.
 #pragma once
 
 #include <span>

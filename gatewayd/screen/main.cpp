@@ -1,10 +1,10 @@
 // The screen: draws what the guard releases to the operator's terminal, and sends back what is typed.
 // It also draws Cordon's panel, and takes the operator's verdicts there.
-// Holds:          that terminal, two sockets to the guard, one to the inspector, and a way to pause the run's
-// job. If compromised: can read from that terminal and write to it, and approve what the operator could. It
-// reaches
-//                 no other sink, file or process.
-// Arguments:      "shell" if the agent is one.
+//
+// Holds:          that terminal, two sockets to the guard, one to the inspector, and a way to pause the run.
+// Cannot:         reach any other sink, file or process.
+// If compromised: can read from that terminal and write to it, and approve what the operator could.
+// Arguments:      "shell" if the agent is a shell.
 #include "gatewayd/screen/main.hpp"
 
 #include <csignal>

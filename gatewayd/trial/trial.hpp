@@ -1,5 +1,8 @@
 // The trial role, for `cordon try`: puts example calls to a real Guard whose sinks lead nowhere.
-// It reads only the operator's own files, and no run uses it.
+// No run uses it.
+//
+// Holds:          a plan, the policy and the file of examples, which are all the operator's own.
+// If compromised: has the operator's powers, since it is not confined.
 #pragma once
 
 #include <string>

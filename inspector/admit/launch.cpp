@@ -38,7 +38,8 @@ void make_payload_group(Run& run, Slots& guard) {
     json::Array parents;
     for (const CgroupParent& parent : run.site.cgroups) parents.emplace_back(parent.path.string());
     run.report.set("cgroup_parents", std::move(parents));
-    // `reap` finds a run by its socket, and the run's cgroups by its report. So both come before the first.
+    // `cordon reap` finds a run by its socket, and the run's cgroups by its report. So both must exist
+    // before the first cgroup does.
     guard.give(gatewayd_slot::control, run.folder.make_control_socket());
     run.record();
     run.payload_group.emplace(
@@ -83,11 +84,12 @@ void Launch::build() {
     choose_agent_uid(run_);
     make_payload_group(run_, plumbing_.guard);
     add_features(run_, plumbing_, parts_);
-    // First, so that it loads while the sandboxes are built, and a refusal has its row in the audit.
+    // The guard starts early, so that it loads while the sandboxes are built, and so that a refusal has its
+    // row in the audit.
     guard_ = start_guard(run_, std::move(plumbing_.guard), std::move(plumbing_.result), parts_);
     check_host(run_);
     build_sandboxes();
-    // No program of the operator's starts until the whole configuration is known to be good.
+    // No server and no agent starts until the guard and the helpers have accepted the configuration.
     await_notice(run_, run_.guard.notices, signal_byte::configured, Ending::gateway_lost);
     await_helpers(run_);
     parts_.on_step("policy and keys", "loaded");
@@ -102,6 +104,7 @@ void Launch::build() {
     check_confined(run_);
     parts_.on_step("supervisors", "watcher armed; bridge, watcher and gatewayd confined");
 
+    // The steps above can take long, so these two are checked again just before admission.
     run_.core_pattern = check_core_handler(run_.config.pin_core_limit);
     run_.agent->inspect(run_.waiter);
     parts_.on_step("sandbox", "built, and the kernel shows it as configured");

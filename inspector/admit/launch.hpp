@@ -13,8 +13,9 @@ public:
     Launch(Run& run, Parts parts, Fd result)
         : run_(run), parts_(std::move(parts)), plumbing_{.result = std::move(result)} {}
 
-    // The order matters: host, sandboxes, inspection, watcher, the other three, then host and
-    // sandbox again. Throws a Failure; `conclude` must follow either way.
+    // Starts the helpers and the guard, checks the host, and builds the sandboxes. Then it starts the
+    // servers, the bridge and the watcher. Last, it verifies that each role is confined, and checks the
+    // core handler and the agent's sandbox again. Throws a Failure; `conclude` must follow either way.
     void build();
 
 private:

@@ -1,9 +1,12 @@
 // A keeper: gives couriers the secrets that can change. It hears one byte from them, and never sees payload.
-// A run has one for all endpoints whose secrets are files. That one is confined.
-// Each endpoint with a command or a login has an active keeper of its own, which has the operator's powers:
-// it runs the operator's programs, and stores tokens. It leaves the network to a dialer, a courier and a
-// fetcher. Holds:          those secrets. If compromised: the first can read the folders of its files. An
-// active one has the operator's powers.
+//
+// There are two kinds. The keeper of files serves all of a run's endpoints whose secrets are files, and is
+// confined. An active keeper serves one endpoint with a command or a login. It is not confined, because it
+// runs the operator's programs and stores tokens. It leaves the network to a dialer, a courier and a fetcher.
+//
+// Holds:          those secrets. Under root, the keeper of files keeps CAP_DAC_OVERRIDE.
+// If compromised: the keeper of files can read whatever lies below the folders of its files. An active
+//                 keeper has the operator's powers.
 #include "inspector/keeper/main.hpp"
 
 #include <poll.h>
@@ -55,7 +58,7 @@ int keeper_main(std::span<char*> arguments) {
         }
     } catch (const Failure& failure) {
         report_failure(failure.ending, failure.message);
-        // A helper that left by itself would be taken for the cause.
+        // It waits to be killed. If it exited, the run would end as `helper_lost`, which hides this failure.
         for (;;) ::poll(nullptr, 0, -1);
     }
     serve(clients);

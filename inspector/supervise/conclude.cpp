@@ -11,8 +11,8 @@
 namespace cordon::inspector {
 namespace {
 
-// An attach stream is closed only after its sandbox has ended. So if the output has ended and the sandbox is
-// alive, or was until the watcher came, the stream was lost.
+// Docker closes the agent's stream only after the container has ended. So if the output has ended while the
+// container is alive, or was alive until the watcher killed it, the stream was lost.
 bool lost_its_stream(const Run& run) {
     if (!run.agent_attached) return false;
     if (!wait_readable(run.agent->pidfd(), Millis(0))) return true;
@@ -73,7 +73,7 @@ Ending let_servers_save(Run& run, Millis until) {
     return Ending::gateway_silent;
 }
 
-// Steps 1 to 4. Clears `gone` unless every process is confirmed so.
+// Steps 1 to 4. Afterwards `gone` says whether every process is confirmed to have ended.
 Ending end_processes(Run& run, Ending cause, bool& gone) {
     const Millis until = now() + run.closing_term();
     const bool stream_lost = cause == Ending::agent_exited && lost_its_stream(run);
@@ -101,7 +101,8 @@ Ending end_processes(Run& run, Ending cause, bool& gone) {
     return why;
 }
 
-// Step 5. The guard may have met a cause first, or a loss later. It cannot make a failed agent a success.
+// Step 5. The audit's ending can differ from `why`, since the guard may have learned of another cause first,
+// or have lost a row or a file later. The guard is believed, except that a success needs exit status 0.
 Ending agree_with_audit(const Run& run, const Tally& tally, Ending why) {
     // A courier that could not read its key has exited. That is the cause, although the guard saw only the
     // exit.

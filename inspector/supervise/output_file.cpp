@@ -1,7 +1,9 @@
-// The placer: renames one draft when the inspector says that it is whole. The inspector cannot, because it
-// gives up the operator's rights before admission.
-// Holds:          the draft, which it cannot read, its folder, and one socket to the inspector.
-// If compromised: can rename and remove files in that folder. It reads one byte, from the inspector.
+// The placer: gives a draft of --output or --report its final name, once the inspector says that it is whole.
+// The inspector cannot do so itself, because it gives up the operator's rights before admission.
+//
+// Holds:          the operator's uid, the draft, the draft's folder, and one socket to the inspector, from
+//                 which it reads a single byte. Under root it keeps CAP_DAC_OVERRIDE and CAP_FOWNER.
+// If compromised: can tamper with the draft, and rename and remove files in and below that folder.
 #include "inspector/supervise/output_file.hpp"
 
 #include <fcntl.h>
@@ -36,7 +38,7 @@ constexpr std::array placer_rules{
     allow(SCMP_SYS(unlinkat)).on(slot::folder),
 };
 
-// It keeps the operator's uid. Of root's capabilities it keeps the two that a stranger's folder takes.
+// It keeps the operator's uid. Root also keeps the two capabilities that it needs in another user's folder.
 bool confine_placer() {
     forget_environment();
     const std::unique_ptr<_cap_struct, int (*)(void*)> kept(

@@ -1,4 +1,6 @@
-// cordon-bridge diff, apply, undo and recover: nothing else reads a run's stored work for the operator.
+// The applier, `cordon-bridge diff`, `apply`, `undo` and `recover`: shows a run's stored work to the
+// operator, writes it into the project, or takes it out again.
+//
 // Holds:          one run's store, and its project with its repositories, as the project's owner; git.
 // If compromised: `diff` can misreport the work. The others can change the project.
 #include <fcntl.h>
@@ -19,7 +21,8 @@ void reach_settings(const std::string& git, const Repository& repository, Reach&
     }
 }
 
-// The baseline is the surveyor's, so nothing of the agent's has been read when this has ended.
+// Confines the applier in two steps. At first it may read anywhere, to learn from the baseline and from git's
+// settings which folders it needs. The agent wrote neither, and its work is read only after the second step.
 Baseline confine(const Arguments& arguments, const Places& places, bool changes_host) {
     const std::string project = arguments.one("project");
     const std::string repository = arguments.one("repository");

@@ -1,8 +1,11 @@
-// cordon-bridge collect: watches the agent's layers. It offers the guard checkpoints of those that are in
-// memory, tells it when they are full, and counts the changes once the agent is dead.
+// The collector, `cordon-bridge collect`: watches the layers that take the agent's writes. It offers the
+// guard checkpoints of those that are in memory, tells it when they are full, and counts the changes once the
+// agent is dead.
+//
 // Holds:          what the agent was given and what it wrote, read-only; the baseline; git; a socket to the
 //                 guard.
-// If compromised: has the agent's powers and no more. `apply` takes no path that it kept from the guard.
+// If compromised: has the agent's powers and no more. Hiding a changed path from the guard's policy gains it
+//                 nothing, because `cordon apply` takes only paths that the policy was shown.
 #include <fcntl.h>
 
 #include "bridge/workspace/collector/checkpoints.hpp"

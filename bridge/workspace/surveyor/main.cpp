@@ -1,6 +1,9 @@
-// cordon-bridge survey: before the agent starts, takes the baseline and prepares what the agent will see.
-// Holds:          the project, read-only, as its owner; the new run's store; git.
-// If compromised: can show the agent other files of that owner's, until it has narrowed its reach.
+// The surveyor, `cordon-bridge survey`: before the agent starts, records the project's state, which is called
+// the baseline, and prepares what the agent will see.
+//
+// Holds:          the project, read-only, as its owner; the new run's store; git. It starts able to read any
+//                 file of that owner's, since git's settings may be anywhere. `narrow_reach` ends that.
+// If compromised: can show the agent other files of that owner's.
 //
 // Its findings are records on stdout: "repository" and its folder outside the project; "show" and a source
 // and a target; "secret" and a path that it hid; "tracked" and a forbidden path that git would show; "notice"

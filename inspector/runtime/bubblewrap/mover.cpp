@@ -1,3 +1,7 @@
+// The mover: runs inside the agent's sandbox, and prepares the agent's renames. mover.hpp explains why.
+//
+// Holds:          the kernel's notifications of the agent's renames, and access to the agent's memory.
+// If compromised: has the agent's powers and no more.
 #include "inspector/runtime/bubblewrap/mover.hpp"
 
 #include <dirent.h>

@@ -1,7 +1,8 @@
 // Shows waiting calls to the operator. The agent wrote them, so they are read in a process of their own.
 //
 // Holds:          the guards' answers, and stdout.
-// If compromised: can draw on that terminal. It cannot approve: its sockets have had their one request.
+// If compromised: can misreport the calls. It cannot approve one, since each socket takes a single request
+//                 and has already been sent it.
 #pragma once
 
 #include <cstdint>

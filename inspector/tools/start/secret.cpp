@@ -1,3 +1,7 @@
+// The secret role: a command that an active keeper runs under `cordon start`. secret.hpp has its arguments.
+//
+// Holds:          for a moment, one file or variable of the operator's, from which it prints one value.
+// If compromised: has the operator's powers, since it is not confined. It never meets payload.
 #include "inspector/tools/start/secret.hpp"
 
 #include <sodium.h>
