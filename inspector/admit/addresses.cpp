@@ -22,14 +22,14 @@ namespace cordon::inspector {
 namespace {
 
 // Files that are mounted into the sandbox. A mount outlasts its source's name, so they go once it is built.
-class Handouts {
+class GeneratedFiles {
 public:
-    explicit Handouts(const fs::path& run) : folder_(fs::canonical(run) / "handouts") {
+    explicit GeneratedFiles(const fs::path& run) : folder_(fs::canonical(run) / "handouts") {
         must(::mkdir(folder_.c_str(), 0755), "make a folder for the sandbox's certificate");
     }
-    Handouts(const Handouts&) = delete;
-    Handouts& operator=(const Handouts&) = delete;
-    ~Handouts() {
+    GeneratedFiles(const GeneratedFiles&) = delete;
+    GeneratedFiles& operator=(const GeneratedFiles&) = delete;
+    ~GeneratedFiles() {
         std::error_code left_for_prune;
         fs::remove_all(folder_, left_for_prune);
     }
@@ -62,7 +62,7 @@ std::string make_authority(Run& run, Plumbing& plumbing) {
 }
 
 // For the clients that heed no variable, such as wget, and those whose environment has been cleared.
-void extend_system_bundle(const Handouts& handouts, Program& agent, const std::string& certificate) {
+void extend_system_bundle(const GeneratedFiles& generated, Program& agent, const std::string& certificate) {
     for (const char* path : http::system_bundles) {
         std::error_code absent;
         const fs::path real = fs::canonical(path, absent);
@@ -71,26 +71,26 @@ void extend_system_bundle(const Handouts& handouts, Program& agent, const std::s
         // What the operator put there stays.
         if (std::ranges::any_of(agent.grants, holds, &Grant::target)) return;
         if (const auto others = read_file(AT_FDCWD, real, http::max_bundle))
-            handouts.show(agent, real, certificate + *others);
+            generated.show(agent, real, certificate + *others);
         return;
     }
 }
 
-std::vector<Address> doors_for(const std::vector<HttpSink>& sinks) {
+std::vector<Address> addresses_to_listen_on(const std::vector<HttpSink>& sinks) {
     const std::string named = fmt::format("{}", fmt::join(addresses::of_every_name, "."));
     // These two are open in any case, so that a request to another host is told why it fails.
-    std::vector<Address> doors{{named, 80}, {named, 443}};
+    std::vector<Address> all{{named, 80}, {named, 443}};
     for (const HttpSink& sink : sinks) {
         const Address outside = parse_url(sink.endpoint.url).value().address;
-        const Address door{fixed_address_of(outside.host).value_or(named), outside.port};
+        const Address inside{fixed_address_of(outside.host).value_or(named), outside.port};
         const bool taken =
-            door == Address{"127.0.0.1", loopback_port} || std::ranges::count(doors, door) != 0;
-        if (!taken) doors.push_back(door);
+            inside == Address{"127.0.0.1", loopback_port} || std::ranges::count(all, inside) != 0;
+        if (!taken) all.push_back(inside);
     }
-    return doors;
+    return all;
 }
 
-void open_doors(Run& run, Plumbing& plumbing) {
+void listen_for_sinks(Run& run, Plumbing& plumbing) {
     Slots& bridge = plumbing.bridge;
     std::string urls;
     for (const HttpSink& sink : run.config.plan.http) urls += sink.endpoint.url + '\n';
@@ -99,8 +99,8 @@ void open_doors(Run& run, Plumbing& plumbing) {
     bridge.give(addresses::slot::resolver,
                 std::move(listen_inside(sandbox, {{"127.0.0.1", 53}}, SOCK_DGRAM).front()));
     int slot = addresses::slot::first_listener;
-    for (Fd& door : listen_inside(sandbox, doors_for(run.config.plan.http)))
-        bridge.give(slot++, std::move(door));
+    for (Fd& listener : listen_inside(sandbox, addresses_to_listen_on(run.config.plan.http)))
+        bridge.give(slot++, std::move(listener));
 }
 
 }  // namespace
@@ -109,18 +109,18 @@ void add_addresses(Run& run, Plumbing& plumbing) {
     // A mutant that shares the host's network must not listen there.
     if (run.config.plan.http.empty() || MUTATED(network)) return;
     const std::string certificate = make_authority(run, plumbing);
-    auto handouts = std::make_unique<Handouts>(run.folder.path);
+    auto generated = std::make_unique<GeneratedFiles>(run.folder.path);
     Program& agent = run.config.agent;
-    handouts->show(agent, authority_path, certificate);
+    generated->show(agent, authority_path, certificate);
     if (agent.env.contains(cargo_mirror::variable))
-        handouts->show(agent, cargo_mirror::path, cargo_mirror::text);
+        generated->show(agent, cargo_mirror::path, cargo_mirror::text);
     if (!run.config.docker) {
-        handouts->show(agent, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
-        extend_system_bundle(*handouts, agent, certificate);
+        generated->show(agent, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
+        extend_system_bundle(*generated, agent, certificate);
     }
-    plumbing.with_agent.emplace_back([&run, &plumbing, mounted = std::move(handouts)]() mutable {
+    plumbing.with_agent.emplace_back([&run, &plumbing, mounted = std::move(generated)]() mutable {
         mounted.reset();
-        open_doors(run, plumbing);
+        listen_for_sinks(run, plumbing);
     });
 }
 

@@ -14,7 +14,8 @@ namespace {
 // The server's sandbox has been inspected, and waits at its gate.
 void start_relay(Run& run, const Bubblewrap& sandbox, const Server& server, Slots slots) {
     std::vector<Address> inside;
-    for (const Door& door : doors_to(server.destinations)) inside.push_back(door.inside);
+    for (const RelayedAddress& relayed : relayed_addresses(server.destinations))
+        inside.push_back(relayed.inside);
     std::vector<Address> opened = inside;
     if (MUTATED(extra_door)) opened.push_back({"127.0.0.1", 1});
     std::vector<Fd> listeners = listen_inside(sandbox.pid(), opened);
@@ -48,8 +49,8 @@ void add_relays(Run& run, Plumbing& plumbing, Dialer& dialer) {
         // A mutant that shares the host's network must not listen there.
         if (MUTATED(network)) continue;
         int slot = relay::slot::first_listener + 1;
-        for (const Door& door : doors_to(server.destinations)) {
-            slots.give(slot, dialer.channel_to(door.outside));
+        for (const RelayedAddress& relayed : relayed_addresses(server.destinations)) {
+            slots.give(slot, dialer.channel_to(relayed.outside));
             slot += 2;
         }
         plumbing.with_servers.emplace_back([&run, &server, i, held = std::move(slots)]() mutable {

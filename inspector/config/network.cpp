@@ -74,8 +74,9 @@ std::vector<std::string> read_destinations(const Table& server) {
     for (const std::string& text : texts) {
         destinations.push_back(read_destination(server, text).text());
         // A repeat, or "localhost" beside "127.0.0.1", is served by the first.
-        const std::vector<Door> doors = doors_to(destinations);
-        if (std::ranges::count(doors, doors.back().inside, &Door::inside) > 1) destinations.pop_back();
+        const std::vector<RelayedAddress> relayed = relayed_addresses(destinations);
+        if (std::ranges::count(relayed, relayed.back().inside, &RelayedAddress::inside) > 1)
+            destinations.pop_back();
     }
     return destinations;
 }
@@ -86,16 +87,16 @@ std::optional<std::string> fixed_address_of(const std::string& host) {
     return is_ip(host) ? plain_host(host) : std::nullopt;
 }
 
-std::vector<Door> doors_to(const std::vector<std::string>& destinations) {
-    std::vector<Door> doors;
+std::vector<RelayedAddress> relayed_addresses(const std::vector<std::string>& destinations) {
+    std::vector<RelayedAddress> relayed;
     std::map<std::string, std::string> named{{"localhost", "127.0.0.1"}};
     for (const std::string& text : destinations) {
         const Address outside = parse_address(text).value();
         if (const auto fixed = fixed_address_of(outside.host)) named.try_emplace(outside.host, *fixed);
         named.try_emplace(outside.host, fmt::format("127.99.0.{}", named.size()));
-        doors.push_back({outside, {named.at(outside.host), outside.port}});
+        relayed.push_back({outside, {named.at(outside.host), outside.port}});
     }
-    return doors;
+    return relayed;
 }
 
 }  // namespace cordon::inspector

@@ -12,15 +12,15 @@ namespace cordon::inspector {
 [[nodiscard]] std::vector<std::string> read_destinations(const Table& server);
 
 // Where a scoped server finds a destination in its own network, and where the relay listens.
-struct Door {
+struct RelayedAddress {
     Address outside;
-    Address
-        inside;  // Always numeric. A name gets a loopback address of its own, and an address keeps itself.
+    // Always numeric. A name gets a loopback address of its own, and an address keeps itself.
+    Address inside;
 };
 
 // The numeric address at which programs seek this host without asking a resolver, if they do.
 [[nodiscard]] std::optional<std::string> fixed_address_of(const std::string& host);
 
-[[nodiscard]] std::vector<Door> doors_to(const std::vector<std::string>& destinations);
+[[nodiscard]] std::vector<RelayedAddress> relayed_addresses(const std::vector<std::string>& destinations);
 
 }  // namespace cordon::inspector

@@ -72,7 +72,7 @@ void show_system_path(Stage& stage, const fs::path& root, const fs::path& path) 
 std::string hosts_file(const std::vector<std::string>& destinations) {
     std::string hosts = "127.0.0.1 localhost cordon\n";
     bool reaches_localhost = false;
-    for (const auto& [outside, inside] : doors_to(destinations)) {
+    for (const auto& [outside, inside] : relayed_addresses(destinations)) {
         reaches_localhost = reaches_localhost || inside.host == "127.0.0.1";
         if (outside.host != inside.host) hosts += fmt::format("{} {}\n", inside.host, outside.host);
     }
