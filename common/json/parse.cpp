@@ -21,11 +21,12 @@ namespace {
 
 namespace lazy = simdjson::ondemand;
 
-constexpr std::string_view blanks = " \t\r\n";
+bool is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
 
 // simdjson's tokens end with the blanks that follow them.
 std::string_view trimmed(std::string_view token) {
-    const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
     while (!token.empty() && is_blank(token.back())) token.remove_suffix(1);
     return token;
 }
@@ -61,14 +62,23 @@ bool pass_string(lazy::value& source) {
     return source.get_raw_json_string().error() == simdjson::SUCCESS;
 }
 
-// What is kept of a document that is only checked.
+// Of a text that has been checked.
+std::string without_blanks(std::string_view text) {
+    std::string kept;
+    kept.resize_and_overwrite(text.size() + simdjson::SIMDJSON_PADDING, [text](char* room, std::size_t) {
+        std::size_t size = 0;
+        return simdjson::minify(text.data(), text.size(), room, size) == simdjson::SUCCESS ? size : 0;
+    });
+    return kept;
+}
+
+// What is kept of a value that is only checked.
 struct Nothing {};
 
 // Makes a tree of the upper levels and text of those below, or an outline, or nothing.
 class Builder {
 public:
-    Builder(const Reading& how, std::string_view text)
-        : how_(how), start_(text.data()), text_size_(text.size()), keys_(text.data()) {}
+    Builder(const Reading& how, const char* start) : how_(how), start_(start), keys_(start) {}
 
     Fault fault = Fault::syntax;
     const char* position = nullptr;  // Of the fault, where simdjson's own cursor has moved past it.
@@ -80,11 +90,10 @@ public:
         const bool is_long_string = token.starts_with('"') && token.size() > how_.longest_string;
         if (!is_container(token) && !is_long_string) return read_scalar(source, out);
         if (level >= how_.levels || is_long_string) {
-            Folded folded;
-            if (level == 0) folded.text.reserve(text_size_);
-            const bool whole = fold(source, level, folded.text);
-            out = std::move(folded);
-            return whole;
+            Nothing nothing;
+            if (!read(source, level, nothing)) return false;
+            out = Folded{respelled(without_blanks({token.begin(), end_}))};
+            return true;
         }
         if (token.starts_with('[')) {
             out = Array{};
@@ -119,9 +128,7 @@ public:
         };
         const bool whole =
             token.starts_with('[') ? each_item(source, level, add) : each_member(source, level, add_member);
-        // Only blanks stand between the last value and the closing bracket.
-        const std::size_t closing = out.text.find_first_not_of(blanks, out.entries[last].end);
-        out.entries[own].end = static_cast<std::uint32_t>(closing + 1);
+        out.entries[own].end = static_cast<std::uint32_t>(end_ - start_);
         return whole;
     }
 
@@ -149,8 +156,25 @@ private:
         return false;
     }
 
-    bool check_scalar(lazy::value& source) {
+    std::string_view take_word(lazy::value& source) {
         const std::string_view word = trimmed(source.raw_json_token());
+        end_ = word.end();
+        return word;
+    }
+
+    bool open_container(lazy::value& source, int level) {
+        end_ = source.raw_json_token().begin() + 1;
+        return level < how_.depth || fail(Fault::too_deep, end_ - 1);
+    }
+
+    // Only blanks stand between the last value and the closing bracket.
+    void close_container() {
+        while (is_blank(*end_)) ++end_;
+        ++end_;
+    }
+
+    bool check_scalar(lazy::value& source) {
+        const std::string_view word = take_word(source);
         if (!word.starts_with('"'))
             return word == "true" || word == "false" || word == "null" || is_number(word) ||
                    fail(Fault::syntax, word.begin());
@@ -160,7 +184,7 @@ private:
     }
 
     bool read_scalar(lazy::value& source, Value& out) {
-        const std::string_view word = trimmed(source.raw_json_token());
+        const std::string_view word = take_word(source);
         if (word.starts_with('"')) {
             out = std::string();
             return (pass_string(source) && decode(word, *out.if_string())) ||
@@ -174,58 +198,20 @@ private:
         return check_scalar(source);
     }
 
-    // Appends what `dump` would give for the same value.
-    bool fold(lazy::value source, int level, std::string& out) {
-        pacer_.step();
-        const std::string_view token = source.raw_json_token();
-        const std::size_t start = out.size();
-        const auto separate = [&out, start] {
-            if (out.size() > start + 1) out += ',';
-        };
-        bool whole = false;
-        if (token.starts_with('[')) {
-            out += '[';
-            whole = each_item(source, level, [&](lazy::value item) {
-                separate();
-                return fold(item, level + 1, out);
-            });
-            out += ']';
-        } else if (token.starts_with('{')) {
-            out += '{';
-            whole = each_member(source, level, [&](std::string_view key, lazy::value value) {
-                separate();
-                quote_to(out, key);
-                out += ':';
-                return fold(value, level + 1, out);
-            });
-            out += '}';
-        } else if (!token.starts_with('"')) {
-            whole = check_scalar(source);
-            out += trimmed(token);
-        } else if (is_spelled_plainly(trimmed(token))) {
-            whole = pass_string(source) || fail(Fault::encoding, token.begin());
-            append_to(out, trimmed(token));
-        } else {
-            Value string;
-            whole = read_scalar(source, string);
-            dump_to(out, string);
-        }
-        return whole;
-    }
-
     bool each_item(lazy::value& source, int level, const auto& visit) {
-        if (level == how_.depth) return fail(Fault::too_deep, source.raw_json_token().begin());
+        if (!open_container(source, level)) return false;
         lazy::array array;
         if (source.get_array().get(array) != simdjson::SUCCESS) return false;
         for (auto next : array) {
             lazy::value item;
             if (std::move(next).get(item) != simdjson::SUCCESS || !visit(item)) return false;
         }
+        close_container();
         return true;
     }
 
     bool each_member(lazy::value& source, int level, const auto& visit) {
-        if (level == how_.depth) return fail(Fault::too_deep, source.raw_json_token().begin());
+        if (!open_container(source, level)) return false;
         lazy::object object;
         if (source.get_object().get(object) != simdjson::SUCCESS) return false;
         const std::size_t first_key = keys_.size();
@@ -240,13 +226,14 @@ private:
             keys_.add(key_token_, key);
             if (!visit(key, field.value())) return false;
         }
+        close_container();
         const char* const repeated = keys_.end_object(first_key);
         return repeated == nullptr || fail(Fault::duplicate_key, repeated);
     }
 
     const Reading& how_;
-    const char* start_;  // Of the text, in the copy that simdjson reads.
-    std::size_t text_size_;
+    const char* start_;           // Of the text, in the copy that simdjson reads.
+    const char* end_ = nullptr;   // Of the last value or bracket that was read.
     std::string_view key_token_;  // Of the member that is being visited, with its quotes.
     UniqueKeys keys_;
     Pacer pacer_;
@@ -303,7 +290,7 @@ std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, cons
     lazy::document document;
     if (parser->iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS)
         return std::unexpected(locate(text));
-    Builder builder(how, text);
+    Builder builder(how, text.data());
     const auto cursor = [&] {
         const char* at = nullptr;
         return document.current_location().get(at) == simdjson::SUCCESS ? at : nullptr;
@@ -341,28 +328,13 @@ std::expected<Outline, ParseError> outline(std::string_view text) {
     return parse_wrapped(wrap(text), {}, Outline{.text = text});
 }
 
-// simdjson's positions can take four times the text's size. So the text is written anew beside them only if
-// an escape must be respelled, and otherwise after they are gone.
+// simdjson's positions can take four times the text's size, so there is one copy of the text beside them.
 std::optional<ParseError> minify(std::string& text) {
     const std::string wrapped = wrap(text);
-    const std::string_view given = unwrapped(wrapped);
     std::string().swap(text);
-    const auto refuse = [&](ParseError error) {
-        text = given;
-        return error;
-    };
-    if (!is_spelled_plainly(wrapped)) {
-        auto folded = parse_wrapped(wrapped, {.levels = 0, .longest_string = 0}, Value());
-        if (!folded) return refuse(folded.error());
-        text = folded->take_folded();
-        return std::nullopt;
-    }
-    if (const auto checked = parse_wrapped(wrapped, {}, Nothing()); !checked) return refuse(checked.error());
-    text.resize_and_overwrite(wrapped.size(), [given](char* room, std::size_t) {
-        std::size_t size = 0;
-        return simdjson::minify(given.data(), given.size(), room, size) == simdjson::SUCCESS ? size : 0;
-    });
-    return std::nullopt;
+    const auto checked = parse_wrapped(wrapped, {}, Nothing());
+    text = checked ? respelled(without_blanks(unwrapped(wrapped))) : std::string(unwrapped(wrapped));
+    return checked ? std::nullopt : std::optional(checked.error());
 }
 
 std::string mended(std::string_view text) {

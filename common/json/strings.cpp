@@ -3,6 +3,10 @@
 #include <simdjson.h>
 
 #include <cstdint>
+#include <tuple>
+
+#include "common/json/json.hpp"
+#include "common/sys/pace.hpp"
 
 namespace cordon::json {
 namespace {
@@ -12,6 +16,23 @@ const simdjson::ondemand::parser& decoder() {
     static simdjson::ondemand::parser kept;
     if (kept.capacity() == 0 && kept.allocate(1) != simdjson::SUCCESS) throw std::bad_alloc();
     return kept;
+}
+
+// The place of the first escape that `dump` might write otherwise, or npos.
+std::size_t find_odd_escape(std::string_view text) {
+    for (std::size_t at = text.find('\\'); at != text.npos; at = text.find('\\', at + 2)) {
+        const char c = text[at + 1];
+        if (c != 'n' && c != '"' && c != '\\' && c != 't' && c != 'r' && c != 'b' && c != 'f') return at;
+    }
+    return text.npos;
+}
+
+// The escapes at the front that must be decoded together, since two of them can make one character.
+std::string_view odd_escapes(std::string_view text) {
+    if (text.starts_with("\\/")) return text.substr(0, 2);
+    std::size_t size = 0;
+    while (text.substr(size).starts_with("\\u")) size += 6;
+    return text.substr(0, size);
 }
 
 }  // namespace
@@ -34,11 +55,28 @@ bool decode(std::string_view token, std::string& out) {
 }
 
 bool is_spelled_plainly(std::string_view token) {
-    for (std::size_t at = token.find('\\'); at != token.npos; at = token.find('\\', at + 2)) {
-        const char c = token[at + 1];
-        if (c != 'n' && c != '"' && c != '\\' && c != 't' && c != 'r' && c != 'b' && c != 'f') return false;
+    return find_odd_escape(token) == token.npos;
+}
+
+// A backslash stands only inside a string, so the strings themselves need not be found.
+std::string respelled(std::string text) {
+    if (is_spelled_plainly(text)) return text;
+    std::string out, token, decoded, quoted;
+    out.reserve(text.size());
+    std::string_view rest = text;
+    Pacer pacer;
+    for (std::size_t at = find_odd_escape(rest); at != rest.npos; at = find_odd_escape(rest)) {
+        pacer.step();
+        const std::string_view escapes = odd_escapes(rest.substr(at));
+        token.assign("\"").append(escapes).append("\"").append(simdjson::SIMDJSON_PADDING, ' ');
+        std::ignore = decode(std::string_view(token).substr(0, escapes.size() + 2), decoded);
+        quoted.clear();
+        quote_to(quoted, decoded);
+        out.append(rest, 0, at).append(quoted, 1, quoted.size() - 2);
+        rest.remove_prefix(at + escapes.size());
     }
-    return true;
+    out += rest;
+    return out;
 }
 
 }  // namespace cordon::json

@@ -13,4 +13,7 @@ namespace cordon::json {
 // Whether each escape is one of the short ones that `dump` writes, so that the token can be copied as it is.
 [[nodiscard]] bool is_spelled_plainly(std::string_view token);
 
+// A checked JSON text, with each escape as `dump` would write it.
+[[nodiscard]] std::string respelled(std::string text);
+
 }  // namespace cordon::json

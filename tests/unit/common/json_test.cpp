@@ -120,6 +120,25 @@ TEST_CASE("minifying gives what a tree would, or else leaves the whole text") {
     }
 }
 
+TEST_CASE("folded text is what a tree would give, however it was spaced and escaped") {
+    const std::vector<std::string> pieces{"a",       " ",     "\\n", "\\u000A", "\\u0022", "\\u005c",
+                                          "\\\\",    "u0041", "\\/", "\\\"",    "\\u00e9", "\\ud83d\\ude00",
+                                          "\\u0000", "]",     "é"};
+    std::mt19937 random(2);
+    const auto string = [&] {
+        std::string text = "\"";
+        for (auto count = random() % 8; count > 0; --count) text += pieces[random() % pieces.size()];
+        return text + '"';
+    };
+    for (int i = 0; i < 2000; ++i) {
+        const std::string text =
+            "[ { " + string() + " : [ " + string() + " , { } , [\n] ]\t} , " + string() + " ]";
+        const json::Reading how{.levels = i % 3, .longest_string = static_cast<std::size_t>(i % 20)};
+        CHECK_MESSAGE(json::dump(json::parse(text, how).value()) == json::dump(json::parse(text).value()),
+                      text);
+    }
+}
+
 TEST_CASE("a repeated key is found among many, and only within its own object") {
     std::string members;
     for (int i = 0; i < 200'000; ++i) members += '"' + std::to_string(i) + R"(":{"0":0},)";
