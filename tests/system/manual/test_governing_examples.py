@@ -67,7 +67,7 @@ def test_each_request_above_the_ceiling_needs_its_own_release(site, config):
         assert run.wait().result["seen"] == [200, 403] and len(web.requests) == 1
     finally:
         web.close()
-    assert run.audit("intent")[0]["reason"] == "above_ceiling"
+    assert re.search(r"intent +1 +search", shell(site, "cordon audit search --reason above_ceiling").stdout)
 
 
 @example("approvals.md", session="cordon policy", update='"allow":', answer='"accepted":')
