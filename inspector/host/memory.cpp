@@ -45,7 +45,7 @@ bool enter_user_scope() {
     static bool asked = false;
     if (std::exchange(asked, true) || ::geteuid() == 0) return false;
     const std::string bus = fmt::format("/run/user/{}/bus", ::geteuid());
-    const fs::path busctl = find_program("busctl", "/usr/bin:/bin");
+    const std::filesystem::path busctl = find_program("busctl", "/usr/bin:/bin");
     if (busctl.empty() || ::access(bus.c_str(), W_OK) != 0) return false;
 
     // What `systemd-run --user --scope -p Delegate=yes` asks for, but for a process that already runs.

@@ -1,6 +1,7 @@
 #include "inspector/tools/start/imports.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <deque>
 #include <set>
