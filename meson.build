@@ -33,7 +33,8 @@ if cpp.get_id() == 'gcc'
   endif
 endif
 # Another compiler or library brings new warnings, which must not stop somebody who only wants to install Cordon.
-if get_option('tests')
+# The fuzzers' build is one of those: clang warns inside libstdc++.
+if get_option('tests') and not get_option('fuzz')
   add_project_arguments('-Werror', language: 'cpp')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
