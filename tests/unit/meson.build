@@ -5,6 +5,6 @@ doctest = declare_dependency(
                             override_options: ['optimization=0'], cpp_args: '-U_FORTIFY_SOURCE'),
   compile_args: ['-O0', '-U_FORTIFY_SOURCE'])
 
-foreach folder : ['cedar', 'common', 'guard', 'inspector', 'model', 'net', 'screen', 'watcher']
+foreach folder : ['bridge', 'cedar', 'common', 'guard', 'inspector', 'model', 'net', 'screen', 'watcher']
   subdir(folder)
 endforeach

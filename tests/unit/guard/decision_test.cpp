@@ -16,17 +16,19 @@ constexpr LabelSet public_label = 1, pii = 2;
 
 class Recorder final : public Sink {
 public:
-    Recorder(const SinkPlan& planned, std::vector<std::string>& seen) : plan_(planned), seen_(seen) {}
+    Recorder(const SinkPlan& planned, std::vector<std::string>& seen, std::optional<Refusal> closed)
+        : plan_(planned), seen_(seen), closed_(std::move(closed)) {}
 
     [[nodiscard]] const SinkPlan& plan() const override { return plan_; }
     [[nodiscard]] std::string_view identity() const override { return "test"; }
+    [[nodiscard]] std::optional<Refusal> closed() const override { return closed_; }
     [[nodiscard]] std::optional<Refusal> check(const Request& request) const override {
         if (request.body.contains("unknown")) return Refusal{Reason::unknown_argument};
         return std::nullopt;
     }
     void dispatch(Ticket ticket) override {
         seen_.push_back(ticket.request().body);
-        ticket.answer({});
+        ticket.answer({.body = "answer"});
     }
     Outcome stop(std::optional<Reason> /*why*/) override { return {}; }
     [[nodiscard]] Response refusal(const Refusal& /*why*/, bool /*in_stream*/) const override { return {}; }
@@ -34,12 +36,13 @@ public:
 private:
     const SinkPlan& plan_;
     std::vector<std::string>& seen_;
+    std::optional<Refusal> closed_;
 };
 
 // The audit and the policy are files, in a folder of their own.
 class Desk {
 public:
-    explicit Desk(const std::string& rules) {
+    explicit Desk(const std::string& rules, LabelSet response_ceiling = public_label | pii) {
         static const bool started = sodium_init() >= 0 && open_loop();
         REQUIRE(started);
         REQUIRE(::mkdtemp(folder_.data()) != nullptr);
@@ -55,9 +58,14 @@ public:
         plan_.tools[4].sink.approval = Approval::always;
         plan_.tools[0].sink.addresses = {"to", "message.to.email"};
         plan_.tools[3].sink.approval = Approval::if_untrusted;
+        plan_.response_ceiling = response_ceiling;
         policy_.emplace(plan_);
         log_.emplace(false, -1);
         REQUIRE(guard.emplace(plan_, *policy_, *log_).begin());
+        log_->on_row = [this](const audit::Cells& cells, std::string_view /*hash*/) {
+            const json::Value row = json::parse(audit::to_line(cells)).value();
+            steps.append(row["kind"].string()).append(seen.empty() ? " " : "(sent) ");
+        };
     }
     Desk(const Desk&) = delete;
     Desk& operator=(const Desk&) = delete;
@@ -74,8 +82,9 @@ public:
         told = "waiting";
         const auto hear = [this](const Message& message) {
             told = message.refused ? info(*message.refused).word : "allowed";
+            steps.append(message.body.empty() ? "refused" : "released");
         };
-        guard->open(std::make_unique<Recorder>(sink, seen), {.body = arguments}, hear)->start();
+        guard->open(std::make_unique<Recorder>(sink, seen, closed), {.body = arguments}, hear)->start();
         return told;
     }
 
@@ -83,7 +92,6 @@ private:
     std::string folder_ = fs::temp_directory_path() / "cordon-decision-XXXXXX";
     Plan plan_{.labels = {{"public", 0}, {"pii", 1}},
                .input_label = public_label,
-               .response_ceiling = public_label | pii,
                .untrusted_sources = {"input", "workspace"},
                .approvals = Approvals{.ceiling = public_label | pii},
                .policy_files = std::vector<std::string>{"policy.cedar"},
@@ -95,6 +103,10 @@ public:
     std::optional<Guard> guard;
     std::vector<std::string> seen;
     std::string told;
+    std::optional<Refusal> closed;  // What the catalog says of every sink.
+    // The kind of each audit row, marked "(sent)" once a sink has seen a request, and then what the caller
+    // got.
+    std::string steps;
 };
 
 }  // namespace
@@ -108,6 +120,67 @@ TEST_CASE("the first check that fails gives the reason, and the sink sees nothin
     CHECK(desk.call("refund", R"({"big":1,"unknown":1})") == "sink_ceiling");
     CHECK(!desk.guard->revise(json::Object{{"revision", 1}, {"allow", json::Array{}}}, [] {}));
     CHECK(desk.call("refund", R"({"big":1,"unknown":1})") == "revoked");
+    desk.closed = Refusal{Reason::tool_closed};
+    CHECK(desk.call("refund", R"({"big":1,"unknown":1})") == "tool_closed");
+    CHECK(desk.seen == std::vector<std::string>{"{}"});
+}
+
+TEST_CASE("the intent is committed before the dispatch, and the outcome before the release") {
+    Desk desk("");
+    CHECK(desk.call("post") == "waiting");
+    CHECK(desk.guard->waiting().at(0)->decide(true, 0));
+    CHECK(desk.steps == "approval approval intent outcome(sent) released");
+}
+
+TEST_CASE("a call whose intent cannot be written does not happen") {
+    Desk desk("");
+    desk.guard->log.before_row = [] { return false; };
+    CHECK(desk.call("web") == "audit_failed");
+    CHECK(desk.seen.empty());
+}
+
+TEST_CASE("a response whose outcome cannot be written is not released") {
+    Desk desk("");
+    desk.guard->log.before_row = [&desk] { return desk.seen.empty(); };
+    CHECK(desk.call("web") == "audit_failed");
+    CHECK(desk.steps == "intent refused");
+    CHECK(desk.seen.size() == 1);
+}
+
+TEST_CASE("a response adds its label, and then meets the response ceiling and Cedar in that order") {
+    const std::string rule = "forbid(principal, action, resource) when { context has egress };";
+    for (const LabelSet ceiling : {public_label, public_label | pii}) {
+        Desk desk(rule, ceiling);
+        CHECK(desk.call("crm") == (ceiling == public_label ? "response_ceiling" : "policy"));
+        CHECK(desk.steps == "intent outcome(sent) refused");
+        CHECK(desk.guard->labels.held() == (public_label | pii));
+    }
+}
+
+TEST_CASE("nobody is asked about a call that a rule forbids") {
+    Desk desk(R"(forbid(principal, action, resource == Resource::"post");)");
+    CHECK(desk.call("post") == "policy");
+    CHECK(desk.steps == "denial refused");
+}
+
+TEST_CASE("an approved call is judged again, by the run as it is then") {
+    Desk desk(R"(forbid(principal, action, resource == Resource::"refund") when { context.calls > 0 };)");
+    CHECK(desk.call("refund", R"({"n":1})") == "waiting");
+    CHECK(desk.call("refund", R"({"n":2})") == "waiting");
+    for (const auto& call : desk.guard->waiting()) {
+        CHECK(call->decide(true, 0));
+        CHECK(!call->decide(true, 0));
+    }
+    CHECK(desk.told == "policy");
+    CHECK(desk.seen == std::vector<std::string>{R"({"n":1})"});
+}
+
+TEST_CASE("a waiting call is denied as soon as a new label closes its sink") {
+    Desk desk("");
+    CHECK(desk.call("refund", R"({"n":1})") == "waiting");
+    const auto waiting = desk.guard->waiting().at(0);
+    CHECK(desk.call("crm") == "allowed");
+    CHECK(!waiting->decide(true, 0));
     CHECK(desk.seen == std::vector<std::string>{"{}"});
 }
 
