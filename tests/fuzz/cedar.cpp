@@ -8,12 +8,13 @@
 #include "gatewayd/guard/addresses.hpp"
 #include "gatewayd/mcp/closed_schema.hpp"
 #include "tests/fuzz/target.hpp"
+#include "tests/unit/cedar/entity_json.hpp"
 
 namespace cordon::fuzz {
 namespace {
 
 const cedar::Entities& fuzz_entities() {
-    static const auto entities = cedar::Entities::load(*json::parse(R"([
+    static const auto entities = cedar::load_entities(*json::parse(R"([
         {"uid": {"type": "U", "id": "a"}, "parents": [{"type": "G", "id": "a"}], "tags": {"a": 1},
          "attrs": {"a": {"__entity": {"type": "U", "id": "a"}}, "b": [1, "a"]}},
         {"uid": {"type": "G", "id": "a"}, "parents": [{"type": "U", "id": "a"}]}])"))

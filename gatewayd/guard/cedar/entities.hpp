@@ -2,10 +2,8 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
-#include "common/json/json.hpp"
 #include "gatewayd/guard/cedar/value.hpp"
 
 namespace cordon::cedar {
@@ -17,8 +15,8 @@ struct Entity {
 
 class Entities {
 public:
-    // Reads Cedar's entity JSON, which must be trusted; gives nothing if it is malformed.
-    [[nodiscard]] static std::optional<Entities> load(const json::Value& list);
+    // False if there is one with that id already.
+    [[nodiscard]] bool add(const EntityId& id, Entity entity);
 
     [[nodiscard]] const Entity* find(const EntityId& id) const;
     // Every entity that parents lead to, each once.
@@ -27,9 +25,5 @@ public:
 private:
     std::map<EntityId, Entity> known_;
 };
-
-// Cedar's own JSON form of a value, in which `__entity` and `__extn` make typed values.
-// Never for anything that an agent or a tool wrote: that is what from_untrusted is for.
-[[nodiscard]] std::optional<Value> from_trusted(const json::Value& value);
 
 }  // namespace cordon::cedar

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gatewayd/guard/cedar/cedar.hpp"
+#include "tests/unit/cedar/entity_json.hpp"
 
 namespace cedar_cases {
 

@@ -2,12 +2,13 @@
 #include <iostream>
 
 #include "tests/unit/cedar/cases.hpp"
+#include "tests/unit/cedar/entity_json.hpp"
 
 int main() {
     std::ios::sync_with_stdio(false);
     for (std::string line; std::getline(std::cin, line);) {
         const auto item = cordon::json::parse(line).value();
-        const auto entities = cordon::cedar::Entities::load(item["entities"]).value();
+        const auto entities = cordon::cedar::load_entities(item["entities"]).value();
         cordon::cedar::PolicySet policies;
         if (policies.add(item["policies"]["staticPolicies"].string())) {
             std::cout << cedar_cases::verdict(policies, cedar_cases::read_request(item), entities) << '\n';

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "tests/unit/cedar/cases.hpp"
+#include "tests/unit/cedar/entity_json.hpp"
 
 namespace {
 
@@ -16,7 +17,7 @@ constexpr std::string_view fails = "deny; errors policy0";
 constexpr std::string_view refused = "refused";
 
 std::string outcome(const std::string& expression, const cedar::Value& context) {
-    static const auto entities = cedar::Entities::load(*json::parse(R"([
+    static const auto entities = cedar::load_entities(*json::parse(R"([
         {"uid": {"type": "User", "id": "ann"}, "parents": [{"type": "Team", "id": "red"}],
          "attrs": {"age": 40, "team": {"__entity": {"type": "Team", "id": "red"}}}, "tags": {"role": "lead"}},
         {"uid": {"type": "Team", "id": "red"}, "parents": [{"type": "Org::Unit", "id": "top"}],

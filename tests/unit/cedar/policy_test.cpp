@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "tests/unit/cedar/cases.hpp"
+#include "tests/unit/cedar/entity_json.hpp"
 
 namespace {
 
@@ -103,8 +104,8 @@ TEST_CASE("cedar: malformed entity JSON is refused") {
                                  "[" + known + R"(, "tags": {"a": [null]}}])",
                                  "[" + known + R"(, "attrs": {"a": {"__extn": {"fn": "ip", "arg": "x"}}}}])"};
     for (const std::string& text : texts)
-        CHECK_MESSAGE(!cedar::Entities::load(json::parse(text).value()), text);
-    CHECK(cedar::Entities::load(json::parse("[" + known + "}]").value()).has_value());
+        CHECK_MESSAGE(!cedar::load_entities(json::parse(text).value()), text);
+    CHECK(cedar::load_entities(json::parse("[" + known + "}]").value()).has_value());
 }
 
 std::string contents(const std::filesystem::path& path) {
@@ -148,7 +149,7 @@ TEST_CASE("cedar: the public test suite") {
         REQUIRE(set.add(contents(root / test["policies"].string())).has_value());
         json::Value list = json::parse(contents(root / test["entities"].string())).value();
         mark_references(list);
-        const cedar::Entities entities = cedar::Entities::load(list).value();
+        const cedar::Entities entities = cedar::load_entities(list).value();
         for (const json::Value& item : test["requests"].array()) {
             INFO(file.path().string() << ": " << std::string(item["description"].string()));
             std::string expected = std::string(item["decision"].string()) + sorted_names(item["reason"]);
