@@ -8,21 +8,25 @@
 #include <csignal>
 
 #include "common/text/failure.hpp"
-#include "gatewayd/guard/findings.hpp"
 #include "gatewayd/guard/phases.hpp"
 #include "gatewayd/guard/privileges.hpp"
+#include "gatewayd/guard/rehearsal.hpp"
 
 namespace cordon::gatewayd {
 namespace {
 
-bool rehearsing = false;
+// Kept outside guard_main, since a failure is reported after that function has been left.
+const Parts* parts = &run_parts;
 
 }  // namespace
 
 int guard_main(const std::vector<std::string>& /*args*/) {
-    const auto plan = unpack(read_all(gatewayd_slot::plan, 64 << 20).value_or(""));
+    auto plan = unpack(read_all(gatewayd_slot::plan, 64 << 20).value_or(""));
     if (!plan) refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
-    rehearsing = plan->rehearsal;
+    if (plan->rehearsal) {
+        parts = &rehearsal_parts;
+        remove_outputs(*plan);
+    }
     if (sodium_init() < 0) refuse("libsodium did not start");
     const uid_t operator_uid = ::geteuid();
     ::umask(077);
@@ -35,7 +39,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
     Http http(*plan);
     if (!drop_privileges(uids::gatewayd, Keep::nothing)) refuse("cannot drop privileges: {}", last_error());
     audit::Log log(plan->fsync, gatewayd_slot::tally);
-    Run run(*plan, policy, log, http, operator_uid);
+    Run run(*plan, *parts, policy, log, http, operator_uid);
     const Confined proof = confine_gatewayd();
 
     run.start(proof);
@@ -43,11 +47,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
 }
 
 int report_guard_failure(Ending why, std::string_view message) {
-    if (rehearsing) {
-        hand_over(json::Object{{"error", message}});
-    } else {
-        write_all(STDERR_FILENO, "cordon: " + printable(message) + '\n');
-    }
+    parts->report_failure(message);
     send_byte(gatewayd_slot::notices, why);
     return info(why).exit_code;
 }

@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "common/protocol/closing.hpp"
+#include "common/text/printable.hpp"
 #include "gatewayd/guard/audit/facts.hpp"
-#include "gatewayd/guard/findings.hpp"
-#include "gatewayd/guard/mistakes.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -24,8 +23,10 @@ constexpr std::array<std::string_view, 4> asked_words{"in mid-run", "after its i
 
 }  // namespace
 
-Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, uid_t operator_uid)
+Run::Run(const Plan& plan, const Parts& parts, const Policy& policy, audit::Log& log, Http& http,
+         uid_t operator_uid)
     : plan_(plan),
+      parts_(parts),
       policy_(policy),
       log_(log),
       guard_(plan, policy, log),
@@ -40,7 +41,7 @@ Run::Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, ui
           std::ranges::count_if(plan.servers, [](const Server& each) { return !each.endpoint; })) {
     guard_.operator_uid = operator_uid;
     log.on_failure = [this] { defer([this] { end(Ending::audit_failed); }); };
-    if (!plan.telemetry || plan.rehearsal) return;
+    if (!plan.telemetry) return;
     telemetry_.emplace(http, *plan.telemetry, log);
     log.on_row = [this](const audit::Cells& cells, std::string_view hash) { telemetry_->add(cells, hash); };
 }
@@ -60,26 +61,11 @@ void Run::start(const Confined& /*proof*/) {
 }
 
 void Run::greeted() {
-    hear_inspector();  // A server that it has just killed is not at fault.
+    // If the inspector is ending the run, it may have killed a server, which must not be blamed for that.
+    hear_inspector();
     if (phase_ != Phase::greeting) return;
-    if (plan_.rehearsal) hand_over(describe(plan_, policy_, session_.tools()));
-    for (std::size_t i = 0; i < plan_.servers.size() && !plan_.rehearsal; ++i) {
-        const Server& server = plan_.servers[i];
-        const mcp::Client& client = session_.tools().clients()[i];
-        if (!client.greeted()) {
-            return give_up(Ending::refused,
-                           fmt::format("server {} did not greet: {}; `cordon check` shows more", server.name,
-                                       client.trouble()));
-        }
-        const std::string evidence = server.endpoint         ? "remote"
-                                     : server.sha256.empty() ? "unmeasured"
-                                                             : "sha256:" + server.sha256;
-        std::ignore = log_.append({.kind = audit::Kind::server,
-                                   .sink = server.name,
-                                   .detail = evidence + " mcp:" + client.version()});
-    }
-    if (!plan_.rehearsal && !report_mistakes(find_mistakes(plan_, policy_, &session_.tools().catalog())))
-        return end(Ending::bad_configuration);
+    if (const auto failure = parts_.review_servers(guard_, session_.tools()))
+        return failure->message.empty() ? end(failure->ending) : give_up(failure->ending, failure->message);
     phase_ = Phase::ready;
     session_.welcome();
     send_byte(slot::notices, signal_byte::ready);
@@ -113,12 +99,13 @@ void Run::hear_inspector() {
 void Run::hear_watcher() {
     const Ending cause = cause_in(receive_byte(slot::watcher), Ending::watcher_lost);
     if (cause == Ending::running) return;
-    hear_inspector();  // Its word counts first: it may be the one that killed the watcher.
+    // The inspector's cause counts first, since the inspector may be the one that killed the watcher.
+    hear_inspector();
     if (phase_ < Phase::stopping) end(cause);
 }
 
 void Run::admit(const Order& /*order*/) {
-    if (plan_.rehearsal || !admission_.input) return end(Ending::internal_error);
+    if (!parts_.admits_input || !admission_.input) return end(Ending::internal_error);
     if (!audit::chain_facts(log_)) return end(Ending::audit_failed);
     phase_ = Phase::serving;
     input_.emplace(admission_.input.get(), plan_.limits.input,
@@ -236,7 +223,7 @@ void Run::leave() {
     inspector_.want(0);
     if (log_.tally().audit_failed != 0) ending_ = prevailing(ending_, Ending::audit_failed);
     if (session_.lost_a_result() && ending_ == Ending::completed) ending_ = Ending::result_denied;
-    // Either may have run out of time.
+    // The time for closing may have run out before the work was saved, or before every server had ended.
     if (collection_ && collection_->holds_unsaved_work() && ending_ == Ending::completed)
         ending_ = Ending::changes_lost;
     if (servers_running_ > 0 && ending_ == Ending::completed) ending_ = Ending::server_killed;

@@ -1,10 +1,11 @@
-// The phases of a run as the guard sees them. common/protocol/closing.hpp tells the last three.
+// The phases of a run as the guard sees them. common/protocol/closing.hpp explains the last three.
 #pragma once
 
 #include "common/protocol/order.hpp"
 #include "gatewayd/guard/audit/telemetry.hpp"
 #include "gatewayd/guard/connections.hpp"
 #include "gatewayd/guard/control_socket.hpp"
+#include "gatewayd/guard/parts.hpp"
 #include "gatewayd/guard/session.hpp"
 #include "gatewayd/guard/sinks/collection.hpp"
 #include "gatewayd/guard/sinks/panel.hpp"
@@ -15,13 +16,14 @@ namespace cordon::gatewayd {
 
 class Run {
 public:
-    Run(const Plan& plan, const Policy& policy, audit::Log& log, Http& http, uid_t operator_uid);
+    Run(const Plan& plan, const Parts& parts, const Policy& policy, audit::Log& log, Http& http,
+        uid_t operator_uid);
 
     void start(const Confined& proof);
 
 private:
     enum class Phase : std::uint8_t {
-        greeting,  // The servers.
+        greeting,  // Waits for the servers to greet and to list their tools.
         ready,     // Waits for `admit`.
         serving,
         stopping,  // The cause is known. Waits until the agent is dead.
@@ -49,6 +51,7 @@ private:
     void exit_when_idle();
 
     const Plan& plan_;
+    const Parts& parts_;
     const Policy& policy_;
     audit::Log& log_;
     Phase phase_ = Phase::greeting;

@@ -54,8 +54,8 @@ void print_answer(const std::string& text) {
 }
 
 int compare(Plan plan, bool as_json, bool has_arguments, const std::string& scratch) {
-    // Only its ceiling decides anything, and nothing must be written to it.
-    plan.rehearsal = true;
+    // A replay writes no transcript.
+    plan.transcript.reset();
     PartialPolicy policy(plan);
     if (!report_mistakes(review_policy(plan, policy, nullptr)))
         return info(Ending::bad_configuration).exit_code;

@@ -16,7 +16,7 @@ constexpr int transcript_file = gatewayd_slot::transcript;
 
 TranscriptWriter::TranscriptWriter(const Plan& plan, Log& log)
     : log_(log),
-      on_(plan.transcript && !plan.rehearsal),
+      on_(plan.transcript.has_value()),
       fsync_(plan.fsync),
       ceiling_(on_ ? plan.transcript->ceiling : 0) {
     if (!on_) return;

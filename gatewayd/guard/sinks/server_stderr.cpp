@@ -57,7 +57,7 @@ ServerStderr::ServerStderr(Guard& guard, Outlets& outlets, std::function<void()>
     : guard_(guard), outlets_(outlets), changed_(std::move(changed)) {
     const Plan& plan = guard.plan;
     int slot = gatewayd_slot::first_server_stderr;
-    for (std::size_t i = 0; i < plan.servers.size() && !plan.rehearsal; ++i) {
+    for (std::size_t i = 0; i < plan.servers.size(); ++i) {
         const Server& server = plan.servers[i];
         if (server.show_stderr) feeds_.emplace_back(*this, server.name, labels_of_server(plan, i), slot);
         if (!server.endpoint) ++slot;

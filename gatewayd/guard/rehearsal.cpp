@@ -1,4 +1,4 @@
-#include "gatewayd/guard/findings.hpp"
+#include "gatewayd/guard/rehearsal.hpp"
 
 #include <sys/stat.h>
 
@@ -67,8 +67,6 @@ void add_records(std::vector<Finding>& records, std::string_view name, const jso
     if (value.is_array() || value.is_object()) records.push_back({.kind = Kind::end});
 }
 
-}  // namespace
-
 json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools) {
     json::Array servers;
     for (const mcp::Client& client : tools.clients()) {
@@ -97,11 +95,32 @@ json::Value describe(const Plan& plan, const Policy& policy, const Tools& tools)
                         {"mistakes", mistakes}};
 }
 
+// Writes to the result's slot as Finding records, with every text made printable.
 void hand_over(const json::Value& findings) {
     std::vector<Finding> records;
     add_records(records, "", findings);
     write_all(gatewayd_slot::result,
               {reinterpret_cast<const char*>(records.data()), records.size() * sizeof(Finding)});
+}
+
+std::optional<Failure> describe_servers(const Guard& guard, const Tools& tools) {
+    hand_over(describe(guard.plan, guard.policy, tools));
+    return std::nullopt;
+}
+
+void hand_over_failure(std::string_view message) {
+    hand_over(json::Object{{"error", message}});
+}
+
+}  // namespace
+
+const Parts rehearsal_parts{
+    .review_servers = describe_servers, .report_failure = hand_over_failure, .admits_input = false};
+
+void remove_outputs(Plan& plan) {
+    plan.transcript.reset();
+    plan.telemetry.reset();
+    for (Server& server : plan.servers) server.show_stderr = false;
 }
 
 }  // namespace cordon::gatewayd
