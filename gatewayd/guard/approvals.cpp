@@ -1,10 +1,7 @@
 // A call that waits for a person, and what that person is shown.
 #include "gatewayd/guard/approvals.hpp"
 
-#include <fmt/format.h>
-
 #include "common/http/target.hpp"
-#include "common/sys/mutation.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -14,9 +11,9 @@ json::Value arguments_of(const Call& call) {
     const Request& request = call.request();
     json::Value shown = call.sink().shown(request);
     if (request.target.empty()) return shown;
-    // The target has every value, and this would have only the last.
+    // The parsed query keeps only the last value of a repeated parameter. The target shows them all.
     if (http::repeats_a_parameter(request.target)) shown.take("query");
-    // White space and escapes can spell data.
+    // White space and escapes can carry data, so the raw text is shown too if parsing would change it.
     const json::Value* body = shown.find("body");
     if (body != nullptr && json::dump(*body) != request.body) shown.set("text", request.body);
     return shown;
@@ -50,30 +47,13 @@ json::Value describe_call(const Guard& guard, const Call& call) {
     return entry;
 }
 
-std::optional<std::string> Call::why_to_ask(Verdict verdict) const {
-    if (needs_release()) {
-        const LabelSet excess = (guard_.labels.held() | request_.labels) & ~plan_.ceiling;
-        return fmt::format("above the ceiling: the run holds {}, which {} may not be sent{}",
-                           guard_.plan.names(excess), plan_.alias,
-                           verdict == Verdict::ask ? "; and rule " + rule_ : "");
-    }
-    if (approved_ || MUTATED(approval)) return std::nullopt;
-    if (request_.hidden.misplaced) return std::string(hidden::misplaced_words);
-    if (verdict == Verdict::ask && !sink_->postpone_approval()) return "rule " + rule_;
-    if (plan_.approval == Approval::always) return "approval = \"always\"";
-    if (plan_.approval == Approval::if_untrusted && guard_.labels.untrusted())
-        return fmt::format("the run is untrusted, by {}", fmt::join(guard_.labels.untrusted_by(), ", "));
-    return std::nullopt;
-}
-
 void Call::ask(std::string why) {
     if (const auto refusal = guard_.check_approver(request_)) return deny(*refusal);
-    if (guard_.waiting().size() >= max_waiting && !MUTATED(waiting_cap))
-        return deny({Reason::approval_denied, "too many calls wait"});
+    if (const auto refusal = guard_.check_room_to_wait()) return deny(*refusal);
     const std::string frozen = request_.digest();
     const bool recorded = record({.kind = audit::Kind::approval,
                                   .decision = audit::Decision::wait,
-                                  .reason = mark(),
+                                  .reason = ceiling_mark(),
                                   .bytes = request_.size(),
                                   .digest = frozen,
                                   .detail = why});
@@ -83,7 +63,7 @@ void Call::ask(std::string why) {
     approved_ = false;
     released_ = (guard_.labels.held() | request_.labels) & ~plan_.ceiling;
     if (time_allowed_) time_allowed_ = std::max(due_ - now(), Millis(1));
-    start_clock(MUTATED(approval_timeout) ? guard_.plan.limits.duration : guard_.plan.approvals->timeout);
+    start_clock(guard_.approval_timeout());
     guard_.count_waiting();
 }
 
@@ -92,7 +72,7 @@ bool Call::decide(bool approved, uid_t approver) {
     const std::string who = "uid " + std::to_string(approver);
     const bool recorded = record({.kind = audit::Kind::approval,
                                   .decision = approved ? audit::Decision::allow : audit::Decision::deny,
-                                  .reason = released_ != 0 ? mark() : "",
+                                  .reason = released_ != 0 ? ceiling_mark() : "",
                                   .detail = who});
     if (!approved || !recorded) {
         deny({approved ? Reason::audit_failed : Reason::approval_denied});
@@ -101,11 +81,7 @@ bool Call::decide(bool approved, uid_t approver) {
     approved_ = enter(CallEvent::approve);
     guard_.count_waiting();
     clock_.stop();
-    if (MUTATED(approval_recheck)) {
-        dispatch();
-    } else {
-        start();
-    }
+    judge_after_approval();
     return true;
 }
 

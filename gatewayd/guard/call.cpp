@@ -49,9 +49,10 @@ void Call::judge() {
         if (call && call->enter(CallEvent::prepared)) call->judge();
     };
     if (needs_release() && sink_->awaits_another(judge_again) && enter(CallEvent::prepare)) return;
-    // A listing would tell the server of the call, so the person comes first.
+    // Preparing a sink asks its server for a listing, which would hint at the call. So a person is asked
+    // first.
     if (needs_release()) return ask(why_to_ask(*verdict).value());
-    // Whether a sink is down, and the listing that a call would cause, are only for a call that is allowed.
+    // Only a call that is allowed may learn that its sink is down, or cause a listing.
     if (closed) return deny(*closed);
     if (!sink_->ready() && enter(CallEvent::prepare)) return sink_->prepare(judge_again);
     if (auto why = why_to_ask(*verdict)) return ask(std::move(*why));
@@ -114,7 +115,7 @@ void Call::dispatch() {
     const std::string detail = hidden::marked(sink_->detail(), request_.hidden);
     const bool recorded = record({.kind = audit::Kind::intent,
                                   .decision = audit::Decision::allow,
-                                  .reason = mark(),
+                                  .reason = ceiling_mark(),
                                   .bytes = request_.size(),
                                   .digest = sent,
                                   .detail = detail});
@@ -186,7 +187,7 @@ bool Call::record(audit::Row row) {
     row.sink = plan_.alias;
     row.rule = rule_;
     row.labels = labels;
-    // A target with labels of its own may hold more than the agent has seen.
+    // A target with labels of its own may hold more than the agent has seen, so the panel does not get it.
     if (row.decision == audit::Decision::deny && row.kind != audit::Kind::approval)
         guard_.panel.note_denial(row, request_.labels == 0 ? std::string_view(request_.target) : "");
     return guard_.log.append(row);

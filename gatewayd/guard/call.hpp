@@ -73,15 +73,17 @@ private:
     [[nodiscard]] bool is_above_ceiling() const;
     // Whether it is above its ceiling by a label that no person has been shown and has released.
     [[nodiscard]] bool needs_release() const;
-    // The word by which the rows of such a call are found.
-    [[nodiscard]] std::string_view mark() const { return is_above_ceiling() ? "above_ceiling" : ""; }
+    // The `reason` in the rows of a call that is above its ceiling, by which an auditor finds them.
+    [[nodiscard]] std::string_view ceiling_mark() const { return is_above_ceiling() ? "above_ceiling" : ""; }
     // Nothing if nobody need be asked, or somebody has approved.
     [[nodiscard]] std::optional<std::string> why_to_ask(Verdict verdict) const;
     void ask(std::string why);
+    void judge_after_approval();
     void dispatch();
     void deny(const Refusal& why);
 
-    [[nodiscard]] bool hear();
+    [[nodiscard]] bool inherit_from_response();
+    [[nodiscard]] bool inherit_from_request();
     [[nodiscard]] bool admit_response(std::size_t size);
     void answer(const Response& response, std::optional<Reason> failure);
     [[nodiscard]] bool open_stream(const Response& head);

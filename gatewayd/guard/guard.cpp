@@ -1,6 +1,6 @@
 #include "gatewayd/guard/guard.hpp"
 
-#include "common/sys/mutation.hpp"
+#include <algorithm>
 
 namespace cordon::gatewayd {
 
@@ -9,10 +9,7 @@ Guard::Guard(const Plan& run_plan, const Policy& run_policy, audit::Log& run_log
 
 bool Guard::begin() {
     for (const Parameter& parameter : plan.parameters) {
-        const std::string digest =
-            MUTATED(parameter_digest) ? parameter.value : audit::KeyedDigest().add(parameter.value).hex();
-        if (!log.append({.kind = audit::Kind::parameter, .digest = digest, .detail = parameter.name}))
-            return false;
+        if (!record_parameter(parameter)) return false;
     }
     return std::ranges::all_of(plan.untrusted_sources, [this](const std::string& source) {
         return labels.distrust(source, "from the start");
@@ -44,50 +41,11 @@ void Guard::note_refusal(std::string_view word) {
     log.count(audit::Counted::denied);
 }
 
-bool Guard::hear_from(const SinkPlan& sink) {
-    if (labels.raise(sink.label)) reconsider_waiting();
-    return !sink.callable || sink.trusted || MUTATED(trust) || labels.distrust(sink.alias, "its response");
-}
-
-bool Guard::learn(LabelSet added, const std::set<std::string>& untrusted_sinks) {
+bool Guard::inherit(LabelSet added, const std::set<std::string>& untrusted_sinks) {
     if (labels.raise(added)) reconsider_waiting();
     return std::ranges::all_of(untrusted_sinks, [this](const std::string& source) {
         return labels.distrust(source, "its revealed text");
     });
-}
-
-// What passes only by `asked_ceiling` must then wait for a person: see Call::needs_release.
-std::optional<Refusal> Guard::check_ceiling(const SinkPlan& sink, LabelSet held) const {
-    if (!admits(sink.ceiling, held) && !admits(sink.asked_ceiling, held) && !MUTATED(sink_ceiling))
-        return Refusal{Reason::sink_ceiling, sink.asked_ceiling != 0 ? "baseline" : ""};
-    // With the sink's own label, or the call would be made and its response could not be kept.
-    if (!transcript.admits(held | sink.label)) return Refusal{Reason::sink_ceiling, "transcript"};
-    return std::nullopt;
-}
-
-std::expected<Totals, std::string> Guard::totals_with(const SinkPlan& sink, const Request& request) {
-    auto totals = add_amounts(history(sink).totals, sink.sums, request.body);
-    if (!totals && MUTATED(bad_amount)) return history(sink).totals;
-    return totals;
-}
-
-// Counted now and never taken back: a call in flight, or one that failed, may have taken effect.
-void Guard::count_dispatch(const SinkPlan& sink, const Totals& totals) {
-    ++history(sink).calls;
-    if (!MUTATED(totals)) history(sink).totals = totals;
-}
-
-void Guard::reconsider_waiting() const {
-    if (MUTATED(approval_recheck)) return;
-    for (const auto& call : waiting()) call->reconsider();
-}
-
-// The approver sees the arguments, and so is a sink with a ceiling.
-std::optional<Refusal> Guard::check_approver(const Request& request) const {
-    if (!plan.approvals) return Refusal{Reason::approval_denied, "No [approvals] is configured."};
-    if (admits(plan.approvals->ceiling, labels.held() | request.labels) || MUTATED(approver_ceiling))
-        return std::nullopt;
-    return Refusal{Reason::sink_ceiling, "The approver may not see it."};
 }
 
 std::vector<std::shared_ptr<Call>> Guard::waiting() const {
@@ -105,14 +63,15 @@ void Guard::count_waiting() {
     if (waiting_count_ > 0) waited_ += time - counted_at_;
     waiting_count_ = calls.size();
     counted_at_ = time;
-    // An open wait is granted ahead, and what it has not used is taken back when it ends.
+    // The supervisors move the run's deadline by the time spent waiting for people. While a call waits they
+    // are told of a whole timeout more, and the unused part is taken back when the wait ends.
     log.publish_approval_time(waited_ + (calls.empty() ? Millis(0) : plan.approvals->timeout));
     if (on_waiting) on_waiting(calls.size());
 }
 
 void Guard::forget(const Call& ended) {
     const auto found = std::ranges::find(calls_, &ended, &std::shared_ptr<Call>::get);
-    // Its own methods, and its sink's, are still on the stack.
+    // The call's own methods, and its sink's, are still on the stack, so it is destroyed on a later turn.
     defer([kept = std::move(*found)] {});
     calls_.erase(found);
     count_waiting();

@@ -79,14 +79,17 @@ private:
     [[nodiscard]] History& history(const SinkPlan& sink) { return histories_[&sink]; }
     [[nodiscard]] std::int64_t next_number() { return ++last_number_; }
     // Adds the sink's label and trust to the run's. False if the audit cannot show that.
-    [[nodiscard]] bool hear_from(const SinkPlan& sink);
+    [[nodiscard]] bool inherit_from(const SinkPlan& sink);
     // The same for a part of a response, or for hidden values that came from these untrusted sinks.
-    [[nodiscard]] bool learn(LabelSet added, const std::set<std::string>& untrusted_sinks);
+    [[nodiscard]] bool inherit(LabelSet added, const std::set<std::string>& untrusted_sinks);
     [[nodiscard]] std::optional<Refusal> check_ceiling(const SinkPlan& sink, LabelSet held) const;
     [[nodiscard]] std::expected<Totals, std::string> totals_with(const SinkPlan& sink,
                                                                  const Request& request);
     void count_dispatch(const SinkPlan& sink, const Totals& totals);
     [[nodiscard]] std::optional<Refusal> check_approver(const Request& request) const;
+    [[nodiscard]] std::optional<Refusal> check_room_to_wait() const;
+    [[nodiscard]] Millis approval_timeout() const;
+    [[nodiscard]] bool record_parameter(const Parameter& parameter);
     void reconsider_waiting() const;
     void count_waiting();
     void forget(const Call& ended);

@@ -7,10 +7,8 @@
 
 #include "common/http/target.hpp"
 #include "common/sys/fd.hpp"
-#include "common/sys/mutation.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
-#include "common/text/suggest.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -40,24 +38,6 @@ std::string action_name(std::string_view tool) {
 cedar::Record joined(cedar::Record first, const cedar::Record& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
-}
-
-// A rule that asks whether there is a "path" would miss a "Path" or a "_path" that the server obeys.
-bool is_respelled(const json::Value& value, const cedar::Path& place, const std::set<cedar::Path>& read) {
-    if (MUTATED(respelled_key)) return false;
-    std::set<std::string_view> exact;
-    std::set<std::string> bare;
-    for (const cedar::Path& path : read) {
-        if (path.size() <= place.size() || !std::equal(place.begin(), place.end(), path.begin())) continue;
-        exact.insert(path[place.size()]);
-        bare.insert(bare_name(path[place.size()]));
-    }
-    return !exact.empty() && std::ranges::any_of(value.object(), [&](const json::Member& member) {
-        if (!exact.contains(member.key)) return bare.contains(bare_name(member.key));
-        cedar::Path below = place;
-        below.push_back(member.key);
-        return is_respelled(member.value, below, read);
-    });
 }
 
 void load(cedar::PolicySet& rules, const std::string& path, std::string_view text) {
@@ -92,7 +72,7 @@ Policy::Policy(const Plan& plan) : plan_(plan) {
 }
 
 void Policy::prepare(Rules& rules) {
-    // These two are in lower case, and what a rule or a parameter compares them with need not be.
+    // Addresses and domains are given in lower case, but a rule or a parameter may spell them in any case.
     rules.all = rules.all.ignoring_case(std::array{cedar::Path{"addresses"}, cedar::Path{"domains"}});
     const std::array target{cedar::Path{"arguments", "method"}, cedar::Path{"arguments", "path"}};
     rules.ignoring_path_case = rules.all.ignoring_case(target);
@@ -102,10 +82,7 @@ void Policy::prepare(Rules& rules) {
         asks_ = asks_ || effect == cedar::Effect::ask;
         takes_all_arguments_ = takes_all_arguments_ || words.takes_all_arguments;
         for (const std::string& name : words.attributes) attributes_.insert(json::fold_case(name));
-        const bool reads_path =
-            std::ranges::find_first_of(words.context_paths, target) != words.context_paths.end();
-        if (reads_path && effect != cedar::Effect::permit && !MUTATED(path_case))
-            rules.path_forbids.insert(rule);
+        if (restricts_by(effect, words, target)) rules.path_forbids.insert(rule);
     }
 }
 
@@ -229,7 +206,7 @@ Policy::Context Policy::response_context(bool egress, LabelSet labels, std::size
 Ruling Policy::decide(const Question& question, const Context& own,
                       const std::function<Context()>& other) const {
     Ruling ours = plan_.policy_files ? decide_by(rules_, question, own, other) : Ruling{Verdict::allow};
-    if (plan_.baseline.policy.empty() || MUTATED(baseline_rules)) return ours;
+    if (!has_baseline_rules()) return ours;
     const Ruling theirs = decide_by(baseline_rules_, question, own, other);
     if (theirs.verdict == Verdict::allow || theirs.verdict > ours.verdict) return ours;
     return {theirs.verdict, "baseline: " + theirs.rule};
@@ -267,44 +244,6 @@ Ruling Policy::decide_by(const Rules& both, const Question& question, const Cont
     if (!permit) return {Verdict::deny, "(no permit)"};
     if (ask) return {Verdict::ask, rules.name(*ask)};
     return {Verdict::allow, rules.name(*permit)};
-}
-
-// Every label of the top rank, since a rule about one of them must not be hidden by another.
-std::vector<const Label*> Policy::highest(LabelSet labels) const {
-    std::vector<const Label*> top;
-    for (std::size_t i = 0; i < plan_.labels.size(); ++i) {
-        const Label& label = plan_.labels[i];
-        if ((labels >> i & 1) == 0) continue;
-        if (!top.empty() && label.rank > top.front()->rank) top.clear();
-        if (top.empty() || label.rank == top.front()->rank) top.push_back(&label);
-    }
-    if (!attributes_.contains("session_max_sensitivity") || MUTATED(top_labels)) top.resize(1);
-    return top;
-}
-
-// By the rules that can apply to this sink.
-const std::set<cedar::Path>& Policy::arguments_read(const SinkPlan& sink) const {
-    const auto [known, is_new] = arguments_read_.try_emplace(&sink);
-    for (const cedar::PolicySet* rules : {&rules_.all, &baseline_rules_.all}) {
-        for (std::size_t rule = 0; is_new && rule < rules->size(); ++rule) {
-            if (!rules->may_apply(rule, request_for(sink))) continue;
-            for (const cedar::Path& path : rules->vocabulary(rule).context_paths) {
-                if (path[0] == "arguments") known->second.insert(path);
-            }
-        }
-    }
-    return known->second;
-}
-
-// A rule would judge "path" while a server that folds case, as Go's decoder does, obeyed "Path".
-bool Policy::is_ambiguous(const json::Value& value) const {
-    std::set<std::string> read;
-    for (const json::Member& member : value.object()) {
-        const std::string key = json::fold_case(member.key);
-        if (attributes_.contains(key) && !read.insert(key).second) return true;
-        if (is_ambiguous(member.value)) return true;
-    }
-    return false;  // No rule can reach into the members of a list by name.
 }
 
 }  // namespace cordon::gatewayd

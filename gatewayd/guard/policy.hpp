@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 
 #include "gatewayd/guard/addresses.hpp"
@@ -77,6 +78,13 @@ private:
                                    const std::function<Context()>& other) const;
     [[nodiscard]] bool has_rules() const { return plan_.policy_files || !plan_.baseline.policy.empty(); }
     void prepare(Rules& rules);
+
+    // These are in policy_checks.cpp.
+    [[nodiscard]] bool has_baseline_rules() const;
+    [[nodiscard]] static bool restricts_by(cedar::Effect effect, const cedar::Vocabulary& words,
+                                           std::span<const cedar::Path> paths);
+    [[nodiscard]] static bool is_respelled(const json::Value& value, const cedar::Path& place,
+                                           const std::set<cedar::Path>& read);
     [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;
     [[nodiscard]] bool is_ambiguous(const json::Value& value) const;
     [[nodiscard]] const std::set<cedar::Path>& arguments_read(const SinkPlan& sink) const;

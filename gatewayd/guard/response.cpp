@@ -1,5 +1,4 @@
 // The way back: the sink's label and trust, response ceiling, Cedar, the outcome's row, release.
-#include "common/sys/mutation.hpp"
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/guard.hpp"
 
@@ -19,20 +18,17 @@ audit::Counted counted_as(std::optional<Reason> why) {
 }  // namespace
 
 // Adds to the run what the response tells the agent. False if the audit cannot show that.
-bool Call::hear() {
+bool Call::inherit_from_response() {
     if (request_.hidden.answers_guard) return true;
-    if (hider_) return guard_.learn(hider_->shown_labels(), {});
-    // A response in the clear may repeat the hidden values of its request. That of `reveal` always does.
-    const bool inherits = plan_.callable && !MUTATED(reveal);
-    return guard_.hear_from(plan_) &&
-           (!inherits || guard_.learn(request_.labels, request_.hidden.untrusted_sinks));
+    if (hider_) return guard_.inherit(hider_->shown_labels(), {});
+    return guard_.inherit_from(plan_) && inherit_from_request();
 }
 
 // Whether a response of this size, so far, may reach the agent. If not, the call has ended.
 // The label comes first: a withheld response has still been fetched on the agent's behalf.
 bool Call::admit_response(std::size_t size) {
     if (!is_out()) return false;
-    if (!hear()) {
+    if (!inherit_from_response()) {
         fail(Reason::audit_failed);
     } else if (plan_.callable && !admits(guard_.plan.response_ceiling, guard_.labels.held())) {
         fail(Reason::response_ceiling);
@@ -57,7 +53,7 @@ void Call::answer(const Response& response, std::optional<Reason> failure) {
 }
 
 bool Call::open_stream(const Response& head) {
-    if (hider_) fail(Reason::response_ceiling);  // What is hidden comes whole.
+    if (hider_) fail(Reason::response_ceiling);  // A stream cannot be hidden, so it is withheld.
     if (state_ != CallState::dispatched || !admit_response(0) || !transcribe(head)) return false;
     if (!record({.kind = audit::Kind::stream, .decision = audit::Decision::allow}))
         fail(Reason::audit_failed);
@@ -116,7 +112,7 @@ bool Call::settle(std::optional<Reason> why) {
     clock_.stop();
     const Outcome outcome = sink_->stop(why);
     // That a call failed, or had not answered yet, can depend on the sink's data.
-    const bool heard = hear();
+    const bool inherited = inherit_from_response();
     const std::string digested = digest_ ? digest_->hex() : "";
     const bool has_size = digest_ || bytes_ > 0;
     const auto latency = std::chrono::steady_clock::now() - dispatched_at_;
@@ -130,11 +126,11 @@ bool Call::settle(std::optional<Reason> why) {
                                   .tokens_out = outcome.tokens_out,
                                   .detail = outcome.detail});
     if (!recorded && !why) why = Reason::audit_failed;
-    const bool unheard = why == Reason::cancelled || why == Reason::interrupted;
-    if (plan_.counted() && !unheard) guard_.log.count(counted_as(why));
+    const bool is_unanswered = why == Reason::cancelled || why == Reason::interrupted;
+    if (plan_.counted() && !is_unanswered) guard_.log.count(counted_as(why));
     if (why == Reason::cancelled || why == Reason::upstream_timeout) ++guard_.abandoned;
     guard_.forget(*this);
-    return heard && recorded;
+    return inherited && recorded;
 }
 
 // Only fixed words go to the agent from here.
