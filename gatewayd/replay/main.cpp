@@ -54,8 +54,8 @@ void print_answer(const std::string& text) {
 }
 
 int compare(Plan plan, bool as_json, bool has_arguments, const std::string& scratch) {
-    // A replay writes no transcript.
-    plan.transcript.reset();
+    // A replay writes no transcript, but its calls must fit under that ceiling as a run's do.
+    if (plan.transcript) plan.transcript->recipient.clear();
     PartialPolicy policy(plan);
     if (!report_mistakes(review_policy(plan, policy, nullptr)))
         return info(Ending::bad_configuration).exit_code;

@@ -16,9 +16,9 @@ constexpr int transcript_file = gatewayd_slot::transcript;
 
 TranscriptWriter::TranscriptWriter(const Plan& plan, Log& log)
     : log_(log),
-      on_(plan.transcript.has_value()),
+      on_(plan.transcript && !plan.transcript->recipient.empty()),
       fsync_(plan.fsync),
-      ceiling_(on_ ? plan.transcript->ceiling : 0) {
+      ceiling_(plan.transcript ? plan.transcript->ceiling : ~LabelSet{0}) {
     if (!on_) return;
     if (!write(begin(plan.transcript->recipient)))
         refuse("cannot write the transcript; free some space, or choose another --state-dir");

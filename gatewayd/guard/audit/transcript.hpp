@@ -7,7 +7,8 @@
 
 namespace cordon::audit {
 
-// In a run without [transcript] it admits everything, and keeps nothing.
+// In a run without [transcript] it admits everything, and keeps nothing. `cordon try` takes the recipient
+// away, and then it has the ceiling and keeps nothing.
 class TranscriptWriter {
 public:
     // From now on, a row that vouches for the file comes before any row that follows a write to it.
@@ -17,7 +18,7 @@ public:
     ~TranscriptWriter() { log_.before_row = {}; }
 
     [[nodiscard]] bool is_on() const { return on_; }
-    [[nodiscard]] bool admits(LabelSet labels) const { return !on_ || cordon::admits(ceiling_, labels); }
+    [[nodiscard]] bool admits(LabelSet labels) const { return cordon::admits(ceiling_, labels); }
 
     // Adds to a part of a call, such as "request". After one failure, every later call fails.
     [[nodiscard]] bool keep(std::int64_t call, std::string_view part, std::string_view bytes);

@@ -15,7 +15,8 @@ int try_command(const Options& options) {
     Config config = load_config(options.config, Pins::optional);
     set_parameters(config.plan, options.settings, options.settings_file);
     obey_baseline(config);
-    config.plan.transcript.reset();
+    // A trial writes no transcript, but its calls must fit under that ceiling as a run's do.
+    if (config.plan.transcript) config.plan.transcript->recipient.clear();
     const Fd plan = make_memory_file(pack(config.plan));
     const int inherited = must(::fcntl(plan.get(), F_DUPFD, 0), "copy a descriptor");
     const std::string gatewayd = sibling("cordon-gatewayd");

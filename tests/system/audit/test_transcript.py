@@ -109,6 +109,10 @@ def test_a_call_above_the_ceiling_does_not_happen(site):
     allowed, denied = site.replies(("echo", {"n": 1}), ("lookup", {"n": 2}))
     assert "reason" not in allowed and denied["reason"] == "sink_ceiling" and len(site.received()) == 1
     assert site.runs[-1].audit("denial")[0]["detail"] == "transcript"
+    calls = site.write("calls.jsonl", '{"sink": "echo", "arguments": {}, "expect": "allow"}\n'
+                                      '{"sink": "lookup", "arguments": {}, "expect": "deny"}\n')
+    assert site.cordon("try", site.save(), calls).returncode == 0
+    assert site.cordon("try", site.save(), "--from", "last").returncode == 0
 
     site.config["labels"]["input"] = "confidential"
     site.agent("call('echo', json.loads(first_line))")
