@@ -113,7 +113,7 @@ struct SinkPlan {
     // What a person may release to it, one request at a time. Nothing, unless above_ceiling = "ask".
     LabelSet asked_ceiling = 0;
     LabelSet label = 0;  // What its responses add.
-    // Tools, models and HTTP sinks are callable: they answer, and the live gate governs them.
+    // Tools, models and HTTP sinks are callable: they answer, and `cordon policy` can withdraw them.
     bool callable = false;
     bool trusted = false;  // Its responses hold no stranger's instructions.
     Approval approval = Approval::never;

@@ -45,7 +45,7 @@ void place_workspace(Config& config, const fs::path& folder) {
     if (workspace.agent_starts_here) config.agent.workdir = workspace.path;
 }
 
-// The audit, Cedar and the live gate know a sink by its alias alone.
+// The audit, Cedar and `cordon policy` know a sink by its alias alone.
 void check_alias_is_free(const Plan& plan, std::string_view alias, std::string_view origin) {
     for (const SinkPlan* sink : plan.sinks()) {
         if (sink->alias == alias) reject("{}: another sink is called \"{}\" too; rename it", origin, alias);

@@ -1,4 +1,4 @@
-"""Cedar at the gateway, and the live gate."""
+"""Cedar at the gateway, and `cordon policy` on a live run."""
 import json
 import signal
 import socket
