@@ -89,12 +89,7 @@ public:
         if (++values_ > how_.values) return fail(Fault::too_many_values, token.begin());
         const bool is_long_string = token.starts_with('"') && token.size() > how_.longest_string;
         if (!is_container(token) && !is_long_string) return read_scalar(source, out);
-        if (level >= how_.levels || is_long_string) {
-            Nothing nothing;
-            if (!read(source, level, nothing)) return false;
-            out = Folded{respelled(without_blanks({token.begin(), end_}))};
-            return true;
-        }
+        if (level >= how_.levels || is_long_string) return fold(source, level, out);
         if (token.starts_with('[')) {
             out = Array{};
             Array& items = *out.if_array();
@@ -143,6 +138,16 @@ public:
     }
 
 private:
+    bool fold(lazy::value source, int level, Value& out) {
+        const char* const begin = source.raw_json_token().begin();
+        Nothing nothing;
+        has_odd_escape_ = false;
+        if (!read(source, level, nothing)) return false;
+        std::string text = *begin == '"' ? std::string(begin, end_) : without_blanks({begin, end_});
+        out = Folded{has_odd_escape_ ? respelled(text) : std::move(text)};
+        return true;
+    }
+
     // Gives the new entry's index.
     std::size_t note(std::string_view token, Outline& out) const {
         const auto begin = static_cast<std::uint32_t>(token.data() - start_);
@@ -179,7 +184,9 @@ private:
             return word == "true" || word == "false" || word == "null" || is_number(word) ||
                    fail(Fault::syntax, word.begin());
         // simdjson has checked all but the escapes.
-        return (pass_string(source) && (is_spelled_plainly(word) || decode(word, scratch_))) ||
+        const bool is_plain = is_spelled_plainly(word);
+        has_odd_escape_ = has_odd_escape_ || !is_plain;
+        return (pass_string(source) && (is_plain || decode(word, scratch_))) ||
                fail(Fault::encoding, word.begin());
     }
 
@@ -224,6 +231,7 @@ private:
             key_token_ = before_value.substr(0, before_value.rfind('"') + 1);
             if (!decode(key_token_, key)) return fail(Fault::encoding, start);
             keys_.add(key_token_, key);
+            has_odd_escape_ = has_odd_escape_ || !is_spelled_plainly(key_token_);
             if (!visit(key, field.value())) return false;
         }
         close_container();
@@ -239,6 +247,7 @@ private:
     Pacer pacer_;
     std::string scratch_;
     std::size_t values_ = 0;
+    bool has_odd_escape_ = false;  // In the value that is being folded.
 };
 
 // simdjson's first pass rejects bad UTF-8 and broken strings without saying where.
@@ -330,11 +339,17 @@ std::expected<Outline, ParseError> outline(std::string_view text) {
 
 // simdjson's positions can take four times the text's size, so there is one copy of the text beside them.
 std::optional<ParseError> minify(std::string& text) {
-    const std::string wrapped = wrap(text);
+    std::string wrapped = wrap(text);
     std::string().swap(text);
     const auto checked = parse_wrapped(wrapped, {}, Nothing());
-    text = checked ? respelled(without_blanks(unwrapped(wrapped))) : std::string(unwrapped(wrapped));
-    return checked ? std::nullopt : std::optional(checked.error());
+    if (!checked) {
+        text = unwrapped(wrapped);
+        return checked.error();
+    }
+    text = without_blanks(unwrapped(wrapped));
+    std::string().swap(wrapped);
+    if (!is_spelled_plainly(text)) text = respelled(text);
+    return std::nullopt;
 }
 
 std::string mended(std::string_view text) {

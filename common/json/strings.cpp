@@ -59,8 +59,7 @@ bool is_spelled_plainly(std::string_view token) {
 }
 
 // A backslash stands only inside a string, so the strings themselves need not be found.
-std::string respelled(std::string text) {
-    if (is_spelled_plainly(text)) return text;
+std::string respelled(std::string_view text) {
     std::string out, token, decoded, quoted;
     out.reserve(text.size());
     std::string_view rest = text;

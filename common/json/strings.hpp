@@ -14,6 +14,6 @@ namespace cordon::json {
 [[nodiscard]] bool is_spelled_plainly(std::string_view token);
 
 // A checked JSON text, with each escape as `dump` would write it.
-[[nodiscard]] std::string respelled(std::string text);
+[[nodiscard]] std::string respelled(std::string_view text);
 
 }  // namespace cordon::json

@@ -44,7 +44,8 @@ void Helper::await_report(const Waiter& waiter) {
 }
 
 std::vector<std::string> child_environment(const std::vector<std::string>& names) {
-    std::vector<std::string> env;
+    // A large message is mapped anew each time, which takes a sixth as long in huge pages.
+    std::vector<std::string> env{"GLIBC_TUNABLES=glibc.malloc.hugetlb=1"};
     const auto pass_on = [&env](const std::string& name) {
         if (const char* value = std::getenv(name.c_str())) env.push_back(name + '=' + value);
     };

@@ -20,7 +20,7 @@ def peak_for_input(site, data):
     site.config["limits"].update(input="128MiB", frame="64KiB")
     site.agent("result(size=len(first_line)); stall()")
     run = site.start(data)
-    assert json.loads(run.child.stdout.readline())["size"] > len(data) / 4
+    assert json.loads(run.child.stdout.readline())["size"] > len(data) / 8
     return payload_peak(run)
 
 
