@@ -1,6 +1,9 @@
-// The guard: decides every release, and records it.
-// Holds:          labels, catalog, policy, tool pipes, stdout, this run's audit; from `admit`, the input.
-// If compromised: can send this run's data to any configured sink. Cannot stop cleanup.
+// The guard: decides every release of data, and records it. call.cpp has the order of the checks.
+//
+// Holds:          the run's labels, the tools' definitions, the policy, the local servers' pipes, the file or
+//                 stream that takes the result, and this run's audit. From admission on, the input too.
+// Cannot:         open a file, connect, see an endpoint's key, or stop the cleanup.
+// If compromised: can send this run's data to any configured sink, and falsify the audit.
 #include "gatewayd/guard/main.hpp"
 
 #include <sys/stat.h>

@@ -212,9 +212,10 @@ Ruling Policy::decide(const Question& question, const Context& own,
     return {theirs.verdict, "baseline: " + theirs.rule};
 }
 
-// cMCP's policies read, unguarded, attributes that only the other evaluation has, and count on the error
-// being skipped. Such a rule is tried again with both sets. It can then forbid, and an error that remains
-// denies, but it permits nothing.
+// The rules are evaluated for a call and again for its response, each time with a context of its own.
+// Policies that were written for the cMCP gateway read attributes of the other context without testing for
+// them, and count on the error being skipped. Such a rule is tried again with both contexts. It can then
+// forbid, and an error that remains denies, but it permits nothing.
 Ruling Policy::decide_by(const Rules& both, const Question& question, const Context& own,
                          const std::function<Context()>& other) const {
     const cedar::PolicySet& rules = both.all;

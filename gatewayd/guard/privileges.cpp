@@ -1,4 +1,4 @@
-// All that gatewayd may do once it can meet payload.
+// All that the guard may do once it can meet payload. The replay role is confined in the same way.
 #include "gatewayd/guard/privileges.hpp"
 
 #include <sys/socket.h>
@@ -42,9 +42,10 @@ constexpr std::array gatewayd_rules{
     answer(SCMP_SYS(sysinfo), ENOSYS),
 };
 
-// The loop's rules, but with no `read` from the three descriptors that may be the operator's terminal, which
-// is open both ways. A filter cannot make exceptions to a rule, so this names all the other numbers.
-// The guard can copy no descriptor.
+// The loop's rules, but with no `read` from the descriptors that may be the operator's terminal, which
+// is open both ways. A filter cannot make exceptions to a rule, so this names all the other numbers: those
+// below 16 one by one, and the rest by each higher bit that they may have set. The guard cannot move the
+// terminal to one of them, since it may not copy a descriptor.
 void add_loop_rules(Filter& filter) {
     for (const Rule& rule : loop_rules) {
         if (rule.call != SCMP_SYS(read)) filter.add(rule);

@@ -1,4 +1,5 @@
-// The way back: the sink's label and trust, response ceiling, Cedar, the outcome's row, release.
+// A response's way back to the agent. The run gains the sink's label and trust, the response ceiling and the
+// policy are checked, and the outcome gets its row in the audit. Only then is the response released.
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/guard.hpp"
 

@@ -48,7 +48,8 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
     guard.on_unsaved = [&screen](bool unsaved) { screen.show_unsaved(unsaved); };
 }
 
-// No server's words are in it: the agent gets those when it asks, at the price of the run's trust.
+// Tells the bridge the run's limits and the names of its sinks. No server's words are in this message: the
+// agent gets those when it asks, and the run then counts as untrusted.
 void Session::welcome() {
     listing_ = json::dump(hidden::with_handles(plan_, tools_.catalog().listing()));
     prompts_ = json::dump(tools_.catalog().listing(mcp::Offer::prompt));
@@ -155,7 +156,8 @@ Ending Session::check_size(Size rule, std::size_t size) const {
 Ending Session::open(const wire::Header& header, Routed routed, Caller caller) {
     // Beside one call for each connection there is a frame or an outflow, and a piece of stderr.
     constexpr std::size_t most_calls = wire::max_connections + 2;
-    // The bridge keeps within the budget as it reads. Mending a bad byte makes three of it.
+    // An honest bridge keeps within the budget as it reads. It may then replace each byte that is not UTF-8
+    // with the three of U+FFFD, so the guard allows four times the budget.
     std::size_t held = 0;
     for (const auto& [id, entry] : open_) held += entry.size;
     const bool over_budget = held > 4 * wire::request_budget(plan_.limits.frame);

@@ -59,13 +59,18 @@ private:
     int tally_file_;
 };
 
-// A payload's digest, under random keys that are never stored. It tells equal payloads within one run apart
-// from unequal ones, and cannot confirm a guess. It is a keyed BLAKE2b of the payload's Poly1305 tag, which
-// takes a tenth of the time of BLAKE2b alone. One Poly1305 key can serve every payload since no tag is shown.
+// A payload's digest, under two random keys that are made for the run and never stored. Equal payloads of one
+// run have equal digests, and a reader of the audit cannot compute the digest of a guess.
+//
+// It is a 128-bit keyed BLAKE2b of the payload's Poly1305 tag, which takes a tenth of the time of BLAKE2b
+// over the whole payload. As an authenticator, Poly1305 must never use a key twice, because two tags reveal
+// it. Here it is only a universal hash: BLAKE2b hides every tag, so nobody can learn the key or choose two
+// payloads that collide. For that reason a tag must never be stored or shown.
 class KeyedDigest {
 public:
     KeyedDigest();
     KeyedDigest& add(std::string_view bytes);
+    // Ends the digest, so it may be called only once.
     [[nodiscard]] std::string hex();
 
 private:
