@@ -1,4 +1,5 @@
-// One strict JSON value for the whole product: what is checked is what is sent.
+// The one JSON parser of the whole product. It refuses what two parsers could read differently, such as a
+// repeated key or bad UTF-8, so that a server acts on the same value that the guard has checked.
 #pragma once
 
 #include <concepts>
@@ -28,7 +29,8 @@ struct Number {
 
 // An array, an object or a long string that has been checked and is kept as its one serialization. A tree of
 // small values takes twenty times the room, and a string that only passes through need not be decoded.
-// Whoever reads it finds neither array, object nor string.
+// A Value that holds one is neither array, object nor string, so a check must not look for members in it.
+// `folded` gives its text, which can be parsed again.
 struct Folded {
     std::string text;
 };
@@ -95,7 +97,7 @@ struct Member {
 
 enum class Fault : std::uint8_t { syntax, encoding, duplicate_key, too_deep, too_many_values };
 
-// Carries a position and never an excerpt.
+// Carries a position and never an excerpt, since the text may be payload.
 struct ParseError {
     Fault fault;
     std::size_t offset;
@@ -104,17 +106,18 @@ struct ParseError {
 // Says by its key whether a member's value is needed.
 using Wanted = std::function<bool(std::string_view key)>;
 
+// The options of `parse`. Whatever they leave out of the tree, the whole text is checked.
 struct Reading {
-    int depth = max_depth;
+    int depth = max_depth;  // Deeper nesting is an error.
     // Arrays and objects below this many levels are Folded. With 0 the whole document is.
     int levels = std::numeric_limits<int>::max();
     // A string that is written with more bytes than this is Folded too.
     std::size_t longest_string = std::numeric_limits<std::size_t>::max();
-    // The most that the tree may hold.
+    // The most values that the tree may hold. A Folded one counts once.
     std::size_t values = std::numeric_limits<std::size_t>::max();
     // Half a surrogate pair, and bytes that are not UTF-8, become U+FFFD and are no error.
     bool mend = false;
-    // If given, the other members of the outermost object are checked, and read as null.
+    // If given, a member of the outermost object that is not wanted keeps its key, and its value is null.
     Wanted wanted;
 };
 
@@ -124,7 +127,7 @@ struct Reading {
 // Turns `text` into what `dump` would give for it, in far less memory. After an error it is unchanged.
 [[nodiscard]] std::optional<ParseError> minify(std::string& text);
 
-// JSON text in which each half of a surrogate pair, and each byte that is not UTF-8, is U+FFFD.
+// The same JSON text, with U+FFFD for each unpaired surrogate and for each byte that is not UTF-8.
 [[nodiscard]] std::string mended(std::string_view text);
 
 // "line 3, column 7: a key appears twice in one object"
@@ -134,7 +137,8 @@ struct Reading {
 [[nodiscard]] std::string dump(const Value& value);
 void dump_to(std::string& out, const Value& value);
 void quote_to(std::string& out, std::string_view text);
-// Leaves some room after `piece`, or the bracket that follows a long one would move all of it.
+// Like `out += piece`, but reserves a little more after a long piece. Otherwise the closing bracket that
+// follows it would make the string double its room and copy everything.
 void append_to(std::string& out, std::string_view piece);
 
 // The same value with the members of every object sorted by key.

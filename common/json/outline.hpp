@@ -42,14 +42,15 @@ public:
     [[nodiscard]] bool is_array() const { return text().starts_with('['); }
     [[nodiscard]] bool is_object() const { return text().starts_with('{'); }
 
-    // Decoded, and empty for another type. The second copies into `room` only if there are escapes.
+    // The decoded string, or an empty one for another type. The second form copies into `room` only if there
+    // are escapes, and otherwise points into the document.
     [[nodiscard]] std::string string() const;
     [[nodiscard]] std::string_view string(std::string& room) const;
 
     // The values of an array or an object, in turn.
     [[nodiscard]] Node first() const;
     [[nodiscard]] Node next() const;
-    // Only for a value of an object.
+    // The key of this value. It may be asked only of a member of an object.
     [[nodiscard]] std::string key() const { return at(index_ - 1).string(); }
     [[nodiscard]] Node operator[](std::string_view name) const;
 

@@ -13,11 +13,11 @@ class UniqueKeys {
 public:
     explicit UniqueKeys(const char* text) : text_(text) {}
 
-    // The keys of the objects that are still open. An inner object's come last.
+    // How many keys the open objects have so far. Note it as an object begins, and pass it to `end_object`.
     [[nodiscard]] std::size_t size() const { return keys_.size(); }
     void add(std::string_view token, std::string_view decoded);
-    // Forgets the keys from `first` on. Gives the place of one that repeats an earlier one of them, or
-    // nullptr.
+    // Forgets the innermost object's keys, which are those from `first` on. If one of them is repeated, gives
+    // the place of the repeat in the text, and otherwise nullptr.
     [[nodiscard]] const char* end_object(std::size_t first);
 
 private:

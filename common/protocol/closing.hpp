@@ -20,12 +20,12 @@ inline constexpr Millis kill_servers_after{5000};
 // For a helper that has work left when the guard has gone.
 inline constexpr Millis lingering_term{500};
 
-// The second deadline, counted from the cause.
+// How long an orderly ending may take, counted from its cause.
 constexpr Millis closing_term(bool collects_files) {
     return Millis(collects_files ? 60'000 : 15'000);
 }
 
-// Whether supervision is still whole. What is not named here is a fault.
+// Whether all of Cordon's own processes still work after this cause. Any other cause is called a fault.
 constexpr bool is_orderly(Ending cause) {
     switch (cause) {
         case Ending::completed:
@@ -56,7 +56,8 @@ constexpr Millis guard_grace(Ending cause, Millis term) {
     return cause == Ending::gateway_silent ? Millis(0) : closing_grace;
 }
 
-// The first failure wins. `agent_exited` only holds the place of a verdict, and any loss spoils a success.
+// Which of two endings the run gets. The first failure wins. `agent_exited` stands only until the agent's
+// status is known, and `completed` gives way to any later failure.
 constexpr Ending prevailing(Ending first, Ending later) {
     if (first == Ending::running) return later;
     if (later == Ending::running || later == Ending::agent_exited) return first;

@@ -1,4 +1,6 @@
-// How the four processes meet: fixed descriptor slots, fixed timings and fixed-size messages.
+// How the inspector, the watcher, the bridge and the guard meet: fixed timings, fixed-size messages, and
+// slots, which are the descriptor numbers at which a process finds what the inspector gave it.
+// Here "gatewayd" and "gateway" mean the guard.
 #pragma once
 
 #include <sys/types.h>
@@ -18,16 +20,16 @@ using Millis = std::chrono::milliseconds;
 // Counts through a suspend, so a laptop's sleep does not extend a run. Only the deadline uses it.
 [[nodiscard]] Millis since_boot();
 
-inline constexpr Millis pulse_interval{250};
-inline constexpr Millis ack_timeout{1000};
-inline constexpr Millis lease_term{2000};
-inline constexpr Millis gateway_timeout{2000};
+inline constexpr Millis pulse_interval{250};    // Between two heartbeats.
+inline constexpr Millis ack_timeout{1000};      // How long the bridge waits for the watcher's answer.
+inline constexpr Millis lease_term{2000};       // How long the watcher waits for the bridge's next pulse.
+inline constexpr Millis gateway_timeout{2000};  // How long the bridge waits for any byte from the guard.
 // After a fault, how long the guard may outlive the sandbox to write the last audit row.
 inline constexpr Millis closing_grace{2000};
 
 inline constexpr int max_servers = 64;
 inline constexpr int max_couriers = 128;
-inline constexpr int max_helpers = 256;  // Every role beside the four.
+inline constexpr int max_helpers = 256;  // A run's other processes, such as couriers.
 inline constexpr int loopback_port = 8400;
 
 // The host uids, and gids, of a run that root starts. systemd's allocation table leaves these free.
@@ -50,7 +52,7 @@ enum : int {
     guard_link,
     core_pattern,
     tally,
-    wake,  // With `wake_peer`, a tie that resumes a paused inspector.
+    wake,  // A socket pair with `wake_peer`. A write, or the watcher's death, resumes a paused inspector.
     wake_peer,
     guard,  // From here on, pidfds.
     agent,
@@ -86,7 +88,7 @@ enum : int {
     progress,
     transcript,
     facts,
-    locks,         // The leads in the project's lock files.
+    locks,         // The packages that the project's lock files name.
     approvers,     // Listens for the baseline's approvers.
     first_server,  // Two for each stdio server: its stdin, then its stdout.
 };
@@ -115,9 +117,10 @@ inline constexpr int no_more_bytes = -2;
 // From a non-blocking descriptor: a byte, or one of the two values above.
 [[nodiscard]] int receive_byte(int fd);
 
-// gatewayd rewrites this in a memory file after each audit row, so it is there even after a SIGKILL.
+// The run's counts, for the inspector and the watcher. The guard rewrites them in a memory file after each
+// audit row, so they are there even after a SIGKILL.
 struct Tally {
-    std::array<std::uint8_t, 32> head;
+    std::array<std::uint8_t, 32> head;  // The hash of the audit's last row.
     std::uint64_t rows, allowed, denied;
     std::uint64_t failed;        // Those of the denied calls that reached their sink and failed.
     std::uint64_t closed;        // 1 once the ending has its row.
@@ -127,7 +130,7 @@ struct Tally {
     std::uint64_t untrusted;     // 1 once the run has met untrusted text.
     std::uint64_t folded;        // 1 once the write-ahead log is in the database, and may be removed.
     std::uint64_t removed;       // What the models' filters took out of requests that were sent.
-    std::uint64_t exported;      // The rows that the collector has accepted.
+    std::uint64_t exported;      // The rows that the telemetry service has accepted.
     std::uint64_t approval_ms;   // Spent waiting for an approver, and the most that an open wait can add.
 
     // What became of the changed files, or of HOME.

@@ -1,4 +1,4 @@
-// The one-way step that each of the four takes before any data is admitted.
+// How a process gives up its privileges for good, before it meets payload or any other untrusted byte.
 #pragma once
 
 #include <sys/mman.h>
@@ -18,8 +18,9 @@ class Confined {
 
 enum class Keep : std::uint8_t { nothing, cap_kill, cap_dac_override };
 
-// If root, becomes `uid` with that gid and no groups. Drops every other capability, sets
-// no-new-privileges and turns non-dumpable.
+// If the process is root, it becomes `uid`, with the same number as its gid, no groups, and only the
+// capability that `keep` names. Any other keeps none. Either way, it sets no-new-privileges and turns
+// non-dumpable.
 [[nodiscard]] bool drop_privileges(uid_t uid, Keep keep);
 
 // Installs the filter. Fails unless `drop_privileges` came first.

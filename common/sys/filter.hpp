@@ -28,6 +28,7 @@ struct Rule {
     [[nodiscard]] constexpr Rule arg(unsigned index, std::uint64_t value) const {
         return bits(index, 0xffffffff, value & 0xffffffff);
     }
+    // Only where the first argument is this descriptor.
     [[nodiscard]] constexpr Rule on(int fd) const { return arg(0, static_cast<std::uint64_t>(fd)); }
 };
 
@@ -45,7 +46,8 @@ public:
     // A call made through another architecture's table always kills.
     explicit Filter(std::uint32_t default_action);
 
-    // For a long table. As the kernel loads a filter, it runs it once for every call that there is.
+    // Makes the filter a binary search. A long table then loads faster, since the kernel runs a new filter
+    // once for every system call that exists.
     void search_as_tree();
     void add(const Rule& rule);
     void add(std::span<const Rule> rules);

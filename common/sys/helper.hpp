@@ -14,7 +14,8 @@ inline void report_confined(const Confined& /*proof*/) {
     send_byte(helper_slot::report, signal_byte::ready);
 }
 
-// In place of the above. The operator sees the message, so it holds no key. Returns the exit code.
+// For a helper that cannot start. The operator sees the message, so it must hold no key.
+// Returns the exit code.
 inline int report_failure(Ending why, std::string_view message) {
     // One write that a pipe never splits.
     write_all(helper_slot::report, static_cast<char>(why) + std::string(message.substr(0, PIPE_BUF - 1)));

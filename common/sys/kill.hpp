@@ -1,4 +1,4 @@
-// Ending processes by pidfd, which can never name a stranger.
+// Ending processes by pidfd. Unlike a pid, a pidfd can never come to name another process.
 #pragma once
 
 #include <span>

@@ -15,8 +15,9 @@
 
 namespace cordon {
 
-// Call before confinement. Keeps libuv off io_uring, whose operations no filter sees. That takes a filter
-// of its own. Old versions of libuv get it too, so that the inspector counts the same on every host.
+// Call before confinement. It installs a small filter that keeps libuv off io_uring, whose operations no
+// filter sees. It does so even for a libuv that has no io_uring, because the inspector verifies the exact
+// number of each process's filters.
 [[nodiscard]] bool open_loop();
 [[noreturn]] void run_loop(const Confined& proof);
 

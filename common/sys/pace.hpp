@@ -1,4 +1,4 @@
-// The one bound on the work of a turn, so that a busy process is not taken for a dead one.
+// Keeps the heartbeat going during long work, so that a busy process is not taken for a dead one.
 //
 // A decision must not be interleaved with other calls, so long work cannot go back to the loop. Instead
 // every loop whose length the input decides calls `pace`, which stops for the heartbeat when that is due.
@@ -11,10 +11,10 @@ namespace cordon {
 // `beat` runs in the middle of other work, so it may send and hear heartbeats, or exit, and nothing else.
 void set_pace(std::function<void()> beat);
 
-// Runs the beat if the last one is more than a slice of time ago.
+// Runs the beat if the last one was at least 100 ms ago.
 void pace();
 
-// For steps so short that reading the clock would take as long.
+// Calls `pace` on every 1024th step, for steps so short that reading the clock would take as long.
 class Pacer {
 public:
     void step() {
