@@ -57,7 +57,8 @@ bool is_number(std::string_view text) {
     return text.empty();
 }
 
-// Asking for a string moves simdjson past it. Left there, it could pass for a key.
+// Moves simdjson past a string. If it were left to skip the string itself, it would take one that is followed
+// by a colon for a key, and accept the text.
 bool pass_string(lazy::value& source) {
     return source.get_raw_json_string().error() == simdjson::SUCCESS;
 }
@@ -75,7 +76,8 @@ std::string without_blanks(std::string_view text) {
 // What is kept of a value that is only checked.
 struct Nothing {};
 
-// Makes a tree of the upper levels and text of those below, or an outline, or nothing.
+// Checks one document. The type of `read`'s last argument says what is kept of it: a Value, an Outline or
+// Nothing. All three go through `each_item` and `each_member`, which check the depth and the keys.
 class Builder {
 public:
     Builder(const Reading& how, const char* start) : how_(how), start_(start), keys_(start) {}
@@ -276,7 +278,8 @@ Half half_at(std::string_view text) {
     return unit < 0xdc00 ? Half::first : Half::second;
 }
 
-// simdjson reads past the end of its text. Between "[" and "]", it treats a bare scalar like any other value.
+// simdjson reads past the end of its text, so the text is copied and padded. The copy is also put between "["
+// and "]", so that a document that is one string or number takes the same path as any other value.
 constexpr std::size_t wrapping_size = 2 + simdjson::SIMDJSON_PADDING;
 
 std::string wrap(std::string_view text) {
@@ -294,7 +297,8 @@ template <class Result>
 std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, const Reading& how,
                                                 Result result) {
     const std::string_view text = unwrapped(wrapped);
-    // It asks for six times the text's size, and stores only the position of each token there.
+    // The parser asks for six times the text's size. It need not be wiped, because it stores only the
+    // position of each token: `decode` keeps strings out of it.
     const std::unique_ptr<lazy::parser, DeleteUnwiped> parser(new lazy::parser);
     lazy::document document;
     if (parser->iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS)
@@ -316,6 +320,7 @@ std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, cons
         }
     }
     const char* at = builder.position != nullptr ? builder.position : cursor();
+    // Without a fault, a position means that some text is left over.
     if (whole && found && at == nullptr) return result;
     const auto offset = at != nullptr ? static_cast<std::size_t>(at - wrapped.data() - 1) : text.size();
     return std::unexpected(ParseError{builder.fault, std::min(offset, text.size())});
