@@ -22,6 +22,9 @@ constexpr std::size_t shortest_secret = 8;
 // More than two pieces take in their longest spelling.
 constexpr std::size_t reach = Redactor::max_kept_back / 2;
 
+// Public, and as long as a whole piece. The other providers' prefixes are shorter.
+constexpr std::string_view bedrock_prefix = "bedrock-api-key-";
+
 constexpr std::string_view common_word_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_+/.*\\%";
 
@@ -117,6 +120,7 @@ Redactor::Redactor(const std::vector<std::string>& secrets, std::size_t piece) {
         // In "Token abc", the last word may be the secret. A JWT shares all but its signature with others.
         std::string_view core = secret.substr(secret.rfind(' ') + 1);
         if (core.starts_with("eyJ")) core.remove_prefix(core.rfind('.') + 1);
+        if (core.starts_with(bedrock_prefix)) core.remove_prefix(bedrock_prefix.size());
         if (core.size() < shortest_secret) core = secret;
         add_pieces(core, piece);
         if (unescaped(core) != core) add_pieces(unescaped(core), piece);

@@ -46,7 +46,8 @@ DeltaSearch::Found DeltaSearch::append(std::string& word, std::string_view delta
     word.erase(0, begin);
     // Nearly every delta ends in a short word, and a word without end must not stall the stream.
     const bool waits = word.size() >= redactor_.shortest_piece() / 2 && word.size() < longest_word;
-    return waits ? Found::long_word : Found::nothing;
+    if (!waits) return Found::nothing;
+    return word.size() > delta.size() ? Found::longer_word : Found::long_word;
 }
 
 }  // namespace cordon::courier

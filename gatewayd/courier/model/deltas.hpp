@@ -18,7 +18,8 @@ public:
     // word matches, an agent could have the model repeat its guesses, and read the key from the timing.
     enum class Found : std::uint8_t {
         nothing,
-        long_word,  // It ends in a word that may go on to be a key, so it should wait for the next event.
+        long_word,    // It ends in a word that may go on to be a key, so it should wait for the next event.
+        longer_word,  // The same, and that word began in an earlier event.
         key,
     };
 

@@ -100,8 +100,9 @@ void ModelReply::pass_event(model::Event event, Buffer& out) {
     if (seen == Seen::failed || seen == Seen::bad_key) state_ = ReplyState::error_event;
     if (seen == Seen::bad_key) event = model::error_event(how_.dialect, authentication_error(how_.dialect));
     refused_key_ = seen == Seen::bad_key;
+    if (found != DeltaSearch::Found::longer_word) release(out);
     model::write_event(held_, event);
-    if (found != DeltaSearch::Found::long_word || held_.size() > max_held) release(out);
+    if (found == DeltaSearch::Found::nothing || held_.size() > max_held) release(out);
 }
 
 void ModelReply::release(Buffer& out) {

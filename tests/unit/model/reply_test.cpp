@@ -202,6 +202,10 @@ TEST_CASE("an event waits only for the end of a long word, whatever that word ma
         CHECK(passes_at_once("Short words").contains("Short words"));
         CHECK(passes_at_once(" " + word).empty());
         CHECK(passes_at_once(" is").contains(word));
+        CHECK(passes_at_once(" First configuration.").empty());
+        CHECK(passes_at_once("Next").empty());
+        const std::string released = passes_at_once(" Then arguments.");
+        CHECK((released.contains("First") && released.contains("Next") && !released.contains("Then")));
         CHECK(!reply.found_key());
     }
 }

@@ -191,3 +191,12 @@ TEST_CASE("a line's end is never kept back, and a word without end is not kept w
         CHECK(text.substr(text.find_first_not_of('0')) == "[removed] end");
     }
 }
+
+TEST_CASE("a provider's public prefix is no part of the secret") {
+    const std::string own = "Zq8xK2mP9vLw4Rt7YbN1cD5f";
+    const auto in_content = [&](std::string_view text) {
+        return redacted(text, 1 << 20, Redactor::piece_in_content, "bedrock-api-key-" + own);
+    };
+    CHECK(in_content("name it bedrock-api-key-prod") == "name it bedrock-api-key-prod");
+    CHECK(in_content("it is bedrock-api-key-" + own) == "it is [removed]");
+}
