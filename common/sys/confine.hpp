@@ -29,7 +29,7 @@ enum class Keep : std::uint8_t { nothing, cap_kill, cap_dac_override };
 // What any C++ program needs: a heap that is never executable, a clock, and an exit.
 inline constexpr std::array runtime_rules{
     allow(SCMP_SYS(brk)),
-    allow(SCMP_SYS(mmap)).bits(2, PROT_EXEC, 0),
+    allow(SCMP_SYS(mmap)).bits(2, PROT_EXEC, 0).bits(3, MAP_ANONYMOUS, MAP_ANONYMOUS),
     allow(SCMP_SYS(munmap)),
     allow(SCMP_SYS(mremap)),
     allow(SCMP_SYS(madvise)),

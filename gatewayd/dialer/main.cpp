@@ -29,6 +29,7 @@ constexpr std::array dialer_rules{
     allow(SCMP_SYS(read)),
     allow(SCMP_SYS(write)),
     allow(SCMP_SYS(writev)),
+    allow(SCMP_SYS(mmap)).bits(2, PROT_EXEC, 0),  // The C library's resolver may map a file.
     allow(SCMP_SYS(ioctl)).arg(1, FIONBIO),
     allow(SCMP_SYS(epoll_ctl)),
     allow(SCMP_SYS(epoll_wait)),

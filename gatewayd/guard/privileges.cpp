@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::array gatewayd_rules{
     // The audit, on descriptors that are already open.
+    allow(SCMP_SYS(mmap)).bits(2, PROT_EXEC, 0),
     allow(SCMP_SYS(pread64)),
     allow(SCMP_SYS(pwrite64)),
     allow(SCMP_SYS(ftruncate)),

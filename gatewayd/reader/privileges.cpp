@@ -16,6 +16,7 @@ namespace {
 constexpr std::array reader_rules{
     // Not `read`: stdout may be a terminal, and so the keyboard too.
     allow(SCMP_SYS(pread64)),
+    allow(SCMP_SYS(mmap)).bits(2, PROT_EXEC, 0),  // For the index of SQLite's log.
     allow(SCMP_SYS(write)).on(STDOUT_FILENO),
     allow(SCMP_SYS(write)).on(STDERR_FILENO),
     allow(SCMP_SYS(fstat)),

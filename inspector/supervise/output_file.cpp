@@ -3,7 +3,7 @@
 //
 // Holds:          the operator's uid, the draft, the draft's folder, and one socket to the inspector, from
 //                 which it reads a single byte. Under root it keeps CAP_DAC_OVERRIDE and CAP_FOWNER.
-// If compromised: can tamper with the draft, and rename and remove files in and below that folder.
+// If compromised: can rename and remove files in and below that folder. It cannot read the draft.
 #include "inspector/supervise/output_file.hpp"
 
 #include <fcntl.h>

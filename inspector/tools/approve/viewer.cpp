@@ -15,11 +15,6 @@
 namespace cordon::inspector {
 namespace {
 
-constexpr std::array viewer_rules{
-    allow(SCMP_SYS(read)),
-    allow(SCMP_SYS(write)).on(STDOUT_FILENO),
-};
-
 constexpr std::size_t max_answer = std::size_t{2} << 30;
 constexpr int levels_shown = 2 + argument_levels_shown;  // The list and a call come first.
 
@@ -62,7 +57,9 @@ bool view_waiting(std::span<const Fd> sockets, const Viewing& how) {
     if (child == 0) {
         Filter filter(SCMP_ACT_KILL_PROCESS);
         filter.add(runtime_rules);
-        filter.add(viewer_rules);
+        // Nothing else may be read, since stdout may be a terminal, and so the keyboard too.
+        for (const Fd& socket : sockets) filter.add(allow(SCMP_SYS(read)).on(socket.get()));
+        filter.add(allow(SCMP_SYS(write)).on(STDOUT_FILENO));
         ::close(STDIN_FILENO);
         const auto proof = drop_privileges(uids::reader, Keep::nothing) ? confine(filter) : std::nullopt;
         ::_exit(proof && print_waiting(*proof, sockets, how) ? 0 : 1);

@@ -19,6 +19,7 @@ INET, UNIX = ("socket", 2, 1), ("socket", 1, 1)
 EXECUTE, TRACE = ("execve", "/bin/true"), ("ptrace", 0)
 SIGNAL, SIGNAL_BY_FCNTL = ("kill", 0, 0), ("fcntl", 0, 8, 0)  # Signal 0 and no owner: harmless if let through.
 MAP_CODE, LOWER_CORE = ("mmap", 0, 4096, 7, 34, -1), ("setrlimit", 4, "zero")
+MAP_FILE = ("mmap", 0, 4096, 1, 1, 5)
 FORBIDDEN = {
     "watcher": [OPEN, INET, UNIX, EXECUTE, TRACE, ("read", 0, "x", 1), ("pidfd_open", 1)],
     "bridge": [OPEN, INET, ("connect", 6), EXECUTE, SIGNAL, SIGNAL_BY_FCNTL, TRACE, ("ioctl", 0, 0x5412), MAP_CODE,
@@ -27,7 +28,7 @@ FORBIDDEN = {
                  ("chmod", "audit.db", 0o600), ("read", 1, "x", 1), ("read", 2, "x", 1),
                  ("read", 2 + (1 << 32), "x", 1), ("fcntl", 2, 0, 100)],
     "inspector": [OPEN, UNIX, EXECUTE, TRACE, ("process_vm_readv", 0), ("read", 2, "x", 1), ("write", 1, "x", 1),
-                  ("pidfd_open", 1)],
+                  ("pidfd_open", 1), MAP_FILE],
 }
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="the injector knows only x86-64's registers")
 
