@@ -1,7 +1,7 @@
 // simdjson reads the structure and the strings. This adds what it leaves to its caller: exact
 // numbers, unique keys, a depth limit, and leaving no payload behind.
 #include <simdjson.h>
-#include <utf8.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -70,6 +70,7 @@ std::string without_blanks(std::string_view text) {
         std::size_t size = 0;
         return simdjson::minify(text.data(), text.size(), room, size) == simdjson::SUCCESS ? size : 0;
     });
+    if (kept.capacity() > 2 * kept.size()) kept.shrink_to_fit();
     return kept;
 }
 
@@ -303,7 +304,7 @@ std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, cons
     lazy::document document;
     if (parser->iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS)
         return std::unexpected(locate(text));
-    Builder builder(how, text.data());
+    Builder builder(how, wrapped.data() + 1);
     const auto cursor = [&] {
         const char* at = nullptr;
         return document.current_location().get(at) == simdjson::SUCCESS ? at : nullptr;

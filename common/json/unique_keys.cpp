@@ -1,7 +1,10 @@
 #include "common/json/unique_keys.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <tuple>
+#include <utility>
 
 #include "common/json/strings.hpp"
 #include "common/sys/pace.hpp"
@@ -9,8 +12,10 @@
 namespace cordon::json {
 
 void UniqueKeys::add(std::string_view token, std::string_view decoded) {
-    keys_.push_back({static_cast<std::uint32_t>(std::hash<std::string_view>()(decoded)),
-                     static_cast<std::uint32_t>(token.data() - text_),
+    // The top five bits say how long the key is, so that a long key is never compared with many short ones.
+    const auto magnitude = static_cast<std::size_t>(std::bit_width(decoded.size()));
+    const std::size_t hash = (magnitude << 27) + std::hash<std::string_view>()(decoded) % (1 << 27);
+    keys_.push_back({static_cast<std::uint32_t>(hash), static_cast<std::uint32_t>(token.data() - text_),
                      static_cast<std::uint32_t>(token.size())});
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t least_read = 16 << 10;
 constexpr std::size_t full_read = 256 << 10;
+constexpr std::size_t most_expected = 256 << 20;
 
 // libuv may touch a handle until the loop's next turn, so the loop frees it.
 template <typename Handle>
@@ -120,7 +121,9 @@ void Stream::read_now() {
 }
 
 void Stream::expect(std::size_t size) {
-    if (size > std::max(input.size(), full_read)) input.room(size - input.size() + full_read);
+    // The size is a peer's word, so it counts only once the message has proved large, and only so far.
+    size = std::min(size, most_expected);
+    if (input.size() >= full_read && size > input.size()) input.room(size - input.size() + full_read);
 }
 
 void Stream::write(std::initializer_list<std::string_view> parts) {
