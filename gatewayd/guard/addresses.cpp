@@ -128,7 +128,11 @@ std::expected<std::optional<Addresses>, std::string> read_addresses(const Sink& 
     }
     const auto arguments = sink.arguments(request, {});
     const bool is_http = !request.target.empty();
-    if (!arguments || (is_http && !request.body.empty() && !reads_as_json(request, *arguments)))
+    if (!arguments)
+        return std::unexpected(
+            "The request must have at most 250,000 values, and no key twice, so that its addresses can be "
+            "read.");
+    if (is_http && !request.body.empty() && !reads_as_json(request, *arguments))
         return std::unexpected("The request must be JSON, so that its addresses can be read.");
     if (http::repeats_a_parameter(request.target))
         return std::unexpected("The query must not repeat a parameter, so that its addresses can be read.");

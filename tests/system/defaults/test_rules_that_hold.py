@@ -130,3 +130,10 @@ def test_an_approver_sees_every_untrusted_source_and_the_parameters(site):
     [call] = pending(site)
     assert (call["untrusted_by"], call["params"]) == (["input", "ticket", "web"], {"customer": "c\n17"})
     assert '  untrusted by: input, ticket, web\n  parameter customer: "c\\n17"\n' in site.cordon("pending").stdout
+
+
+def test_a_call_too_large_for_its_addresses_to_be_read_says_so(site):
+    site.tool("mail", "echo", addresses=["to"])
+    site.policy(PERMIT)
+    call = {"sink": "mail", "arguments": {"to": "bob@corp.example", "rows": [0] * 250_000}}
+    assert "at most 250,000 values" in site.cordon("try", site.save(), site.write("calls", json.dumps(call))).stdout
