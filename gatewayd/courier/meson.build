@@ -4,7 +4,6 @@ parts += {'gatewayd_courier': files(
   'dispatcher.cpp',
   'upstream.cpp',
   'exchange.cpp',
-  'http.cpp',
   'keys.cpp',
   'main.cpp',
   'model/deltas.cpp',

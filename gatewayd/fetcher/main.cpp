@@ -12,8 +12,8 @@
 #include "common/protocol/fetcher.hpp"
 #include "common/sys/landlock.hpp"
 #include "common/text/failure.hpp"
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/fetcher/summary.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::fetcher {
 namespace {

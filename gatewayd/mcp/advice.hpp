@@ -6,7 +6,7 @@
 
 #include "common/json/json.hpp"
 #include "common/protocol/plan.hpp"
-#include "gatewayd/courier/http.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::mcp {
 

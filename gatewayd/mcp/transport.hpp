@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/json/json.hpp"
-#include "gatewayd/courier/http.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::mcp {
 

@@ -1,7 +1,7 @@
 // Writes and reads what passes between the guard and a courier.
 #pragma once
 
-#include "gatewayd/courier/http.hpp"
+#include "gatewayd/http/transfer.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cordon::fuzz {

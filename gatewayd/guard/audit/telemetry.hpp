@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "common/sys/fd.hpp"
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/audit/log.hpp"
 #include "gatewayd/guard/audit/spans.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::gatewayd {
 

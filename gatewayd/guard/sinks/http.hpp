@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "common/http/rule.hpp"
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/http/links.hpp"
 #include "gatewayd/http/registry_request.hpp"
 #include "gatewayd/http/request.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::gatewayd {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
+#include "gatewayd/http/transfer.hpp"
 #include "gatewayd/model/filter.hpp"
 
 namespace cordon::gatewayd {

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/guard/sinks/model_call.hpp"
+#include "gatewayd/http/transfer.hpp"
 
 namespace cordon::gatewayd {
 

@@ -4,12 +4,12 @@
 #include <deque>
 #include <set>
 
-#include "gatewayd/courier/http.hpp"
 #include "gatewayd/guard/sink.hpp"
 #include "gatewayd/guard/sinks/catalog.hpp"
 #include "gatewayd/guard/sinks/instructions.hpp"
 #include "gatewayd/guard/sinks/replies.hpp"
 #include "gatewayd/guard/sinks/server_call.hpp"
+#include "gatewayd/http/transfer.hpp"
 #include "gatewayd/mcp/client.hpp"
 
 namespace cordon::gatewayd {

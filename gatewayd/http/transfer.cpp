@@ -1,5 +1,5 @@
-// The guard's end of the socket to a courier. This file runs in the guard.
-#include "gatewayd/courier/http.hpp"
+// The guard's end of the socket to a courier.
+#include "gatewayd/http/transfer.hpp"
 
 #include <set>
 
