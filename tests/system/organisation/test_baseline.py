@@ -335,7 +335,8 @@ def test_check_shows_what_is_in_force(etc, site):
     done = site.cordon("check", site.save())
     assert done.returncode == 0, done.stdout
     for words in (hashlib.sha256(file.read_bytes()).hexdigest(), "every run holds pii", "*.tfstate", "secops",
-                  "/etc/cordon/org.cedar", "db.example:5432 may get public,pii,confidential", "open: sandbox.cgroup"):
+                  "/etc/cordon/org.cedar", "db.example:5432 may get public,pii,confidential",
+                  "baseline allow           sandbox.cgroup"):
         assert words in done.stdout
     site.config["labels"]["input"] = "public"
     done = site.cordon("check", site.save())

@@ -153,7 +153,7 @@ def test_work_survives_a_full_state_disk(project):
     site.write("input", "echo kept >work; sleep 0.5; cat /dev/zero >big || sleep 600")
     command = [site.programs / "cordon", "run", site.save(), "--input", site.folder / "input"]
     done = subprocess.run(["unshare", "--mount", "sh", "-ec", script, "sh", *command], env=site.env,
-                          capture_output=True, text=True, timeout=120)
+                          cwd=site.folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "exit" in done.stdout and "the workspace is full" in done.stderr, done.stderr
     assert os.listdir(project.path) == ["work"]
 
