@@ -326,9 +326,10 @@ def megabytes(*processes):
 
 
 def measure_memory():
+    site = new_site()  # This builds the tool that the gateway starts.
     gateway = start_gateway("supergateway", 9003)
     completed([PROGRAM, "mcp", "9003", "1"])
-    row("Memory of the four, idle (PSS)", megabytes(*idle_run(new_site())[1].values()), "supergateway",
+    row("Memory of the four, idle (PSS)", megabytes(*idle_run(site)[1].values()), "supergateway",
         megabytes(gateway), "MB")
 
 

@@ -95,7 +95,8 @@ const std::string& payload() {
     std::string large;
     for (Reader in{0};;) {
         const std::string_view line = in.until("\n");
-        const std::string_view opening = line.substr(0, 200);
+        // A payload may hold any words. Cordon puts the members that matter here before it.
+        const std::string_view opening = line.substr(0, line.size() < 4096 ? line.size() : 200);
         const std::string_view method = between(opening, R"("method":")", "\""),
                                id = between(opening, R"("id":)", ",}");
         if (!method.empty() && id.empty()) continue;
