@@ -12,7 +12,7 @@ from harness.workspace import Project
 from load.marks import role_of
 
 SECONDS = int(os.environ.get("CORDON_SESSION_SECONDS", 3600))
-ROLES = {"inspector", "watcher", "bridge", "guard", "courier", "dialer", "collector", "screen"}
+ROLES = {"inspector", "watcher", "bridge", "guard", "courier", "dialer", "collector", "screen", "keeper", "mover"}
 KEYS_A_SECOND = 8
 # What a role may gain after the warm-up, in KiB. Half of it is the audit's page cache, which fills slowly.
 ALLOWANCE = 512
