@@ -115,13 +115,15 @@ void escape_to(std::string& out, char c) {
     }
 }
 
-}  // namespace
-
+// Like `out += piece`, but reserves a little more after a long piece. Otherwise the closing bracket that
+// follows it would make the string double its room and copy everything.
 void append_to(std::string& out, std::string_view piece) {
     constexpr std::size_t room_after = 256;
     if (piece.size() > room_after) out.reserve(out.size() + piece.size() + room_after);
     out += piece;
 }
+
+}  // namespace
 
 void quote_to(std::string& out, std::string_view text) {
     out += '"';

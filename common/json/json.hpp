@@ -137,9 +137,6 @@ struct Reading {
 [[nodiscard]] std::string dump(const Value& value);
 void dump_to(std::string& out, const Value& value);
 void quote_to(std::string& out, std::string_view text);
-// Like `out += piece`, but reserves a little more after a long piece. Otherwise the closing bracket that
-// follows it would make the string double its room and copy everything.
-void append_to(std::string& out, std::string_view piece);
 
 // The same value with the members of every object sorted by key.
 [[nodiscard]] Value sorted(Value value);
