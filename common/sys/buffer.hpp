@@ -42,6 +42,14 @@ public:
     }
     void clear() { consume(size()); }
 
+    // Moves the bytes out of a large block, which then goes back to the kernel.
+    void shrink() {
+        if (capacity_ < large_block) return;
+        Buffer smaller;
+        smaller.append(view());
+        *this = std::move(smaller);
+    }
+
     // The first line's length without its newline, or npos. No byte is searched twice.
     std::size_t line_length() {
         const std::size_t found = view().find('\n', searched_);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t least_read = 16 << 10;
 constexpr std::size_t full_read = 256 << 10;
+constexpr std::size_t full_write = 1 << 20;
 constexpr std::size_t most_expected = 256 << 20;
 
 // libuv may touch a handle until the loop's next turn, so the loop frees it.
@@ -152,7 +153,10 @@ void Stream::write(std::initializer_list<std::string_view> parts) {
 
 void Stream::write_now() {
     if (output_.empty()) return;
-    const ssize_t sent = ::write(fd_.get(), output_.view().data(), output_.size());
+    // The peer makes its own copies of a message as soon as it has the last byte, and this process may not
+    // run again until it has. So a large message's memory is given back before its last part leaves.
+    if (output_.size() <= full_write) output_.shrink();
+    const ssize_t sent = ::write(fd_.get(), output_.view().data(), std::min(output_.size(), full_write));
     if (sent > 0) output_.consume(static_cast<std::size_t>(sent));
     broken_ = sent < 0 && !would_block();
     if (broken_) output_.clear();
