@@ -87,6 +87,8 @@ void check_allowances(const Config& config) {
 pid_t must_start(long result) {
     if (result < 0 && errno == EAGAIN)
         refuse("a process limit is used up; raise `ulimit -u`, TasksMax= or the container's pids limit");
+    // Some processes start before a run has checked its host, and some commands check nothing.
+    if (result < 0 && (errno == ENOSYS || errno == EPERM)) check_clone3();
     return static_cast<pid_t>(must(result, "start a process"));
 }
 

@@ -46,7 +46,9 @@ def test_a_profile_without_clone3_is_named(any_site, error):
     profile = shipped_profile() | {"defaultErrnoRet": error}
     profile["syscalls"][0]["names"].remove("clone3")
     any_site.prefix = [PYTHON, "-c", UNDER_PROFILE, json.dumps(profile)]
-    for said in complaints(any_site):
+    # The process that places this file starts before the host is checked.
+    to_file = any_site.cordon("run", any_site.save(), "--output", "data/result")
+    for said in (*complaints(any_site), to_file.stderr):
         assert "a seccomp filter denies clone3" in said
 
 
