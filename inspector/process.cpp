@@ -83,6 +83,12 @@ Pipe make_tie(pid_t target, int signal) {
     return tie;
 }
 
+Fd make_record_file(std::size_t size) {
+    Fd file = make_memory_file(std::string(size, '\0'));
+    must(::fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK), "seal a memory file");
+    return file;
+}
+
 Fd make_memory_file(std::string_view content) {
     Fd file(must(::memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a memory file"));
     must(write_all(file.get(), content) ? ::lseek(file.get(), 0, SEEK_SET) : -1, "fill a memory file");

@@ -23,6 +23,8 @@ struct Pipe {
 // The right to do so is recorded now. Empty if `target` is gone.
 [[nodiscard]] Pipe make_tie(pid_t target, int signal);
 [[nodiscard]] Fd make_memory_file(std::string_view content = {});
+// Zeros, sealed at this size, so that a process which holds payload can pass a record in it and nothing else.
+[[nodiscard]] Fd make_record_file(std::size_t size);
 [[nodiscard]] Fd open_null();
 [[nodiscard]] Fd copy_of(int fd);
 [[nodiscard]] Fd open_pidfd(pid_t pid);

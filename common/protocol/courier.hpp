@@ -10,8 +10,8 @@ namespace cordon {
 namespace courier_slot {
 // The plan has one endpoint and nothing else. The keeper is there if one of its secrets is `kept`.
 enum : int { plan = helper_slot::first_free, guard, dialer, keeper };
-// In a run, a pipe to the inspector for each new KeyVerdict.
-inline constexpr int verdicts = 1;
+// In a run, a file that holds one KeyVerdict, which the inspector reads as the run ends.
+inline constexpr int verdict = 1;
 }  // namespace courier_slot
 namespace dialer_slot {
 enum : int { first_channel = helper_slot::first_free };  // One for each "host:port" among its arguments.

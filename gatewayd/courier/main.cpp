@@ -30,6 +30,7 @@ constexpr std::array courier_rules{
     allow(SCMP_SYS(read)),
     allow(SCMP_SYS(write)),
     allow(SCMP_SYS(writev)),
+    allow(SCMP_SYS(pwrite64)).on(courier_slot::verdict),
     allow(SCMP_SYS(recvmsg)).on(courier_slot::dialer),
     allow(SCMP_SYS(ioctl)).arg(1, FIONBIO),
     allow(SCMP_SYS(epoll_ctl)),

@@ -1,8 +1,11 @@
 // Judges by its answers whether an endpoint takes its key, and tells the inspector of each change.
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 #include "common/protocol/courier.hpp"
@@ -33,7 +36,7 @@ public:
 private:
     void tell(KeyVerdict verdict) {
         if (std::exchange(told_, verdict) != verdict)
-            send_byte(courier_slot::verdicts, std::to_underlying(verdict));
+            std::ignore = ::pwrite(courier_slot::verdict, &verdict, sizeof verdict, 0);
     }
 
     KeyVerdict told_ = KeyVerdict::accepted;

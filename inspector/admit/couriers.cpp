@@ -64,7 +64,7 @@ void add_couriers(const Plan& plan, Slots& user, Dialer& dialer, const StartHelp
         Endpoint own = keepers != nullptr ? *endpoint : with_secrets(*endpoint);
         Slots slots;
         if (keepers != nullptr) {
-            slots.give(courier_slot::verdicts, keepers->hear_courier(*endpoint));
+            slots.give(courier_slot::verdict, keepers->hear_courier(*endpoint));
             if (Fd keeper = keepers->take_over(own)) slots.give(courier_slot::keeper, std::move(keeper));
         }
         add_courier(own, number++, std::move(slots), user, dialer, start_helper);

@@ -34,9 +34,7 @@ GuardEnds start_guard(Run& run, Slots slots, Fd result, const Parts& parts) {
     slots.give(slot::bridge, std::move(link.read));
     ends.bridge = std::move(link.write);
 
-    // Sealed at its size, so that it carries a tally and nothing else.
-    run.tally = make_memory_file(std::string(sizeof(Tally), '\0'));
-    must(::fcntl(run.tally.get(), F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK), "seal the tally");
+    run.tally = make_record_file(sizeof(Tally));
     slots.lend(slot::tally, run.tally.get());
     slots.give(slot::result, std::move(result));
     // No file that the guard opens may take one of these numbers.

@@ -15,7 +15,7 @@ public:
     // Marks those of a courier's secrets that a keeper is to supply, and takes their sources out.
     // Returns the courier's channel, or nothing if it needs none.
     [[nodiscard]] Fd take_over(Endpoint& endpoint);
-    // For courier_slot::verdicts.
+    // For courier_slot::verdict.
     [[nodiscard]] Fd hear_courier(const Endpoint& endpoint);
     // After the last endpoint.
     void start();

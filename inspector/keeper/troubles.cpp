@@ -54,8 +54,7 @@ Fd KeyTroubles::hear_keeper() {
 }
 
 Fd KeyTroubles::hear_courier(const Plan& plan, const Endpoint& endpoint) {
-    Pipe verdicts = make_pipe(O_NONBLOCK);
-    Courier& courier = couriers_.emplace_back(std::move(verdicts.read));
+    Courier& courier = couriers_.emplace_back(make_record_file(sizeof(KeyVerdict)));
     const std::string name = name_of(plan, endpoint);
     const std::string source = source_of(endpoint);
     if (endpoint.oauth) {
@@ -71,15 +70,12 @@ Fd KeyTroubles::hear_courier(const Plan& plan, const Endpoint& endpoint) {
         courier.if_refused = courier.if_lacking_scope = fmt::format(
             "{} refused access, and has no key; if it needs one, set that in the configuration", name);
     }
-    return std::move(verdicts.write);
+    return copy_of(courier.verdict.get());
 }
 
-std::vector<int> KeyTroubles::descriptors() const {
-    std::vector<int> all;
-    all.reserve(keepers_.size() + couriers_.size());
-    for (const Fd& warnings : keepers_) all.push_back(warnings.get());
-    for (const Courier& courier : couriers_) all.push_back(courier.verdicts.get());
-    return all;
+void KeyTroubles::add_rules(Filter& filter) const {
+    for (const Fd& warnings : keepers_) filter.add(allow(SCMP_SYS(read)).on(warnings.get()));
+    for (const Courier& courier : couriers_) filter.add(allow(SCMP_SYS(pread64)).on(courier.verdict.get()));
 }
 
 std::string KeyTroubles::take_lines() const {
@@ -92,9 +88,9 @@ std::string KeyTroubles::take_lines() const {
     }
     // A courier can only choose among the inspector's own sentences.
     for (const Courier& courier : couriers_) {
-        const std::string verdicts = drain(courier.verdicts);
-        const auto last = verdicts.empty() ? KeyVerdict::accepted : static_cast<KeyVerdict>(verdicts.back());
-        if (last == KeyVerdict::accepted) continue;
+        KeyVerdict last = KeyVerdict::accepted;
+        if (::pread(courier.verdict.get(), &last, sizeof last, 0) < 0 || last == KeyVerdict::accepted)
+            continue;
         const std::string& advice =
             last == KeyVerdict::lacks_scope ? courier.if_lacking_scope : courier.if_refused;
         lines += "cordon: warning: " + printable(advice) + '\n';

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/protocol/plan.hpp"
+#include "common/sys/filter.hpp"
 #include "inspector/process.hpp"
 
 namespace cordon::inspector {
@@ -14,16 +15,16 @@ class KeyTroubles {
 public:
     // A stderr for a keeper.
     [[nodiscard]] Fd hear_keeper();
-    // For courier_slot::verdicts. `endpoint` is one of the plan's own.
+    // For courier_slot::verdict. `endpoint` is one of the plan's own.
     [[nodiscard]] Fd hear_courier(const Plan& plan, const Endpoint& endpoint);
 
-    // Those that `take_lines` reads.
-    [[nodiscard]] std::vector<int> descriptors() const;
+    // The calls that `take_lines` makes.
+    void add_rules(Filter& filter) const;
     [[nodiscard]] std::string take_lines() const;
 
 private:
     struct Courier {
-        Fd verdicts;
+        Fd verdict;
         std::string if_refused, if_lacking_scope;
     };
 

@@ -41,7 +41,7 @@ Confined confine_inspector(const Run& run) {
         filter.add(allow(SCMP_SYS(read)).on(fd));
     for (const int fd : {run.core_pattern.get(), run.tally.get(), run.agent->evidence()})
         filter.add(allow(SCMP_SYS(pread64)).on(fd));
-    for (const int fd : run.key_troubles.descriptors()) filter.add(allow(SCMP_SYS(read)).on(fd));
+    run.key_troubles.add_rules(filter);
     if (run.payload_group) filter.add(allow(SCMP_SYS(pread64)).on(run.payload_group->events()));
     filter.add(allow(SCMP_SYS(sendmsg)).on(run.guard.orders.get()));
     filter.add(allow(SCMP_SYS(write)).on(run.watcher.orders.get()));

@@ -27,7 +27,7 @@ ROLES = {
     "reader": ("gatewayd/reader", "gatewayd/reader/privileges.cpp"),
     "viewer": ("inspector/tools/approve/viewer.?pp", "inspector/tools/approve/viewer.cpp"),
 }
-MORE_RULES = {"inspector/supervise/privileges.cpp": ["inspector/admit/job.cpp"]}
+MORE_RULES = {"inspector/supervise/privileges.cpp": ["inspector/admit/job.cpp", "inspector/keeper/troubles.cpp"]}
 SHARED = {"runtime_rules": "common/sys/confine.hpp", "loop_rules": "common/sys/loop.hpp"}
 
 

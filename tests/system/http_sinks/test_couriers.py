@@ -100,7 +100,20 @@ def test_each_key_is_in_its_own_courier_and_keeper_and_nowhere_else(any_site, se
     assert len({process.status("Uid")[0] for process in roles}) == (1 if site.user else 5)
     for process in [*couriers, *helpers(run, "dialer")]:
         held = [os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
-        assert [name for name in held if not re.match("socket:|pipe:|anon_inode:|/dev/null$", name)] == []
+        assert [name for name in held if not re.match("socket:|pipe:|anon_inode:|/dev/null$|/memfd:", name)] == []
+
+
+def test_a_courier_can_hand_the_inspector_one_byte_and_no_more(site, serve):
+    attach(site, "a", serve(Remote("modern")).url)
+    run = pause_after(site)
+    [courier] = helpers(run, "courier")
+    own, inspectors = ({(fd.stat().st_dev, fd.stat().st_ino): fd for fd in Path(f"/proc/{each.pid}/fd").iterdir()
+                        if not re.match("anon_inode:|/dev/null$", os.readlink(fd))}
+                       for each in (courier, run.inspector))
+    [shared] = [own[file] for file in own if file in inspectors]
+    assert shared.is_file() and shared.stat().st_size == 1
+    with shared.open("r+b", buffering=0) as file, pytest.raises(PermissionError):
+        file.write(site.canary.encode())
 
 
 @x86_only
