@@ -74,15 +74,12 @@ Policy::Policy(const Plan& plan) : plan_(plan) {
 void Policy::prepare(Rules& rules) {
     // Addresses and domains are given in lower case, but a rule or a parameter may spell them in any case.
     rules.all = rules.all.ignoring_case(std::array{cedar::Path{"addresses"}, cedar::Path{"domains"}});
-    const std::array target{cedar::Path{"arguments", "method"}, cedar::Path{"arguments", "path"}};
-    rules.ignoring_path_case = rules.all.ignoring_case(target);
+    rules.other_readings = other_readings_of(rules.all);
     for (std::size_t rule = 0; rule < rules.all.size(); ++rule) {
-        const cedar::Effect effect = rules.all.effect(rule);
         const cedar::Vocabulary words = rules.all.vocabulary(rule);
-        asks_ = asks_ || effect == cedar::Effect::ask;
+        asks_ = asks_ || rules.all.effect(rule) == cedar::Effect::ask;
         takes_all_arguments_ = takes_all_arguments_ || words.takes_all_arguments;
         for (const std::string& name : words.attributes) attributes_.insert(json::fold_case(name));
-        if (restricts_by(effect, words, target)) rules.path_forbids.insert(rule);
     }
 }
 
@@ -234,10 +231,8 @@ Ruling Policy::decide_by(const Rules& both, const Question& question, const Cont
             if (!applies) return {Verdict::deny, "(error) " + rules.name(rule)};
             if (effect == cedar::Effect::permit) continue;
         }
-        if (!*applies && is_http && both.path_forbids.contains(rule))
-            applies =
-                rule_applies(both.ignoring_path_case, rule, with_both ? *with_both : request).value_or(false);
-        if (!*applies) continue;
+        if (!*applies && !applies_as_a_server_reads(both, rule, is_http, with_both ? *with_both : request))
+            continue;
         if (effect == cedar::Effect::forbid) return {Verdict::deny, rules.name(rule)};
         if (effect == cedar::Effect::ask && !ask) ask = rule;
         if (effect == cedar::Effect::permit && !permit) permit = rule;
@@ -245,6 +240,14 @@ Ruling Policy::decide_by(const Rules& both, const Question& question, const Cont
     if (!permit) return {Verdict::deny, "(no permit)"};
     if (ask) return {Verdict::ask, rules.name(*ask)};
     return {Verdict::allow, rules.name(*permit)};
+}
+
+bool Policy::applies_as_a_server_reads(const Rules& rules, std::size_t rule, bool is_http,
+                                       const cedar::Request& request) const {
+    return std::ranges::any_of(rules.other_readings, [&](const Reading& reading) {
+        return reading.forbids.contains(rule) && (is_http || !reading.is_for_http) &&
+               rule_applies(reading.rules, rule, request).value_or(false);
+    });
 }
 
 }  // namespace cordon::gatewayd

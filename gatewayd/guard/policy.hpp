@@ -3,8 +3,8 @@
 
 #include <map>
 #include <set>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "gatewayd/guard/addresses.hpp"
 #include "gatewayd/guard/cedar/cedar.hpp"
@@ -60,11 +60,16 @@ protected:
 private:
     using Context = cedar::Record;
 
+    // Many servers take "100" for 100, and /ADMIN for /admin. So a forbid that a call gets past is tried
+    // again as such a server would read the call.
+    struct Reading {
+        cedar::PolicySet rules;
+        bool is_for_http = false;
+        std::set<std::size_t> forbids;  // Those for which this reading can make a difference.
+    };
     struct Rules {
         cedar::PolicySet all;
-        // Many servers take /ADMIN for /admin, so a forbid on an HTTP call's path is also tried in this form.
-        cedar::PolicySet ignoring_path_case;
-        std::set<std::size_t> path_forbids;
+        std::vector<Reading> other_readings;
     };
 
     [[nodiscard]] std::optional<json::Value> arguments_of(const Sink& sink, const Request& request) const;
@@ -76,13 +81,14 @@ private:
                                 const std::function<Context()>& other) const;
     [[nodiscard]] Ruling decide_by(const Rules& rules, const Question& question, const Context& own,
                                    const std::function<Context()>& other) const;
+    [[nodiscard]] bool applies_as_a_server_reads(const Rules& rules, std::size_t rule, bool is_http,
+                                                 const cedar::Request& request) const;
     [[nodiscard]] bool has_rules() const { return plan_.policy_files || !plan_.baseline.policy.empty(); }
     void prepare(Rules& rules);
 
     // These are in policy_checks.cpp.
     [[nodiscard]] bool has_baseline_rules() const;
-    [[nodiscard]] static bool restricts_by(cedar::Effect effect, const cedar::Vocabulary& words,
-                                           std::span<const cedar::Path> paths);
+    [[nodiscard]] static std::vector<Reading> other_readings_of(const cedar::PolicySet& rules);
     [[nodiscard]] static bool is_respelled(const json::Value& value, const cedar::Path& place,
                                            const std::set<cedar::Path>& read);
     [[nodiscard]] std::vector<const Label*> highest(LabelSet labels) const;

@@ -1,6 +1,7 @@
 // What keeps a call from slipping past a rule that was meant for it, each in a function of its own.
 // policy.cpp puts them in order. A test build can switch off most of them here, to show what they prevent.
 #include <algorithm>
+#include <array>
 
 #include "common/sys/mutation.hpp"
 #include "common/text/suggest.hpp"
@@ -12,11 +13,25 @@ bool Policy::has_baseline_rules() const {
     return !plan_.baseline.policy.empty() && !MUTATED(baseline_rules);
 }
 
-// Whether a rule forbids or asks, and reads one of these parts of the context to do so.
-bool Policy::restricts_by(cedar::Effect effect, const cedar::Vocabulary& words,
-                          std::span<const cedar::Path> paths) {
-    if (effect == cedar::Effect::permit || MUTATED(path_case)) return false;
-    return std::ranges::find_first_of(words.context_paths, paths) != words.context_paths.end();
+// A server may convert types, ignore the case of a path, or do both. No reading is tried for a permit, so
+// none lets more out.
+std::vector<Policy::Reading> Policy::other_readings_of(const cedar::PolicySet& rules) {
+    const std::array target{cedar::Path{"arguments", "method"}, cedar::Path{"arguments", "path"}};
+    Reading any_type{.rules = rules.converting_arguments()};
+    Reading any_case{.rules = rules.ignoring_case(target), .is_for_http = true};
+    Reading both{.rules = any_case.rules.converting_arguments(), .is_for_http = true};
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        if (rules.effect(rule) == cedar::Effect::permit) continue;
+        const cedar::Vocabulary words = rules.vocabulary(rule);
+        const auto& paths = words.context_paths;
+        const bool by_value = words.equates_an_argument && !MUTATED(argument_type);
+        const bool by_target =
+            std::ranges::find_first_of(paths, target) != paths.end() && !MUTATED(path_case);
+        if (by_value) any_type.forbids.insert(rule);
+        if (by_target) any_case.forbids.insert(rule);
+        if (by_value && by_target) both.forbids.insert(rule);
+    }
+    return {any_type, any_case, both};
 }
 
 // A rule that asks whether there is a "path" would miss a "Path" or a "_path" that the server obeys.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <expected>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -48,6 +49,7 @@ struct Vocabulary {
     // It uses the context or its arguments as one value, and so may depend on an argument that it does not
     // name.
     bool takes_all_arguments = false;
+    bool equates_an_argument = false;  // It asks whether one equals something, or is in a set.
     // The literals that the principal, action or resource is compared with, beside the type that it has.
     std::vector<std::pair<std::string, Value>> parts;
     // The strings that a part of the context is compared with, and the ends of the patterns that it is like.
@@ -56,6 +58,7 @@ struct Vocabulary {
 
 enum class Effect : std::uint8_t { forbid, ask, permit };  // `ask` is a forbid with @approval.
 
+struct Expr;
 struct Policy;
 
 class PolicySet {
@@ -81,8 +84,12 @@ public:
 
     // The same policies, except that case does not count in a comparison with one of these.
     [[nodiscard]] PolicySet ignoring_case(std::span<const Path> paths) const;
+    // The same policies, except that an argument also equals what a server would convert it to.
+    [[nodiscard]] PolicySet converting_arguments() const;
 
 private:
+    [[nodiscard]] PolicySet with_each_condition(const std::function<void(Expr&)>& change) const;
+
     std::vector<std::shared_ptr<const Policy>> policies_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/sys/pace.hpp"
+#include "gatewayd/guard/cedar/conversion.hpp"
 #include "gatewayd/guard/cedar/extensions.hpp"
 
 namespace cordon::cedar {
@@ -109,11 +110,13 @@ std::optional<Value> Evaluator::value(const Expr& expr) const {
         }
         default: break;
     }
-    const auto left = value(expr.operands[0]);
+    auto left = value(expr.operands[0]);
     if (!left) return std::nullopt;
     if (expr.operands.size() == 1 || expr.op == Op::is) return unary(expr, *left);
-    const auto right = value(expr.operands[1]);
-    return right ? binary(expr.op, *left, *right) : std::nullopt;
+    auto right = value(expr.operands[1]);
+    if (!right) return std::nullopt;
+    if (expr.converts) convert_for_comparison(*left, *right);
+    return binary(expr.op, *left, *right);
 }
 
 std::optional<Value> Evaluator::chain(const Expr& expr, bool decisive) const {
@@ -142,11 +145,13 @@ std::optional<Value> Evaluator::collection(const Expr& expr) const {
 
 std::optional<Value> Evaluator::call(const Expr& expr) const {
     if (expr.operands.size() != expr.function->operands) return std::nullopt;
-    const auto left = value(expr.operands[0]);
+    auto left = value(expr.operands[0]);
     if (!left) return std::nullopt;
     if (expr.operands.size() == 1) return expr.function->call(*left, nullptr);
-    const auto right = value(expr.operands[1]);
-    return right ? expr.function->call(*left, &*right) : std::nullopt;
+    auto right = value(expr.operands[1]);
+    if (!right) return std::nullopt;
+    if (expr.converts) convert_for_comparison(*left, *right);
+    return expr.function->call(*left, &*right);
 }
 
 std::optional<Value> Evaluator::unary(const Expr& expr, const Value& operand) const {

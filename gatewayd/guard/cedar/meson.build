@@ -1,4 +1,5 @@
 parts += {'gatewayd_guard_cedar': files(
+  'conversion.cpp',
   'entities.cpp',
   'evaluator.cpp',
   'expression_parser.cpp',

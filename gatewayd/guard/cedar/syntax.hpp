@@ -31,6 +31,7 @@ struct Expr {
     Value literal = make_bool(false);
     const Function* function = nullptr;
     int height = 1;
+    bool converts = false;  // Not Cedar's own. This comparison goes by conversion.hpp.
 };
 
 struct Policy {

@@ -33,6 +33,17 @@ bool is_comparison(const Expr& expr) {
            (expr.op == Op::call && expr.function->style == Style::set_method);
 }
 
+bool reads_arguments(const Expr& expr) {
+    const auto path = context_path(expr);
+    if (!path) return std::ranges::any_of(expr.operands, reads_arguments);
+    return !path->empty() && path->front() == "arguments";
+}
+
+// By `==`, `!=` or a method of sets. The other comparisons fail on a value of another type.
+bool equates_an_argument(const Expr& expr) {
+    return is_comparison(expr) && expr.op != Op::like && expr.op != Op::in && reads_arguments(expr);
+}
+
 // A literal, or the elements of one that is a set.
 Set values_of(const Expr& expr) {
     if (expr.op != Op::literal) return {};
@@ -61,6 +72,7 @@ void gather(const Expr& expr, Vocabulary& found) {
         found.attributes.insert(found.attributes.end(), expr.names.begin(), expr.names.end());
     if (expr.op == Op::is) found.types.push_back(expr.names[0]);
     if (is_comparison(expr)) gather_comparison(expr, found);
+    if (equates_an_argument(expr)) found.equates_an_argument = true;
     for (const Value& value : values_of(expr)) {
         if (value.is(Kind::entity)) found.entities.push_back(value.entity());
     }
@@ -96,6 +108,11 @@ void fold_comparisons(Expr& expr, std::span<const Path> paths) {
     }
 }
 
+void convert_in_comparisons(Expr& expr) {
+    for (Expr& operand : expr.operands) convert_in_comparisons(operand);
+    expr.converts = equates_an_argument(expr);
+}
+
 }  // namespace
 
 Vocabulary PolicySet::vocabulary(std::size_t index) const {
@@ -127,10 +144,18 @@ bool PolicySet::singles_out(std::size_t index, const Request& request) const {
 }
 
 PolicySet PolicySet::ignoring_case(std::span<const Path> paths) const {
+    return with_each_condition([paths](Expr& condition) { fold_comparisons(condition, paths); });
+}
+
+PolicySet PolicySet::converting_arguments() const {
+    return with_each_condition(convert_in_comparisons);
+}
+
+PolicySet PolicySet::with_each_condition(const std::function<void(Expr&)>& change) const {
     PolicySet changed;
     for (const auto& original : policies_) {
         Policy policy = *original;
-        fold_comparisons(policy.condition, paths);
+        change(policy.condition);
         changed.policies_.push_back(std::make_shared<const Policy>(std::move(policy)));
     }
     return changed;

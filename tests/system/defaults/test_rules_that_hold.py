@@ -87,6 +87,41 @@ def test_a_key_in_another_spelling_does_not_get_past_a_forbid(site, mutate, reas
     assert reasons(site.replies(("echo", {"Path": "/etc"}), mutate=mutate)) == [reason]
 
 
+@pytest.mark.parametrize("condition, forbidden, allowed", [
+    ("when { context.arguments.n == 100 }", [100, 100.0, "100", " 100\n", "+100", "1e2", "1_00", "0100", "0x64"],
+     [101, 100.5, "100.5", "100 kg", "", "nan", "inf", "1e400", True, [100]]),
+    ("when { context.arguments.n == 9007199254740993 }", ["9007199254740993"], ["9007199254740992", "9" * 30]),
+    ("when { context.arguments.n == true }", [True, "true", "True", "YES", "on", 1, 1.0, "1"], [False, "no", 0, "x"]),
+    ("when { context.arguments.n == false }", [False, "false", "off", 0, "0"], [True, "true", ""]),
+    ('when { context.arguments.n == "7" }', ["7", 7], ["007", 8]),
+    ("when { [22, 3389].contains(context.arguments.n) }", [22, "22", 3389.0], [80, "80"]),
+    ("when { context.arguments.n.containsAny([22]) }", [[22], ["22", False], [80, 22.0]], [[], ["80", 23]]),
+    ("when { [context.arguments.n].contains(22) }", ["22"], ["23"]),
+    ("unless { context.arguments.n != 5 }", [5, "5"], [6, "6"]),
+    ('unless { context.arguments.n == 5 || context.arguments.n == "6" }', ["5", 6, 7], [5, "6"]),
+])
+def test_a_forbid_holds_for_a_value_in_another_type(site, condition, forbidden, allowed):
+    site.tool("echo")
+    site.policy(PERMIT + f'forbid(principal, action, resource == Resource::"echo") {condition};')
+    replies = site.replies(*(("echo", {"n": value}) for value in forbidden + allowed))
+    assert reasons(replies) == ["policy"] * len(forbidden) + [None] * len(allowed)
+    assert [call["params"]["arguments"]["n"] for call in site.received()] == allowed
+
+
+@pytest.mark.parametrize("mutate, reason", [(None, "policy"), (["argument_type"], None)], ids=["product", "mutant"])
+def test_a_number_in_quotes_does_not_get_past_a_forbid(site, mutate, reason):
+    site.tool("echo")
+    site.policy(PERMIT + 'forbid(principal, action, resource == Resource::"echo") when { context.arguments.n == 1 };')
+    assert reasons(site.replies(("echo", {"n": "1"}), mutate=mutate)) == [reason]
+
+
+def test_a_permit_holds_only_for_the_type_that_it_names(site):
+    site.tool("echo")
+    site.policy('permit(principal, action, resource) when { resource != Resource::"echo" || context has egress };'
+                'permit(principal, action, resource) when { context has arguments.n && context.arguments.n == 1 };')
+    assert reasons(site.replies(("echo", {"n": 1}), ("echo", {"n": "1"}))) == [None, "policy"]
+
+
 def try_http(site, requests, **options):
     lines = "".join(json.dumps({"sink": "api", "arguments": request}) + "\n" for request in requests)
     done = site.cordon("try", site.save(), site.write("calls.jsonl", lines), "--json", **options)
@@ -109,6 +144,13 @@ def test_a_forbid_on_an_http_path_holds_in_any_case(api, mutate, other_case):
     paths = ["/v1/Items", "/v1/Admin", "/v1/aDMIN/users", "/V1/Items"]
     assert try_http(api, [{"method": "GET", "path": path} for path in paths], mutate=mutate) == [
         "allow", "deny", other_case, "deny"]
+
+
+def test_a_forbid_holds_when_both_the_case_and_the_type_differ(api):
+    api.policy(PERMIT + """forbid(principal, action, resource == Resource::"api")
+                           when { context.arguments.path == "/wipe" && context.arguments.body.force == true };""")
+    calls = [{"method": "POST", "path": "/WIPE", "body": {"force": force}} for force in ("true", "false")]
+    assert try_http(api, calls) == ["deny", "allow"]
 
 
 def test_the_addresses_of_an_http_call_are_in_its_body_and_its_query(api):
