@@ -122,7 +122,9 @@ def test_twenty_inputs_give_twenty_results_with_receipts_and_nothing_crosses(clu
         assert canary in (job.claim / f"{stem}.stderr").read_text()
         holders = {file.name for file in job.claim.rglob("*")
                    if file.is_file() and canary.encode() in file.read_bytes()}
-        assert holders == {f"{stem}.input", f"{stem}.result", f"{stem}.stderr"}
+        [calls] = (job.claim / f"{stem}.written/job/data").iterdir()
+        assert canary in calls.read_text() and calls.read_text().count("CANARY") == 1
+        assert holders == {f"{stem}.input", f"{stem}.result", f"{stem}.stderr", calls.name}
         verified = project.cordon("audit", "verify", job.run_folder(stem), "--key", "audit.key.pub")
         assert verified.returncode == 0, verified.stdout + verified.stderr
     assert "CANARY" not in cluster.logs()
@@ -188,3 +190,5 @@ def test_a_pod_that_ends_early_leaves_no_survivor_and_is_not_retried(cluster, pr
     assert all(each.gone(60) for each in [shell, *below])
     assert job.outcome() == (0, 1) and "CANARY" not in cluster.logs()
     assert job.report()["ending"] == ("stopped" if fate == "deleted" else "running")
+    [calls] = (job.claim / "record 0.written/job/data").iterdir()
+    assert job.canaries["record 0"] in calls.read_text()

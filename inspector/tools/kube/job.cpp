@@ -29,6 +29,7 @@ if ! mkdir -m 700 "$name.run" 2>/dev/null; then
     exit 2
 fi
 umask 077
+[ ! -d "/claim/written/$CORDON_POD" ] || ln -sfn "written/$CORDON_POD" "$name.written"
 [ "$errors" = log ] || exec 2>"$name.stderr"
 # The shell stays as PID 1, which Cordon's watcher could not kill.
 trap 'kill $!; wait $!; exit' TERM
@@ -60,7 +61,9 @@ Value container_security(const KubeOptions& options) {
 }
 
 Array environment(const Needs& needs, const KubeOptions& options) {
-    Array variables{Object{{"name", "CORDON_CGROUP"}, {"value", "container"}}};
+    const Object own_name{{"fieldRef", Object{{"fieldPath", "metadata.name"}}}};
+    Array variables{Object{{"name", "CORDON_CGROUP"}, {"value", "container"}},
+                    Object{{"name", "CORDON_POD"}, {"valueFrom", own_name}}};
     for (const std::string& name : needs.secret_variables) {
         const Object source{{"secretKeyRef", Object{{"name", options.name}, {"key", name}}}};
         variables.emplace_back(Object{{"name", name}, {"valueFrom", source}});
@@ -77,6 +80,13 @@ struct Storage {
     void mount_folder(const std::string& volume, const fs::path& path) {
         mounts.emplace_back(Object{{"name", volume}, {"mountPath", path.string()}});
     }
+    // By the pod's name, since another Job on this claim can give the same index to another input.
+    void mount_on_claim(const fs::path& path) {
+        std::string place = "written/$(CORDON_POD)";
+        for (const char c : path.string())
+            place.append(c == '$' ? 2 : 1, c);  // Kubernetes reads "$$" as "$".
+        mounts.emplace_back(Object{{"name", "claim"}, {"mountPath", path.string()}, {"subPathExpr", place}});
+    }
     // One by one, so that they stand among the image's own files.
     void mount_file(const char* volume, const std::string& key, const fs::path& path) {
         mounts.emplace_back(
@@ -84,7 +94,7 @@ struct Storage {
     }
 };
 
-Storage storage_of(const Config& config, const Needs& needs, const KubeOptions& options) {
+Storage storage_of(const Needs& needs, const KubeOptions& options) {
     Storage storage;
     storage.add("claim", "persistentVolumeClaim", {{"claimName", options.claim}});
     storage.mount_folder("claim", "/claim");
@@ -101,16 +111,12 @@ Storage storage_of(const Config& config, const Needs& needs, const KubeOptions& 
         storage.add("secrets", "secret",
                     {{"secretName", options.name}, {"defaultMode", 0440}, {"items", items}});
     }
-    for (const fs::path& folder : needs.writable) {
-        const std::string name = fmt::format("write-{}", storage.volumes.size());
-        storage.add(name, "emptyDir", {{"medium", "Memory"}, {"sizeLimit", config.plan.limits.tmp}});
-        storage.mount_folder(name, folder);
-    }
+    for (const fs::path& folder : needs.writable) storage.mount_on_claim(folder);
     return storage;
 }
 
 Value pod_spec(const Config& config, const Needs& needs, const KubeOptions& options) {
-    const Storage storage = storage_of(config, needs, options);
+    const Storage storage = storage_of(needs, options);
     const std::string memory = memory_of(config);
     // A pod's log is a way out that no ceiling covers, so the [stderr] sink must not lead there.
     const char* errors = config.plan.stderr_sink ? "claim" : "log";

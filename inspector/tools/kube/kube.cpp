@@ -115,7 +115,8 @@ void tell_what_is_left(const Plan& plan, const kube::Needs& needs, const KubeOpt
     for (const std::string& name : needs.secret_variables) keys += ' ' + name;
     if (!keys.empty()) complain(fmt::format("create the Secret {} with these keys:{}", options.name, keys));
     for (const fs::path& folder : needs.writable)
-        complain(fmt::format("{} starts empty in each pod, and ends with it", folder.string()));
+        complain(fmt::format("{} starts empty in each pod, and is kept on the claim in NAME.written",
+                             folder.string()));
     for (const Address& address : kube::loopback_destinations(plan))
         complain(
             fmt::format("warning: in a pod, {} is the pod itself; name a Service instead", address.host));

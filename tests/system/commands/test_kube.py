@@ -92,6 +92,16 @@ def test_secrets_are_references(site):
         site, "--name", "batch").stderr
 
 
+def test_a_servers_folder_is_on_the_claim_and_each_pod_has_its_own(site):
+    (site.folder / "a $(b)").mkdir()
+    site.server(write=["./data", "./a $(b)"])
+    _, container = pod_of(objects(site))
+    assert {"name": "CORDON_POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}} in container["env"]
+    assert {each["mountPath"]: each.get("subPathExpr") for each in container["volumeMounts"]
+            if each["name"] == "claim"} == {"/claim": None, "/job/data": "written/$(CORDON_POD)/job/data",
+                                            "/job/a $(b)": "written/$(CORDON_POD)/job/a $$(b)"}
+
+
 def test_egress_is_as_narrow_as_the_configuration_allows(site):
     def rules():
         return [([peer["ipBlock"]["cidr"] for peer in rule.get("to", [])],
@@ -154,17 +164,19 @@ def test_the_pods_script_runs_each_input_once_and_logs_no_payload(site):
 
     def pod(index):
         done = subprocess.run(command, cwd=claim, capture_output=True, text=True, env={
-            "PATH": f"{site.programs}:/usr/bin:/bin", "JOB_COMPLETION_INDEX": str(index)})
+            "PATH": f"{site.programs}:/usr/bin:/bin", "JOB_COMPLETION_INDEX": str(index), "CORDON_POD": f"pod-{index}"})
         assert site.canary not in done.stdout + done.stderr
         return done.returncode, done.stderr
 
     site.write("data/a $(b).input", json.dumps(site.canary + "0"))
     assert pod(0) == (2, "cordon: the claim has 1 files named *.input, not 2; correct --count\n")
     site.write("data/c.input", json.dumps(site.canary + "1"))
+    site.write("data/written/pod-1/note", "kept")
     for index, stem in enumerate(("a $(b)", "c")):
         assert pod(index) == (0, "")
         assert json.loads((claim / f"{stem}.result").read_text()) == {"got": f"{site.canary}{index}"}
         assert f"{site.canary}{index}" in (claim / f"{stem}.stderr").read_text()
+    assert [(link / "note").read_text() for link in claim.glob("*.written")] == ["kept"]
     code, said = pod(1)
     assert code == 2 and "has a .run folder already" in said and len(list((claim / "c.run").iterdir())) == 1
 
