@@ -30,21 +30,27 @@ std::string value_at(const std::vector<std::string>& source) {
 }
 
 std::string header_of(std::string_view lines, std::string_view name) {
+    std::string last;
     for (const std::string_view line : proc::split(lines, "\r\n")) {
-        if (line.starts_with(std::string(name) + ':')) return std::string(line.substr(name.size() + 1));
+        if (line.starts_with(std::string(name) + ':')) last = line.substr(name.size() + 1);
     }
-    return "";
+    return last;
 }
 
 std::string basic_of(std::string_view url) {
     if (url.contains("://")) url.remove_prefix(url.find("://") + 3);
+    // An "@" after the host belongs to the path, or to the login for the next URL of GOPROXY's list.
+    url = url.substr(0, url.find_first_of("/,|", url.find('@')));
     const std::string_view user = url.substr(0, url.rfind('@'));
     std::vector<unsigned char> plain;
     for (std::size_t i = 0; i < user.size(); ++i) {
         auto byte = static_cast<unsigned char>(user[i]);
-        if (byte == '%' && i + 2 < user.size() &&
-            std::from_chars(&user[i + 1], &user[i + 2] + 1, byte, 16).ec == std::errc())
+        const std::string_view digits = user.substr(i + 1, 2);
+        if (byte == '%' && digits.size() == 2 &&
+            digits.find_first_not_of("0123456789abcdefABCDEF") == digits.npos) {
+            std::from_chars(digits.begin(), digits.end(), byte, 16);
             i += 2;
+        }
         plain.push_back(byte);
     }
     if (!user.contains(':')) plain.push_back(':');

@@ -3,6 +3,7 @@ import base64
 import contextlib
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -139,6 +140,15 @@ def test_the_proxy_the_authority_and_the_headers_go_to_the_courier(user):
         assert "Proxy-Authorization" not in request.headers
         user.env["no_proxy"] = "other.test, .test"
         assert "proxy" not in composed(user, "claude-code")["models"]["main"]
+
+
+@pytest.mark.parametrize("url, login", [
+    ("https://me:one@a.test,https://me:two@b.test", "me:one"), ("https://me:one@a.test|me:two@b.test", "me:one"),
+    ("https://me:one@a.test/@scope/", "me:one"), ("http://me@a.test:50%4you%21@b.test", "me@a.test:50%4you!"),
+    ("me:a/b,c@a.test:3128", "me:a/b,c"), ("https://token@a.test", "token:")])
+def test_a_login_in_a_url_is_taken_whole_and_alone(site, url, login):
+    printed = subprocess.check_output([site.programs / "cordon-inspector", "secret", "basic", "URL"], env={"URL": url})
+    assert base64.b64decode(printed).decode() == login
 
 
 def test_what_the_agent_learnt_is_there_next_time_with_its_labels(user):
