@@ -77,6 +77,12 @@ Version Version::from(std::string_view mode_digits, std::string_view id) {
     return {static_cast<Mode>(to_number<std::uint32_t>(mode_digits, 8)), std::string(id)};
 }
 
+std::pair<std::string, Version> parse_listed(std::string_view line, std::size_t id_column) {
+    const std::size_t tab = line.find('\t');
+    const std::vector<std::string_view> words = split_at(line.substr(0, tab), ' ');
+    return {std::string(line.substr(tab + 1)), Version::from(words.at(0), words.at(id_column))};
+}
+
 Blobs::Blobs(const Places& places, const std::string& earlier)
     : git_(Git::create(places.git, places.fresh("blobs"), blob_settings,
                        ::access(earlier.c_str(), F_OK) == 0 ? Words{earlier} : Words())) {}
@@ -159,11 +165,7 @@ std::string Blobs::tree_of(const Versions& versions) const {
 Versions Blobs::versions_in(const std::string& tree) const {
     Versions found;
     const std::string listing = git_.run({"ls-tree", "-r", "-z", tree});
-    for (const std::string_view line : split_at(listing, '\0')) {
-        const std::size_t tab = line.find('\t');
-        const std::vector<std::string_view> words = split_at(line.substr(0, tab), ' ');
-        found[std::string(line.substr(tab + 1))] = Version::from(words.at(0), words.at(2));
-    }
+    for (const std::string_view line : split_at(listing, '\0')) found.insert(parse_listed(line, 2));
     return found;
 }
 

@@ -28,6 +28,9 @@ struct Version {
 using Paths = std::set<std::string>;
 using Versions = std::map<std::string, Version>;
 
+// A path and its version, from a line of `ls-files --stage` or `ls-tree`, whose ids are in columns 1 and 2.
+[[nodiscard]] std::pair<std::string, Version> parse_listed(std::string_view line, std::size_t id_column);
+
 struct Merge {
     Versions result;
     Paths conflicts;  // For these the result has markers, or one side's version.

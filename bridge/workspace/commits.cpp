@@ -55,11 +55,26 @@ std::optional<Git> open_agents_repository(const Places& places, const Baseline& 
     return git.with("GIT_DIR=" + folder + "/worktrees/own");
 }
 
-std::map<std::string, std::string> read_refs(const Git& git) {
+std::map<std::string, std::string> parse_refs(std::string_view listing) {
     std::map<std::string, std::string> refs;
-    const std::string listing = git.run({"for-each-ref", "--format=%(refname) %(objectname)"});
-    for (const std::string_view line : split_at(listing, '\n'))
-        refs.emplace(line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1));
+    for (const std::string_view line : split_at(listing, '\n')) {
+        // git lists whatever name stands in packed-refs, though it makes no ref outside "refs".
+        if (line.starts_with("refs/"))
+            refs.emplace(line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1));
+    }
+    return refs;
+}
+
+std::optional<Tip> tip_of(const std::string& ref, const std::string& id) {
+    const std::string kind(split_at(ref, '/').at(1));
+    if ((kind == "heads" || kind == "tags" || kind == "notes") && ref != "refs/" + kind)
+        return Tip{kind, path_below(ref, "refs/" + kind), id};
+    if (!ref.starts_with("refs/") || std::ranges::count(passing_kinds, kind) != 0) return std::nullopt;
+    return Tip{"", path_below(ref, "refs"), id};
+}
+
+std::map<std::string, std::string> read_refs(const Git& git) {
+    auto refs = parse_refs(git.run({"for-each-ref", "--format=%(refname) %(objectname)"}));
     if (!refs.contains("refs/stash")) return refs;
     const std::string stashed = git.attempt({"rev-list", "--walk-reflogs", "refs/stash"}).output;
     for (const std::string_view id : split_at(stashed, '\n'))
@@ -99,12 +114,7 @@ void Commits::find_tips(const Git& agents, const Repository& before) {
     for (const auto& [ref, id] : refs) {
         const auto earlier = before.refs.find(ref);
         if (earlier != before.refs.end() && earlier->second == id) continue;
-        const std::string kind(split_at(ref, '/').at(1));
-        if (kind == "heads" || kind == "tags" || kind == "notes") {
-            tips.push_back({kind, path_below(ref, "refs/" + kind), id});
-        } else if (ref.starts_with("refs/") && std::ranges::count(passing_kinds, kind) == 0) {
-            tips.push_back({"", path_below(ref, "refs"), id});
-        }
+        if (const auto tip = tip_of(ref, id)) tips.push_back(*tip);
         if (ref.starts_with(stash_entry))
             tips.push_back({"heads", unused_name(tips, "stash-" + id.substr(0, 8)), id});
     }

@@ -57,5 +57,8 @@ private:
 
 // Each ref's id by its name, as in Repository::refs.
 [[nodiscard]] std::map<std::string, std::string> read_refs(const Git& git);
+[[nodiscard]] std::map<std::string, std::string> parse_refs(std::string_view listing);
+// Nothing for a ref that holds no work of its own.
+[[nodiscard]] std::optional<Tip> tip_of(const std::string& ref, const std::string& id);
 
 }  // namespace cordon::workspace

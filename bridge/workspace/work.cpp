@@ -70,13 +70,12 @@ void Work::read_indexes() {
         if (repository.git_dir.empty()) continue;
         const std::string listing = places.at_baseline(baseline, number).run({"ls-files", "--stage", "-z"});
         for (const std::string_view line : split_at(listing, '\0')) {
-            const std::size_t tab = line.find('\t');
-            const std::vector<std::string_view> words = split_at(line.substr(0, tab), ' ');
-            std::string path = baseline.to_project(repository, line.substr(tab + 1));
-            if (words.at(0) == submodule_mode || baseline.exceptions.contains(path) || baseline.hides(path))
+            auto [name, version] = parse_listed(line, 1);
+            std::string path = baseline.to_project(repository, name);
+            if (version.mode_digits() == submodule_mode || baseline.exceptions.contains(path) ||
+                baseline.hides(path))
                 continue;
-            tracked_.emplace_hint(tracked_.end(), std::move(path),
-                                  Tracked{number, Version::from(words[0], words.at(1))});
+            tracked_.emplace_hint(tracked_.end(), std::move(path), Tracked{number, std::move(version)});
         }
     }
 }

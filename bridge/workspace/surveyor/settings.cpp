@@ -107,8 +107,10 @@ bool may_hold_credential(const std::string& text) {
            std::ranges::any_of(split_at(secret_words, ' '), in_text);
 }
 
-Settings::Settings(const Git& git, const std::string& common_dir) {
-    const std::string listing = git.run({"config", "--list", "-z", "--show-scope", "--show-origin"});
+Settings::Settings(const Git& git, const std::string& common_dir)
+    : Settings(git.run({"config", "--list", "-z", "--show-scope", "--show-origin"}), common_dir) {}
+
+Settings::Settings(std::string_view listing, const std::string& common_dir) {
     const std::vector<std::string_view> fields = split_at(listing, '\0');
     for (std::size_t i = 0; i + 2 < fields.size(); i += 3) {
         if (fields[i] == "command") continue;

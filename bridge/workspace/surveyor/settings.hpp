@@ -12,6 +12,7 @@ public:
     // Reads the settings that hold where `git` works. A file outside `common_dir` is not the repository's
     // own.
     Settings(const Git& git, const std::string& common_dir);
+    Settings(std::string_view listing, const std::string& common_dir);
 
     // The last value. Empty if there is none.
     [[nodiscard]] std::string operator[](std::string_view key) const;

@@ -118,6 +118,18 @@ def test_one_bad_ref_does_not_cost_the_others(project):
     assert set(refs(project)) == {"refs/heads/main", f"refs/heads/{ours}/main", f"refs/{ours}/agent/checkpoint"}
 
 
+@pytest.mark.parametrize("command, kept", [
+    ('echo "$(git rev-parse HEAD) stray" >.git/packed-refs', []),
+    ('echo "$(git rev-parse HEAD) a/heads/b" >.git/packed-refs', []),
+    ("git update-ref refs/notes HEAD", ["notes"])], ids=["one word", "outside refs", "a kind alone"])
+def test_a_ref_with_an_odd_name_does_not_cost_the_work(project, command, kept):
+    run = project.run(f"git commit -qm good --allow-empty; {command}")
+    project.apply(run)
+    ours = f"cordon/{run.folder.name}"
+    assert set(refs(project)) == {"refs/heads/main", f"refs/heads/{ours}/main",
+                                  *(f"refs/{ours}/{name}" for name in kept)}
+
+
 def test_a_working_tree_outside_the_project_is_named(project):
     run = project.run("git worktree add -q /tmp/side; cd /tmp/side; git commit -qm side --allow-empty")
     assert "a working tree at /tmp/side" in project.apply(run).stderr
