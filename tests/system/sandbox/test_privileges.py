@@ -5,11 +5,13 @@ import platform
 import pty
 import re
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
 
-from harness.site import BUILD, FIXTURES, FOUR, PYTHON, ROOT, wait_until
+from harness.approvals import guarded, pending
+from harness.site import BUILD, FIXTURES, FOUR, PYTHON, ROOT, Process, Run, wait_until
 
 SYSCALLS = {"read": 0, "write": 1, "mmap": 9, "ioctl": 16, "socket": 41, "connect": 42, "socketpair": 53, "clone": 56,
             "execve": 59, "kill": 62, "fcntl": 72, "unlink": 87, "chmod": 90, "ptrace": 101, "setrlimit": 160,
@@ -205,6 +207,42 @@ def test_the_guard_cannot_read_a_terminal_that_takes_the_result(site):
     assert os.read(terminal, 99) == b"a password\n"
     os.close(keyboard)
     os.close(terminal)
+
+
+@x86_only
+@pytest.mark.parametrize("slot", [1, 2], ids=["stdout", "stderr"])
+def test_the_viewer_cannot_read_the_terminal_that_it_prints_to(site, slot):
+    guarded(site)
+    site.agent("call('refund')")
+    site.start()
+    pending(site)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"a password\n")
+    termios.tcflow(terminal, termios.TCOOFF)  # As after Ctrl-S, so that the viewer stays in its write.
+    command = site.spawn("pending", stdout=terminal, stderr=terminal)
+    try:
+        [viewer] = wait_until(Process(command.pid).children)
+        wait_until(lambda: viewer.read("syscall").startswith(f"{SYSCALLS['write']} 0x1 "))
+        assert attempt(viewer, "clock_gettime", 1, "x") == "0", "the injector must be able to succeed"
+        assert attempt(viewer, "read", slot, "x", 1) == "killed"
+        assert os.read(terminal, 99) == b"a password\n"
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+        command.wait()
+
+
+@x86_only
+@pytest.mark.parametrize("call", [MAP_FILE, ("read", 5, "x", 1)], ids=["map", "read"])
+def test_the_placer_cannot_look_into_its_draft(site, call):
+    site.agent("result(n=1); stall()")
+    run = Run(site, ["run", site.save(), "--input", site.write("input", "{}"), "--output", "out"])
+    site.runs.append(run)
+    [draft] = wait_until(lambda: [each for each in site.folder.glob("out.*.partial") if each.stat().st_size])
+    [placer] = [each for each in run.inspector.children() if each.read("comm") == "cordon-placer\n"]
+    assert descriptors(placer)[5] == str(draft)
+    assert attempt(placer, "clock_gettime", 1, "x") == "0", "the injector must be able to succeed"
+    assert attempt(placer, *call) == "killed"
 
 
 def test_the_watcher_has_no_handle_on_the_inspector(site):
