@@ -1,6 +1,7 @@
 // The controls that a call meets, each in a function of its own. call.cpp, approvals.cpp and response.cpp put
 // them in order. A test build can switch off each one here, to show what it prevents.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/sys/mutation.hpp"
 #include "gatewayd/guard/call.hpp"

@@ -1,5 +1,6 @@
 // [labels], the keys that every sink has, [result] and [stderr].
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "gatewayd/guard/hidden/definitions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>

@@ -1,6 +1,7 @@
 #include "inspector/tools/start/compose.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

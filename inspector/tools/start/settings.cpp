@@ -1,6 +1,7 @@
 #include "inspector/tools/start/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
