@@ -96,6 +96,7 @@ public:
         for (const std::string& type : words.types) check_type(type);
         for (const cedar::EntityId& entity : words.entities) check_entity(entity);
         for (const auto& [type, value] : words.parts) check_part(type, value);
+        if (words.reads_entity_data) note_entity_data();
         check_scope();
         for (const Path& path : words.context_paths) check_path(path);
         for (const auto& [path, text] : words.strings) check_string(path, text);
@@ -193,6 +194,12 @@ private:
         if (is_entity && (value.entity().type == type || !has(entity_types, value.entity().type))) return;
         note(true, fmt::format("compares the {} with a value that it can never be; write {}::\"NAME\"",
                                type == "Agent" ? "principal" : json::fold_case(type), type));
+    }
+
+    void note_entity_data() {
+        note(holds_nowhere(),
+             "reads an attribute or a tag of the principal, action or resource, which have none; compare the "
+             "resource with Resource::\"NAME\", or read the context");
     }
 
     void check_scope() {

@@ -50,6 +50,7 @@ struct Vocabulary {
     // name.
     bool takes_all_arguments = false;
     bool equates_an_argument = false;  // It asks whether one equals something, or is in a set.
+    bool reads_entity_data = false;    // An attribute or a tag of the principal, the action or the resource.
     // The literals that the principal, action or resource is compared with, beside the type that it has.
     std::vector<std::pair<std::string, Value>> parts;
     // The strings that a part of the context is compared with, and the ends of the patterns that it is like.

@@ -44,6 +44,13 @@ bool equates_an_argument(const Expr& expr) {
     return is_comparison(expr) && expr.op != Op::like && expr.op != Op::in && reads_arguments(expr);
 }
 
+bool reads_entity_data(const Expr& expr) {
+    if (expr.op != Op::attribute && expr.op != Op::has && expr.op != Op::has_tag && expr.op != Op::get_tag)
+        return false;
+    const Op owner = expr.operands[0].op;
+    return owner == Op::principal || owner == Op::action || owner == Op::resource;
+}
+
 // A literal, or the elements of one that is a set.
 Set values_of(const Expr& expr) {
     if (expr.op != Op::literal) return {};
@@ -73,6 +80,7 @@ void gather(const Expr& expr, Vocabulary& found) {
     if (expr.op == Op::is) found.types.push_back(expr.names[0]);
     if (is_comparison(expr)) gather_comparison(expr, found);
     if (equates_an_argument(expr)) found.equates_an_argument = true;
+    if (reads_entity_data(expr)) found.reads_entity_data = true;
     for (const Value& value : values_of(expr)) {
         if (value.is(Kind::entity)) found.entities.push_back(value.entity());
     }

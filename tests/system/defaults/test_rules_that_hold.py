@@ -37,6 +37,8 @@ def office(site):
 @pytest.mark.parametrize("rule, advice", [
     ('resource == Resource::"sendMail");', 'write Resource::"sendmail"'),
     ('resource) when { principal == User::"alice" };', "the account is context.user"),
+    ('resource) when { resource has name && resource.name == "sendmail" };', 'with Resource::"NAME"'),
+    ('resource) when { principal.hasTag("intern") && context.calls > 0 };', "which have none"),
     ('resource) when { context has arguments.Text };', 'did you mean "text"'),
     ('resource == Resource::"send\u200bmail");', "policy.cedar:2:54: a string holds a character that cannot be seen")])
 def test_a_forbid_that_would_not_hold_refuses_run_and_check(office, rule, advice):
