@@ -7,6 +7,7 @@
 #include "common/sys/fd.hpp"
 #include "common/text/printable.hpp"
 #include "gatewayd/guard/mistakes.hpp"
+#include "gatewayd/guard/session.hpp"
 
 namespace cordon::gatewayd {
 namespace {
@@ -41,7 +42,9 @@ void print_failure(std::string_view message) {
 
 }  // namespace
 
-const Parts run_parts{
-    .review_servers = require_sound_servers, .report_failure = print_failure, .admits_input = true};
+const Parts run_parts{.prepare = [](Session& session) { session.attach_screen(); },
+                      .review_servers = require_sound_servers,
+                      .report_failure = print_failure,
+                      .admits_input = true};
 
 }  // namespace cordon::gatewayd

@@ -10,7 +10,11 @@
 
 namespace cordon::gatewayd {
 
+class Session;
+
 struct Parts {
+    // Called before the guard confines itself.
+    void (*prepare)(Session& session);
     // Called once every server has greeted or failed to. Gives a Failure if the guard must not become ready.
     // Its message is empty if the operator has been told already.
     std::optional<Failure> (*review_servers)(const Guard& guard, const Tools& tools);

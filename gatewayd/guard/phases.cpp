@@ -40,6 +40,7 @@ Run::Run(const Plan& plan, const Parts& parts, const Policy& policy, audit::Log&
       servers_running_(
           std::ranges::count_if(plan.servers, [](const Server& each) { return !each.endpoint; })) {
     guard_.operator_uid = operator_uid;
+    parts.prepare(session_);
     log.on_failure = [this] { defer([this] { end(Ending::audit_failed); }); };
     if (!plan.telemetry) return;
     telemetry_.emplace(http, *plan.telemetry, log);

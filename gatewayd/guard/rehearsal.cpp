@@ -5,6 +5,7 @@
 #include "common/protocol/finding.hpp"
 #include "common/text/printable.hpp"
 #include "gatewayd/guard/mistakes.hpp"
+#include "gatewayd/guard/session.hpp"
 #include "gatewayd/mcp/definition.hpp"
 
 namespace cordon::gatewayd {
@@ -114,8 +115,10 @@ void hand_over_failure(std::string_view message) {
 
 }  // namespace
 
-const Parts rehearsal_parts{
-    .review_servers = describe_servers, .report_failure = hand_over_failure, .admits_input = false};
+const Parts rehearsal_parts{.prepare = [](Session& session) { session.tools().keep_unaliased(); },
+                            .review_servers = describe_servers,
+                            .report_failure = hand_over_failure,
+                            .admits_input = false};
 
 void remove_outputs(Plan& plan) {
     plan.transcript.reset();

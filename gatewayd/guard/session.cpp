@@ -41,11 +41,13 @@ Session::Session(const Plan& plan, Guard& guard, audit::Log& log, Http& http, st
       outlets_(plan, log),
       stderr_pause_([this] { forward(stderr_id_, {Kind::reply}); }),
       pulse_([this] { pulse(); }),
-      bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {
-    if (plan.protocol != Protocol::terminal || plan.rehearsal) return;
-    ScreenLink& screen = screen_.emplace(plan.terminal.value(), end_);
-    guard.on_waiting = [&screen](std::size_t calls) { screen.show_waiting(calls); };
-    guard.on_unsaved = [&screen](bool unsaved) { screen.show_unsaved(unsaved); };
+      bridge_(Fd(gatewayd_slot::bridge), [this] { receive(); }) {}
+
+void Session::attach_screen() {
+    if (plan_.protocol != Protocol::terminal) return;
+    ScreenLink& screen = screen_.emplace(plan_.terminal.value(), end_);
+    guard_.on_waiting = [&screen](std::size_t calls) { screen.show_waiting(calls); };
+    guard_.on_unsaved = [&screen](bool unsaved) { screen.show_unsaved(unsaved); };
 }
 
 // Tells the bridge the run's limits and the names of its sinks. No server's words are in this message: the

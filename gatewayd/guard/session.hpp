@@ -20,6 +20,8 @@ public:
     [[nodiscard]] Tools& tools() { return tools_; }
     [[nodiscard]] Outlets& outlets() { return outlets_; }
 
+    // Does nothing unless the agent has a terminal.
+    void attach_screen();
     void welcome();
     void admit(std::string_view input);
     // Ends the agent's open calls. Hears and says nothing more.

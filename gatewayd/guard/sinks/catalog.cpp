@@ -24,7 +24,7 @@ void Catalog::begin_listing(std::size_t server) {
 
 void Catalog::see(std::size_t server, mcp::Offer offer, const json::Value& listed, bool mirrors) {
     const auto [first, last] = by_name_.equal_range({server, offer, listed["name"].string()});
-    if (plan_.rehearsal && first == last && unaliased_.size() < 4096 &&
+    if (keeps_unaliased_ && first == last && unaliased_.size() < 4096 &&
         listed["name"].string().size() <= 128) {
         unaliased_.emplace_back(json::Object{{"server", server},
                                              {"kind", info(offer).noun},

@@ -31,7 +31,8 @@ public:
 
     [[nodiscard]] std::vector<json::Value> input_schemas() const;
 
-    // In a rehearsal, the listed definitions that have no alias: {server, kind, name, digest, text}.
+    // After `keep_unaliased`, the listed definitions that have no alias: {server, kind, name, digest, text}.
+    void keep_unaliased() { keeps_unaliased_ = true; }
     [[nodiscard]] const json::Array& unaliased() const { return unaliased_; }
 
     // What the agent's list of that kind shows: the open sinks, under their aliases.
@@ -54,6 +55,7 @@ private:
     const Plan& plan_;
     audit::Log& log_;
     std::vector<Entry> entries_;
+    bool keeps_unaliased_ = false;
     json::Array unaliased_;
     std::multimap<std::tuple<std::size_t, mcp::Offer, std::string_view>, std::size_t> by_name_;
 };

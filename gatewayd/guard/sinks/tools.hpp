@@ -18,6 +18,7 @@ class Tools {
 public:
     Tools(const Plan& plan, audit::Log& log, Http& http);
 
+    void keep_unaliased() { catalog_.keep_unaliased(); }
     // Calls `done` once every server has greeted and listed, or failed to.
     void greet(std::function<void()> done);
     // The request's body must be the arguments, as one JSON object.
