@@ -68,9 +68,12 @@ int ps_command(const Options& options) {
     say(row, "RUN", "STARTED (UTC)", "STATE", "ALLOWED", "DENIED", "NAME", name, "AGENT", agent, "UNAPPLIED",
         work, "CONFIG");
     for (const json::Value& run : runs) {
+        // The configuration that `cordon start` composes is no file, although its name begins like one.
+        std::string_view config = run["config"].string();
+        if (config.starts_with("/cordon start ")) config.remove_prefix(1);
         say(row, run["run"].string(), run["started"].string(), run["ending"].string(),
             run["allowed"].digits(), run["denied"].digits(), or_dash(run["name"]), name,
-            or_dash(run["agent"]), agent, or_dash(run["unapplied"]), work, run["config"].string());
+            or_dash(run["agent"]), agent, or_dash(run["unapplied"]), work, config);
     }
     return 0;
 }

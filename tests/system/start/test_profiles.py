@@ -61,6 +61,7 @@ def test_what_print_shows_does_the_same_under_run(user):
     user.env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
     own(user, ".claude/settings.json", {"model": "it's \"$(mine)\" \\ ☃"})
     work(user, "claude-code")
+    assert user.cordon("ps").stdout.endswith("  cordon start claude-code\n")
     saved = user.write("data/saved.toml", user.cordon("start", "claude", "project", "--print", "--", "one").stdout)
     run, seen = on_terminal(user, "run", saved, "--resume", "last", "--", "two")
     assert run.code == 0 and seen.startswith("hello") and " --continue one two\r\n" in seen, run.stderr
