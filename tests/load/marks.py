@@ -17,7 +17,8 @@ ROLES = {"cordon run": "inspector", "cordon-watcher": "watcher", "cordon-bridge 
          "cordon-inspector keeper refresh": "refresher", "cordon-gatewayd fetcher": "fetcher",
          "cordon-gatewayd ports-inner": "ports-inner", "cordon-gatewayd ports-outer": "ports-outer",
          "cordon-bridge survey": "surveyor", "cordon-bridge locks": "lock reader", "cordon-bridge restore": "restorer",
-         "cordon-bridge authority": "authority", r"python3 -S .*/server\.py": "server"}
+         "cordon-bridge authority": "authority", "cordon-inspector secret": "secret",
+         r"python3 -S .*/server\.py": "server"}
 # These keep their parent's command line, and are known by their name.
 FORKED = {"cordon-mover\n": "mover", "cordon-placer\n": "placer"}
 

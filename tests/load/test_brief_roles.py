@@ -1,13 +1,20 @@
-"""Kills and pauses the roles that test_phase_faults.py's runs lack: those of a login, a resumed HOME and --output."""
+"""Kills and pauses the roles that test_phase_faults.py's runs lack, since each needs a run or a command of its own."""
 import contextlib
+import fcntl
 import json
+import os
+import pty
 import signal
+import termios
 import threading
 
 import pytest
 
+from harness.approvals import decide, guarded, pending, sent
+from harness.http_sink import CLIENT, sink
 from harness.oauth import Issuer, Protected, attach, log_in
-from harness.site import Run, wait_until
+from harness.remote import Listener
+from harness.site import Process, Run, wait_until
 from harness.steps import Steps
 from harness.workspace import Project
 from load.marks import catch, mark, marked, role_of
@@ -18,6 +25,15 @@ FAULTS = pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=
 def only(tag, role):
     [found] = [each for each in marked(tag) if role_of(each) == role]
     return found
+
+
+@contextlib.contextmanager
+def leased(path):
+    """Whoever opens the file meanwhile has to wait."""
+    with path.open() as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # Unlike SIGIO, it is ignored.
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        yield
 
 
 @FAULTS
@@ -94,3 +110,51 @@ def test_an_output_is_whole_or_its_run_fails_and_keeps_both(site, fault):
         [draft] = set(output.parent.iterdir()) - {output}
         assert "42" in draft.read_text() and draft.name in run.stderr
     wait_until(lambda: not marked(tag), 10)
+
+
+@FAULTS
+def test_a_secret_role_that_is_struck_lets_no_run_start_without_its_secret(site, fault):
+    """The role waits for as long as the test keeps its file leased."""
+    with contextlib.closing(Listener()) as api:
+        login = site.write("login.json", json.dumps({"key": site.canary}))
+        sink(site, api.url, headers={"X-Key": {
+            "command": [site.programs / "cordon-inspector", "secret", "whole", login, "key"]}})
+        site.agent(CLIENT + "result(status=fetch('GET', '/customers/1')['status'])")
+        site.config["limits"]["duration"] = "10s"
+        tag = mark(site)
+        with leased(login):
+            run = site.start({})
+            site.prefix = []
+            [victim] = wait_until(lambda: [each for each in marked(tag) if role_of(each) == "secret"])
+            victim.send(fault)
+        cause = "cordon-inspector exited with" if fault == signal.SIGKILL else "limits.duration"
+        assert run.wait().code != 0 and cause in run.stderr, run.stderr
+        wait_until(lambda: not marked(tag), 10)
+        assert not api.requests and site.canary not in run.stderr
+        assert site.run({}).result == {"status": 200} and api.requests[0].headers["X-Key"] == site.canary
+
+
+@FAULTS
+def test_a_viewer_that_is_struck_decides_nothing_and_holds_up_nobody(site, fault):
+    guarded(site)
+    site.agent("result(reply=call('refund', {'sum': 7}))")
+    run = site.start()
+    [call] = pending(site)
+    keyboard, terminal = pty.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)  # As after Ctrl-S, so that the viewer stays in its write.
+    tag = mark(site)
+    command = site.spawn("pending", stdout=terminal)
+    site.prefix = []
+    [viewer] = wait_until(Process(command.pid).children)
+    wait_until(lambda: viewer.status("Seccomp") == ["2"])
+    viewer.send(fault)
+    termios.tcflow(terminal, termios.TCOON)
+    assert pending(site)[0]["call"] == call["call"] and not sent(site)
+    assert decide(site, call) == 0 and run.wait().result["reply"]["allowed"] and sent(site) == [{"sum": 7}]
+    viewer.send(signal.SIGCONT)
+    stderr = command.communicate(timeout=60)[1]
+    assert (command.returncode == 0) == (fault == signal.SIGSTOP), stderr
+    assert fault == signal.SIGKILL or b"refund" in os.read(keyboard, 4096)
+    wait_until(lambda: not marked(tag), 10)
+    os.close(keyboard)
+    os.close(terminal)
