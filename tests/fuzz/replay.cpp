@@ -113,18 +113,19 @@ Seeds replay_seeds() {
         as_stored_row(Words{{"kind", "sink"}}, R"({"alias":"api","allow":["GET /a/*"]})") +
         as_stored_row(Words{{"kind", "admit"}});
     const std::string ended = as_stored_row(Words{{"kind", "outcome"}});
+    const Seeds calls{
+        as_stored_row(Words{}, "", "", R"({"n":1})") + ended + as_stored_row(Words{{"sink", "post"}}) + ended,
+        as_stored_row(Words{{"sink", "api"}}, "allow:GET /a/*", "GET /a/b\naccept: */*") +
+            as_stored_row(Words{{"kind", "stream"}}) + ended,
+        as_stored_row(Words{{"kind", "approval"}, {"decision", "wait"}}, "always") +
+            as_stored_row(Words{{"sink", "asked"}}, "hidden values", "", "{}") + ended,
+        as_stored_row(Words{{"kind", "untrusted"}}, "its revealed text") +
+            as_stored_row(Words{{"kind", "denial"}, {"sink", "vault"}, {"reason", "sink_ceiling"}}) +
+            as_stored_row(Words{{"sink", "result"}}, "", "", "{}") + ended};
     Seeds seeds;
-    for (const std::string& rows :
-         {as_stored_row(Words{}, "", "", R"({"n":1})") + ended + as_stored_row(Words{{"sink", "post"}}) +
-              ended,
-          as_stored_row(Words{{"sink", "api"}}, "allow:GET /a/*", "GET /a/b\naccept: */*") +
-              as_stored_row(Words{{"kind", "stream"}}) + ended,
-          as_stored_row(Words{{"kind", "approval"}, {"decision", "wait"}}, "always") +
-              as_stored_row(Words{{"sink", "asked"}}, "hidden values", "", "{}") + ended,
-          as_stored_row(Words{{"kind", "untrusted"}}, "its revealed text") +
-              as_stored_row(Words{{"kind", "denial"}, {"sink", "vault"}, {"reason", "sink_ceiling"}}) +
-              as_stored_row(Words{{"sink", "result"}}, "", "", "{}") + ended}) {
-        for (const char lacks_arguments : {'\0', '\1'}) seeds.push_back(lacks_arguments + begun + rows);
+    for (const std::string& rows : calls) {
+        for (const char lacks_arguments : {'\0', '\1'})
+            seeds.push_back((lacks_arguments + begun).append(rows));
     }
     return seeds;
 }

@@ -19,6 +19,7 @@ namespace {
 // Nothing if the role refuses, and then it must not have printed anything.
 std::optional<std::string> printed_secret(const std::vector<std::string>& arguments) {
     const Fd output = workspace::memory_file(), real(::dup(STDOUT_FILENO));
+    HOLDS(real.get() >= 0 && output.get() >= 0);
     HOLDS(::dup2(output.get(), STDOUT_FILENO) == STDOUT_FILENO);
     bool refused = false;
     try {
