@@ -220,19 +220,24 @@ Ruling Policy::decide_by(const Rules& both, const Question& question, const Cont
     const bool is_http = !question.request->target.empty();
     request.context = cedar::make_record(own);
     std::optional<cedar::Request> with_both;
+    const auto applies_in = [&](const cedar::PolicySet& reading, std::size_t rule) -> std::optional<bool> {
+        if (const auto applies = rule_applies(reading, rule, request)) return applies;
+        if (!with_both) with_both.emplace(request).context = cedar::make_record(joined(own, other()));
+        const auto applies = rule_applies(reading, rule, *with_both);
+        if (applies && rules.effect(rule) == cedar::Effect::permit) return false;
+        return applies;
+    };
     std::optional<std::size_t> permit;
     std::optional<std::size_t> ask;
     for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-        const cedar::Effect effect = rules.effect(rule);
-        auto applies = rule_applies(rules, rule, request);
-        if (!applies) {
-            if (!with_both) with_both.emplace(request).context = cedar::make_record(joined(own, other()));
-            applies = rule_applies(rules, rule, *with_both);
-            if (!applies) return {Verdict::deny, "(error) " + rules.name(rule)};
-            if (effect == cedar::Effect::permit) continue;
+        std::optional<bool> applies = applies_in(rules, rule);
+        for (const Reading& reading : both.other_readings) {
+            const bool is_relevant = reading.forbids.contains(rule) && (is_http || !reading.is_for_http);
+            if (applies == false && is_relevant) applies = applies_in(reading.rules, rule);
         }
-        if (!*applies && !applies_as_a_server_reads(both, rule, is_http, with_both ? *with_both : request))
-            continue;
+        if (!applies) return {Verdict::deny, "(error) " + rules.name(rule)};
+        if (!*applies) continue;
+        const cedar::Effect effect = rules.effect(rule);
         if (effect == cedar::Effect::forbid) return {Verdict::deny, rules.name(rule)};
         if (effect == cedar::Effect::ask && !ask) ask = rule;
         if (effect == cedar::Effect::permit && !permit) permit = rule;
@@ -240,14 +245,6 @@ Ruling Policy::decide_by(const Rules& both, const Question& question, const Cont
     if (!permit) return {Verdict::deny, "(no permit)"};
     if (ask) return {Verdict::ask, rules.name(*ask)};
     return {Verdict::allow, rules.name(*permit)};
-}
-
-bool Policy::applies_as_a_server_reads(const Rules& rules, std::size_t rule, bool is_http,
-                                       const cedar::Request& request) const {
-    return std::ranges::any_of(rules.other_readings, [&](const Reading& reading) {
-        return reading.forbids.contains(rule) && (is_http || !reading.is_for_http) &&
-               rule_applies(reading.rules, rule, request).value_or(false);
-    });
 }
 
 }  // namespace cordon::gatewayd

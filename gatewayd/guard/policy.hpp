@@ -81,8 +81,6 @@ private:
                                 const std::function<Context()>& other) const;
     [[nodiscard]] Ruling decide_by(const Rules& rules, const Question& question, const Context& own,
                                    const std::function<Context()>& other) const;
-    [[nodiscard]] bool applies_as_a_server_reads(const Rules& rules, std::size_t rule, bool is_http,
-                                                 const cedar::Request& request) const;
     [[nodiscard]] bool has_rules() const { return plan_.policy_files || !plan_.baseline.policy.empty(); }
     void prepare(Rules& rules);
 

@@ -197,7 +197,7 @@ private:
     }
 
     void note_entity_data() {
-        note(holds_nowhere(),
+        note(!shared_,
              "reads an attribute or a tag of the principal, action or resource, which have none; compare the "
              "resource with Resource::\"NAME\", or read the context");
     }

@@ -50,7 +50,7 @@ struct Vocabulary {
     // name.
     bool takes_all_arguments = false;
     bool equates_an_argument = false;  // It asks whether one equals something, or is in a set.
-    bool reads_entity_data = false;    // An attribute or a tag of the principal, the action or the resource.
+    bool reads_entity_data = false;    // An attribute or a tag of an entity, such as the resource.
     // The literals that the principal, action or resource is compared with, beside the type that it has.
     std::vector<std::pair<std::string, Value>> parts;
     // The strings that a part of the context is compared with, and the ends of the patterns that it is like.
@@ -85,7 +85,8 @@ public:
 
     // The same policies, except that case does not count in a comparison with one of these.
     [[nodiscard]] PolicySet ignoring_case(std::span<const Path> paths) const;
-    // The same policies, except that an argument also equals what a server would convert it to.
+    // The same policies, except that an argument also equals what a server would convert it to, wherever that
+    // can make a policy apply.
     [[nodiscard]] PolicySet converting_arguments() const;
 
 private:

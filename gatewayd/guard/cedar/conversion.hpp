@@ -6,9 +6,9 @@
 
 namespace cordon::cedar {
 
-// If either side is or holds a whole number or a flag, then whatever spells one becomes a whole number on
-// both sides. So 100 meets "100" and 100.0, and true meets "true" and 1. Two strings stay as they are, since
-// "007" and "7" can be different names.
+// If either side is or holds a number or a flag, then whatever spells one gets a single form, on both sides.
+// So 100 meets "100" and 100.0, and true meets "true" and 1. Where there are only strings they stay as they
+// are, since "007" and "7" can be different names. Values that were equal stay equal.
 void convert_for_comparison(Value& left, Value& right);
 
 }  // namespace cordon::cedar

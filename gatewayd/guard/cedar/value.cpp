@@ -36,6 +36,12 @@ Value::Value(Record members) : kind_(Kind::record) {
     data_ = std::make_shared<const Record>(std::move(sorted));
 }
 
+Value Value::from_digits(std::string digits) {
+    Value value(std::move(digits));
+    value.was_number_ = true;
+    return value;
+}
+
 bool Value::contains(const Value& element) const {
     return std::binary_search(set().begin(), set().end(), element);
 }
@@ -66,7 +72,7 @@ Value from_untrusted(const json::Value& value) {
     if (value.is_bool()) return make_bool(value.is_true());
     if (value.is_number()) {
         const auto integer = value.integer();
-        return integer ? make_long(*integer) : make_string(std::string(value.digits()));
+        return integer ? make_long(*integer) : Value::from_digits(std::string(value.digits()));
     }
     if (value.is_array()) {
         Set elements;

@@ -57,7 +57,10 @@ public:
     explicit Value(const Ip& ip);
     explicit Value(Set elements);
     explicit Value(Record members);  // Of two equal keys the first is kept.
+    // A JSON number that is no int64. It is a string in every way, except that `was_number` tells.
+    [[nodiscard]] static Value from_digits(std::string digits);
 
+    [[nodiscard]] bool was_number() const { return was_number_; }
     [[nodiscard]] Kind kind() const { return kind_; }
     [[nodiscard]] bool is(Kind kind) const { return kind_ == kind; }
 
@@ -80,6 +83,7 @@ private:
     using Shared = std::shared_ptr<const T>;
 
     Kind kind_;
+    bool was_number_ = false;
     std::variant<std::int64_t, Shared<std::string>, Shared<EntityId>, Shared<Ip>, Shared<Set>, Shared<Record>>
         data_;
 };

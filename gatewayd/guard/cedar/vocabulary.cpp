@@ -47,8 +47,9 @@ bool equates_an_argument(const Expr& expr) {
 bool reads_entity_data(const Expr& expr) {
     if (expr.op != Op::attribute && expr.op != Op::has && expr.op != Op::has_tag && expr.op != Op::get_tag)
         return false;
-    const Op owner = expr.operands[0].op;
-    return owner == Op::principal || owner == Op::action || owner == Op::resource;
+    const Expr& owner = expr.operands[0];
+    return owner.op == Op::principal || owner.op == Op::action || owner.op == Op::resource ||
+           (owner.op == Op::literal && owner.literal.is(Kind::entity));
 }
 
 // A literal, or the elements of one that is a set.
@@ -116,9 +117,21 @@ void fold_comparisons(Expr& expr, std::span<const Path> paths) {
     }
 }
 
-void convert_in_comparisons(Expr& expr) {
-    for (Expr& operand : expr.operands) convert_in_comparisons(operand);
-    expr.converts = equates_an_argument(expr);
+// Which value of an expression helps its rule to apply.
+enum class Helps : std::uint8_t { if_true, if_false, either };
+
+Helps for_operand(const Expr& expr, const Expr& operand, Helps whole) {
+    if (whole == Helps::either || expr.op == Op::all || expr.op == Op::any) return whole;
+    if (expr.op == Op::logical_not) return whole == Helps::if_true ? Helps::if_false : Helps::if_true;
+    const bool is_branch = expr.op == Op::if_then_else && &operand != &expr.operands.front();
+    return is_branch ? whole : Helps::either;
+}
+
+// A server may convert one argument and not another, so a rule's exceptions must not grow.
+void convert_in_comparisons(Expr& expr, Helps helps) {
+    for (Expr& operand : expr.operands) convert_in_comparisons(operand, for_operand(expr, operand, helps));
+    const Helps when_equal = expr.op == Op::not_equal ? Helps::if_false : Helps::if_true;
+    expr.converts = equates_an_argument(expr) && (helps == when_equal || helps == Helps::either);
 }
 
 }  // namespace
@@ -156,7 +169,7 @@ PolicySet PolicySet::ignoring_case(std::span<const Path> paths) const {
 }
 
 PolicySet PolicySet::converting_arguments() const {
-    return with_each_condition(convert_in_comparisons);
+    return with_each_condition([](Expr& condition) { convert_in_comparisons(condition, Helps::if_true); });
 }
 
 PolicySet PolicySet::with_each_condition(const std::function<void(Expr&)>& change) const {

@@ -39,6 +39,8 @@ def office(site):
     ('resource) when { principal == User::"alice" };', "the account is context.user"),
     ('resource) when { resource has name && resource.name == "sendmail" };', 'with Resource::"NAME"'),
     ('resource) when { principal.hasTag("intern") && context.calls > 0 };', "which have none"),
+    ('resource) unless { !(resource has owner) || resource.owner == context.user };', "which have none"),
+    ('resource) when { Resource::"sendmail" has name };', "which have none"),
     ('resource) when { context has arguments.Text };', 'did you mean "text"'),
     ('resource == Resource::"send\u200bmail");', "policy.cedar:2:54: a string holds a character that cannot be seen")])
 def test_a_forbid_that_would_not_hold_refuses_run_and_check(office, rule, advice):
@@ -99,6 +101,11 @@ def test_a_key_in_another_spelling_does_not_get_past_a_forbid(site, mutate, reas
     ("when { [22, 3389].contains(context.arguments.n) }", [22, "22", 3389.0], [80, "80"]),
     ("when { context.arguments.n.containsAny([22]) }", [[22], ["22", False], [80, 22.0]], [[], ["80", 23]]),
     ("when { [context.arguments.n].contains(22) }", ["22"], ["23"]),
+    ('when { context.arguments.n == "100" }', ["100", 100, 100.0], ["100.0", 100.5]),
+    ('when { context.arguments.n == "1e3" }', [1000, 1000.0], ["1000"]),
+    ('when { context.arguments.n == "9.990" }', [9.99], ["9.99", 9.991]),
+    ("when { context.arguments.n.contains({port: 22}) }", [[{"port": "22"}]], [[{"port": "23"}]]),
+    ("when { context.arguments.n == {force: true} }", [{"force": "true"}], [{"force": "false"}]),
     ("unless { context.arguments.n != 5 }", [5, "5"], [6, "6"]),
     ('unless { context.arguments.n == 5 || context.arguments.n == "6" }', ["5", 6, 7], [5, "6"]),
 ])
@@ -108,6 +115,23 @@ def test_a_forbid_holds_for_a_value_in_another_type(site, condition, forbidden, 
     replies = site.replies(*(("echo", {"n": value}) for value in forbidden + allowed))
     assert reasons(replies) == ["policy"] * len(forbidden) + [None] * len(allowed)
     assert [call["params"]["arguments"]["n"] for call in site.received()] == allowed
+
+
+@pytest.mark.parametrize("condition, forbidden, allowed", [
+    ("when { A.force == true && A.count > 10 }", [{"count": 50}, {"count": "50"}, {}], [{"count": 5}]),
+    ('when { A.force == true } unless { A.ticket like "OPS-*" }', [{"ticket": "x"}, {}], [{"ticket": "OPS-1"}]),
+    ("when { A.force == true } unless { A.dry == true }", [{"dry": False}, {"dry": "y"}], [{"dry": True}]),
+    ("when { A.force == true && A.dry != true }", [{"dry": False}, {"dry": "y"}], [{"dry": True}]),
+    ("when { if A.force == true then !(A.dry == true) else false }", [{"dry": "y"}], [{"dry": True}]),
+    ("when { A.force == true && context.sensitivity_level >= 0 }", [{}], []),
+])
+def test_a_flag_in_quotes_is_judged_as_the_flag_is_by_the_whole_rule(site, condition, forbidden, allowed):
+    site.tool("echo")
+    site.policy(PERMIT + 'forbid(principal, action, resource == Resource::"echo")'
+                + condition.replace("A.", "context.arguments.") + ";")
+    calls = [("echo", {"force": force, **rest}) for rest in forbidden + allowed for force in (True, "true")]
+    assert reasons(site.replies(*calls)) == ["policy"] * 2 * len(forbidden) + [None] * 2 * len(allowed)
+    assert len(site.received()) == 2 * len(allowed)
 
 
 @pytest.mark.parametrize("mutate, reason", [(None, "policy"), (["argument_type"], None)], ids=["product", "mutant"])
@@ -152,6 +176,13 @@ def test_a_forbid_holds_when_both_the_case_and_the_type_differ(api):
     api.policy(PERMIT + """forbid(principal, action, resource == Resource::"api")
                            when { context.arguments.path == "/wipe" && context.arguments.body.force == true };""")
     calls = [{"method": "POST", "path": "/WIPE", "body": {"force": force}} for force in ("true", "false")]
+    assert try_http(api, calls) == ["deny", "allow"]
+
+
+def test_an_error_denies_a_path_in_any_case(api):
+    api.policy(PERMIT + """forbid(principal, action, resource == Resource::"api")
+                           when { context.arguments.path == "/wipe" && context.arguments.body.count > 10 };""")
+    calls = [{"method": "POST", "path": "/WIPE", "body": {"count": count}} for count in ("50", 5)]
     assert try_http(api, calls) == ["deny", "allow"]
 
 
