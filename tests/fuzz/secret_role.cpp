@@ -35,20 +35,22 @@ std::optional<std::string> printed_secret(const std::vector<std::string>& argume
     return refused ? std::nullopt : std::optional(std::move(printed));
 }
 
-std::optional<std::string> part_of_variable(const std::string& part, const std::string& value) {
-    HOLDS(::setenv("CORDON_FUZZ_SECRET", value.c_str(), 1) == 0);
-    return printed_secret({part, "CORDON_FUZZ_SECRET"});
+std::optional<std::string> part_of_variable(const std::string& part, const std::string& value,
+                                            const char* name = "CORDON_FUZZ_SECRET") {
+    HOLDS(::setenv(name, value.c_str(), 1) == 0);
+    return printed_secret({part, name});
 }
 
 // As a person writes a password into a URL, who escapes only what would be misread.
-std::string barely_escaped(std::string_view text) {
+std::string barely_escaped(std::string_view text, char separator) {
     const auto is_hex = [text](std::size_t at) {
         return at < text.size() && std::isxdigit(static_cast<unsigned char>(text[at])) != 0;
     };
     std::string escaped;
     for (std::size_t at = 0; at < text.size(); ++at) {
         const char c = text[at];
-        const bool misread = c == '@' || c == '/' || (c == '%' && is_hex(at + 1) && is_hex(at + 2));
+        const bool misread = c == '/' || (separator != '/' && (c == ',' || c == '|')) ||
+                             (c == '%' && is_hex(at + 1) && is_hex(at + 2));
         escaped += misread ? fmt::format("%{:02x}", static_cast<int>(c)) : std::string(1, c);
     }
     return escaped;
@@ -63,8 +65,8 @@ void check_basic(std::string_view password, std::string_view after) {
     expected.pop_back();
     for (const char separator : {'/', ',', '|'}) {
         const std::string url =
-            fmt::format("https://{}@a.invalid{}{}", barely_escaped(login), separator, after);
-        HOLDS(part_of_variable("basic", url) == expected);
+            fmt::format("https://{}@a.invalid{}{}", barely_escaped(login, separator), separator, after);
+        HOLDS(part_of_variable("basic", url, separator == '/' ? "CORDON_FUZZ_URL" : "GOPROXY") == expected);
     }
 }
 

@@ -39,8 +39,8 @@ std::string header_of(std::string_view lines, std::string_view name) {
 
 std::string basic_of(std::string_view url) {
     if (url.contains("://")) url.remove_prefix(url.find("://") + 3);
-    // An "@" after the host belongs to the path, or to the login for the next URL of GOPROXY's list.
-    url = url.substr(0, url.find_first_of("/,|", url.find('@')));
+    // An "@" after the host belongs to the path.
+    url = url.substr(0, url.find('/', url.find('@')));
     const std::string_view user = url.substr(0, url.rfind('@'));
     std::vector<unsigned char> plain;
     for (std::size_t i = 0; i < user.size(); ++i) {
@@ -69,6 +69,8 @@ int secret_main(const std::vector<std::string>& arguments) {
     if (part.starts_with("header:")) {
         value = header_of(value, part.substr(part.find(':') + 1));
     } else if (part == "basic" && !value.empty()) {
+        // That variable is a list, and only its first URL is used.
+        if (arguments.back() == "GOPROXY") value = value.substr(0, value.find_first_of(",|"));
         value = basic_of(value);
     } else if (part != "whole" && part != "basic") {
         reject("PART is whole, header:NAME or basic");

@@ -142,12 +142,15 @@ def test_the_proxy_the_authority_and_the_headers_go_to_the_courier(user):
         assert "proxy" not in composed(user, "claude-code")["models"]["main"]
 
 
-@pytest.mark.parametrize("url, login", [
-    ("https://me:one@a.test,https://me:two@b.test", "me:one"), ("https://me:one@a.test|me:two@b.test", "me:one"),
-    ("https://me:one@a.test/@scope/", "me:one"), ("http://me@a.test:50%4you%21@b.test", "me@a.test:50%4you!"),
-    ("me:a/b,c@a.test:3128", "me:a/b,c"), ("https://token@a.test", "token:")])
-def test_a_login_in_a_url_is_taken_whole_and_alone(site, url, login):
-    printed = subprocess.check_output([site.programs / "cordon-inspector", "secret", "basic", "URL"], env={"URL": url})
+@pytest.mark.parametrize("name, url, login", [
+    ("GOPROXY", "https://me:one@a.test,https://me:two@b.test", "me:one"),
+    ("GOPROXY", "https://me:one@a.test|me:two@b.test", "me:one"),
+    ("URL", "https://me:one@a.test/@scope/", "me:one"),
+    ("URL", "http://me@a.test:50%4you%21@b.test", "me@a.test:50%4you!"),
+    ("URL", "http://me@a.test:p@s,s|@b.test:3128", "me@a.test:p@s,s|"),
+    ("URL", "me:a/b,c@a.test:3128", "me:a/b,c"), ("URL", "https://token@a.test", "token:")])
+def test_a_login_in_a_url_is_taken_whole_and_alone(site, name, url, login):
+    printed = subprocess.check_output([site.programs / "cordon-inspector", "secret", "basic", name], env={name: url})
     assert base64.b64decode(printed).decode() == login
 
 
