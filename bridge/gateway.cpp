@@ -50,8 +50,8 @@ void Gateway::send(Kind kind, std::uint32_t id, std::uint16_t detail, std::strin
 void Gateway::receive() {
     Buffer& input = socket_.input;
     const bool heard = input.size() > unread_;
-    while (const auto header = wire::peek(input.view())) {
-        const auto body = wire::body(*header, input.view());
+    while (const auto header = framing::peek<wire::Header>(input.view())) {
+        const auto body = framing::body(*header, input.view());
         if (!body) {
             socket_.expect(sizeof *header + header->size);
             break;

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
-#include <optional>
 #include <string_view>
+
+#include "common/protocol/framing.hpp"
 
 namespace cordon::wire {
 
@@ -14,8 +14,8 @@ enum class Kind : std::uint8_t {
     // From the bridge.
     frame_call,  // detail: the tool's index, or `result_index`. Body: the arguments.
     // The same, or `uri_index`. A second line may hold {progress, forms, state, answers}. The answer is an
-    // MCP
-    // result, or {error}; with progress, a stream in which each {progress} and then that answer is a chunk.
+    // MCP result, or {error}. With progress it is a stream, in which each {progress} and then that answer is
+    // a chunk.
     mcp_call,
     model_call,    // Body: the target, "name: value" lines, an empty line, the body.
     text,          // Body: all of a text agent's stdout.
@@ -96,20 +96,6 @@ struct Header {
 
 inline Header header(Kind kind, std::uint32_t id, std::size_t size, std::uint16_t detail) {
     return {static_cast<std::uint32_t>(size), id, detail, kind};
-}
-
-// The header at the front of `bytes`, once it has arrived.
-inline std::optional<Header> peek(std::string_view bytes) {
-    Header found{};
-    if (bytes.size() < sizeof found) return std::nullopt;
-    std::memcpy(&found, bytes.data(), sizeof found);
-    return found;
-}
-
-// Its body, once that has arrived too.
-inline std::optional<std::string_view> body(const Header& header, std::string_view bytes) {
-    if (bytes.size() - sizeof header < header.size) return std::nullopt;
-    return bytes.substr(sizeof header, header.size);
 }
 
 }  // namespace cordon::wire

@@ -48,8 +48,8 @@ void Dispatcher::hear_guard() {
         idle_.clear();
         wait_for_kill();
     }
-    while (const auto header = peek(guard_.input.view())) {
-        const auto content = body(*header, guard_.input.view());
+    while (const auto header = framing::peek<Header>(guard_.input.view())) {
+        const auto content = framing::body(*header, guard_.input.view());
         if (!content) guard_.expect(sizeof *header + header->size);
         if (!content || (is_request(*header) && keys_ && !keys_->confirm())) break;
         obey(*header, *content);

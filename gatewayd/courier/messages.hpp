@@ -3,9 +3,9 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
-#include <optional>
 #include <string_view>
+
+#include "common/protocol/framing.hpp"
 
 namespace cordon::courier {
 
@@ -87,19 +87,5 @@ struct Header {
         return {reinterpret_cast<const char*>(this), sizeof *this};
     }
 };
-
-// The header at the front of `bytes`, once it has arrived.
-inline std::optional<Header> peek(std::string_view bytes) {
-    Header found{};
-    if (bytes.size() < sizeof found) return std::nullopt;
-    std::memcpy(&found, bytes.data(), sizeof found);
-    return found;
-}
-
-// Its body, once that has arrived too.
-inline std::optional<std::string_view> body(const Header& header, std::string_view bytes) {
-    if (bytes.size() - sizeof header < header.size) return std::nullopt;
-    return bytes.substr(sizeof header, header.size);
-}
 
 }  // namespace cordon::courier

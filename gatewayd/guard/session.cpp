@@ -115,7 +115,7 @@ void Session::receive() {
     Buffer& input = bridge_.input;
     while (phase_ != Phase::closed) {
         pace();
-        const auto header = wire::peek(input.view());
+        const auto header = framing::peek<wire::Header>(input.view());
         if (!header) return;
         const Permit* permit = permit_for(header->kind);
         const bool is_deaf = bridge_.backlog() > most_unread;
@@ -123,7 +123,7 @@ void Session::receive() {
         // From the header alone, so that nothing oversized is ever buffered.
         if (const Ending why = check_size(permit->size, header->size); why != Ending::running)
             return end_(why);
-        const auto body = wire::body(*header, input.view());
+        const auto body = framing::body(*header, input.view());
         if (!body) return bridge_.expect(sizeof *header + header->size);
         if (permit->is_call && ++calls_ > plan_.limits.calls) return end_(Ending::call_limit);
         if (const Ending why = (this->*permit->handle)(*header, *body); why != Ending::running)

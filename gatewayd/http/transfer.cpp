@@ -118,9 +118,9 @@ private:
 
     bool read_messages() {
         Buffer& input = stream_->input;
-        while (const auto header = courier::peek(input.view())) {
+        while (const auto header = framing::peek<courier::Header>(input.view())) {
             if (header->size > courier::max_data) return false;
-            const auto body = courier::body(*header, input.view());
+            const auto body = framing::body(*header, input.view());
             if (!body) break;
             if (header->id > last_id_ || unsent_.contains(header->id)) return false;
             // A message may cross the cancellation of its transfer.

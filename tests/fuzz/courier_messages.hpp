@@ -20,8 +20,8 @@ inline std::string courier_message(courier::Kind kind, std::uint64_t id, std::ui
 // Those that are whole. They point into `stream`.
 inline std::vector<CourierMessage> courier_messages(std::string_view stream) {
     std::vector<CourierMessage> messages;
-    while (const auto header = courier::peek(stream)) {
-        const auto body = courier::body(*header, stream);
+    while (const auto header = framing::peek<courier::Header>(stream)) {
+        const auto body = framing::body(*header, stream);
         if (!body) break;
         messages.push_back({*header, *body});
         stream.remove_prefix(sizeof *header + body->size());

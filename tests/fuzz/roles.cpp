@@ -136,8 +136,8 @@ void check_from_guard(Choices choices) {
     std::vector<Heard> expected;
     std::set<std::uint32_t> open{1, 2, calls};
     std::string_view unread = stream;
-    while (const auto header = wire::peek(unread)) {
-        const auto body = wire::body(*header, unread);
+    while (const auto header = framing::peek<wire::Header>(unread)) {
+        const auto body = framing::body(*header, unread);
         if (!body) break;
         const wire::Kind kind = header->kind;
         // The bridge rightly exits at such a welcome, which would end the fuzzer too.

@@ -101,8 +101,8 @@ private:
     }
 
     void read_answers() {
-        while (const auto header = wire::peek(bridge_.heard.view())) {
-            const auto body = wire::body(*header, bridge_.heard.view());
+        while (const auto header = framing::peek<wire::Header>(bridge_.heard.view())) {
+            const auto body = framing::body(*header, bridge_.heard.view());
             if (!body) return;
             welcomed_ = welcomed_ || header->kind == Kind::welcome;
             HOLDS(header->kind >= Kind::pulse && (admitted_ || header->kind <= Kind::welcome));

@@ -65,7 +65,7 @@ void lie(std::string_view way, std::uint64_t id) {
     words >> attack >> way >> argument;
     std::string request(1 << 16, '\0');
     request.resize(std::max<ssize_t>(::read(courier_slot::guard, request.data(), request.size()), 0));
-    const std::uint64_t id = peek(request).value_or(Header{}).id;
+    const std::uint64_t id = framing::peek<Header>(request).value_or(Header{}).id;
 
     if (attack == "reach") reach(way, argument);
     if (attack == "read") {
