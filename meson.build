@@ -38,6 +38,10 @@ if get_option('tests') and not get_option('fuzz')
   add_project_arguments('-Werror', language: 'cpp')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
+if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
+  # g++ defines this by itself. Code that depends on the C library's heap tests for it.
+  add_project_arguments('-D__SANITIZE_ADDRESS__', language: 'cpp')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-gline-tables-only',
                         '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'tests/fuzz/uncovered.txt',

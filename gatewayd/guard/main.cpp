@@ -19,7 +19,7 @@ namespace cordon::gatewayd {
 namespace {
 
 // Kept outside guard_main, since a failure is reported after that function has been left.
-const Parts* parts = &run_parts;
+const Parts* chosen_parts = &run_parts;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
     auto plan = unpack(read_all(gatewayd_slot::plan, 64 << 20).value_or(""));
     if (!plan) refuse("cordon-gatewayd is from another build than cordon-inspector; install Cordon again");
     if (plan->rehearsal) {
-        parts = &rehearsal_parts;
+        chosen_parts = &rehearsal_parts;
         remove_outputs(*plan);
     }
     if (sodium_init() < 0) refuse("libsodium did not start");
@@ -42,7 +42,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
     Http http(*plan);
     if (!drop_privileges(uids::gatewayd, Keep::nothing)) refuse("cannot drop privileges: {}", last_error());
     audit::Log log(plan->fsync, gatewayd_slot::tally);
-    Run run(*plan, *parts, policy, log, http, operator_uid);
+    Run run(*plan, *chosen_parts, policy, log, http, operator_uid);
     const Confined proof = confine_gatewayd();
 
     run.start(proof);
@@ -50,7 +50,7 @@ int guard_main(const std::vector<std::string>& /*args*/) {
 }
 
 int report_guard_failure(Ending why, std::string_view message) {
-    parts->report_failure(message);
+    chosen_parts->report_failure(message);
     send_byte(gatewayd_slot::notices, why);
     return info(why).exit_code;
 }
