@@ -109,6 +109,7 @@ struct Hiding {
 // What every way out has.
 struct SinkPlan {
     std::string alias, name;
+    std::string section;  // Of the configuration, such as "tools". Empty for a built-in sink.
     LabelSet ceiling = 0;
     // What a person may release to it, one request at a time. Nothing, unless above_ceiling = "ask".
     LabelSet asked_ceiling = 0;
@@ -126,6 +127,9 @@ struct SinkPlan {
     std::vector<std::string> takes;  // Arguments that may hold handles with nobody asked.
     std::optional<Hiding> hiding;
 
+    // "tools.send", as the configuration has it.
+    [[nodiscard]] std::string table() const { return section.empty() ? alias : section + '.' + alias; }
+
     [[nodiscard]] bool may_get_handles() const {
         return reads_handles && (!takes.empty() || approval != Approval::never);
     }
@@ -134,8 +138,8 @@ struct SinkPlan {
     [[nodiscard]] bool counted() const { return callable || alias == "result"; }
 
     void fields(auto& visit) {
-        visit(alias, name, ceiling, asked_ceiling, label, callable, trusted, approval, sums, addresses,
-              timeout, compliance_domain, requires_baa, reads_handles, takes, hiding);
+        visit(alias, name, section, ceiling, asked_ceiling, label, callable, trusted, approval, sums,
+              addresses, timeout, compliance_domain, requires_baa, reads_handles, takes, hiding);
     }
 };
 
@@ -147,8 +151,6 @@ struct Tool {
     mcp::Offer offer = mcp::Offer::tool;
     std::vector<std::string> allow;  // For resources: patterns of URIs.
 
-    // "tools.send", as the configuration has it.
-    [[nodiscard]] std::string table() const { return std::string(info(offer).plural) + '.' + sink.alias; }
     void fields(auto& visit) { visit(sink, server, definition, offer, allow); }
 };
 

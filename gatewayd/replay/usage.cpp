@@ -110,9 +110,8 @@ json::Array Usage::lower_ceiling(const SinkPlan& sink, const Use& use) const {
     return admits(sink.ceiling, admitted) && admitted != sink.ceiling ? names : json::Array();
 }
 
-void Usage::suggest_for(const char* section, const SinkPlan& sink, const std::vector<std::string>& allow,
-                        json::Array& all) const {
-    const std::string table = fmt::format("{}.{}", section, sink.alias);
+void Usage::suggest_for(const SinkPlan& sink, const std::vector<std::string>& allow, json::Array& all) const {
+    const std::string table = sink.table();
     const auto found = uses_.find(sink.alias);
     if (found == uses_.end()) return all.push_back(suggestion(table, "unused"));
     const Use& use = found->second;
@@ -141,10 +140,9 @@ json::Array Usage::suggestions() const {
         if (std::ranges::none_of(plan_.tools, is_used))
             all.push_back(suggestion("servers." + plan_.servers[server].name, "unused"));
     }
-    for (const Tool& tool : plan_.tools)
-        suggest_for(std::string(info(tool.offer).plural).c_str(), tool.sink, {}, all);
-    for (const Model& model : plan_.models) suggest_for("models", model.sink, model.allow, all);
-    for (const HttpSink& each : plan_.http) suggest_for("http", each.sink, each.allow, all);
+    for (const Tool& tool : plan_.tools) suggest_for(tool.sink, {}, all);
+    for (const Model& model : plan_.models) suggest_for(model.sink, model.allow, all);
+    for (const HttpSink& each : plan_.http) suggest_for(each.sink, each.allow, all);
     return all;
 }
 

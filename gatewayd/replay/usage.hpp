@@ -36,8 +36,7 @@ private:
 
     static void take_request(const HttpSink& sink, std::string_view line, Use& use);
     [[nodiscard]] json::Array suggestions() const;
-    void suggest_for(const char* section, const SinkPlan& sink, const std::vector<std::string>& allow,
-                     json::Array& all) const;
+    void suggest_for(const SinkPlan& sink, const std::vector<std::string>& allow, json::Array& all) const;
     [[nodiscard]] json::Array lower_ceiling(const SinkPlan& sink, const Use& use) const;
     [[nodiscard]] static json::Array narrower_rules(const std::string& rule, const Use& use);
 

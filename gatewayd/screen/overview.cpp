@@ -50,8 +50,8 @@ std::string remedy_for(const json::Value& denial) {
             !denial["detail"].string().contains(remedy.in_detail))
             continue;
         std::string advice = fmt::format(fmt::runtime(remedy.advice), table.empty() ? "SINK" : table);
-        if (advice == fmt::format("{}.ceiling", table) &&
-            (table.starts_with("tools.") || table.starts_with("http.")))
+        const bool can_ask = table.contains('.') && !table.starts_with("models.");
+        if (advice == fmt::format("{}.ceiling", table) && can_ask)
             advice += fmt::format(", or {}.above_ceiling = \"ask\"", table);
         return advice;
     }

@@ -237,27 +237,23 @@ private:
         }
         constexpr std::string_view believed = "Its responses are taken to hold no stranger's instructions.";
         for (const Tool& tool : plan_.tools) {
-            if (tool.sink.trusted) weaker(tool.table() + ".trusted = true", believed);
+            if (tool.sink.trusted) weaker(tool.sink.table() + ".trusted = true", believed);
         }
         for (const HttpSink& each : plan_.http) {
             if (each.endpoint.registry != Registry::none)
-                weaker("http." + each.sink.alias + ".packages",
-                       "The choice among known packages can carry data.");
-            if (each.sink.trusted) weaker("http." + each.sink.alias + ".trusted = true", believed);
+                weaker(each.sink.table() + ".packages", "The choice among known packages can carry data.");
+            if (each.sink.trusted) weaker(each.sink.table() + ".trusted = true", believed);
         }
-        const auto note_shown = [this](const std::string& section, const SinkPlan& sink) {
-            if (!sink.hiding || sink.hiding->show.empty()) return;
-            weaker(section + sink.alias + ".show",
-                   "What it shows is taken to hold no stranger's instructions.");
-        };
-        for (const Tool& tool : plan_.tools) note_shown("tools.", tool.sink);
-        for (const HttpSink& each : plan_.http) note_shown("http.", each.sink);
+        for (const SinkPlan* sink : plan_.sinks()) {
+            if (sink->hiding && !sink->hiding->show.empty())
+                weaker(sink->table() + ".show", "What it shows is taken to hold no stranger's instructions.");
+        }
         if (plan_.ask && plan_.ask->bits > 0) {
             weaker("hidden.bits = " + std::to_string(plan_.ask->bits),
                    "The agent may learn this much of hidden values, and stay trusted.");
         }
         for (const Model& model : plan_.models) {
-            const std::string table = "models." + model.sink.alias;
+            const std::string table = model.sink.table();
             if (!model.features.empty())
                 weaker(table + ".features", "The provider may do more than a completion.");
             if (!model.extra_fields.empty())

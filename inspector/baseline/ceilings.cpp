@@ -153,7 +153,7 @@ void limit_releases(const Baseline& baseline, Config& config) {
     };
     Plan& plan = config.plan;
     for (Tool& tool : plan.tools) limit(tool.sink, "servers." + plan.servers[tool.server].name);
-    for (HttpSink& each : plan.http) limit(each.sink, "http." + each.sink.alias);
+    for (HttpSink& each : plan.http) limit(each.sink, each.sink.table());
 }
 
 }  // namespace cordon::inspector

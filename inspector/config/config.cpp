@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "common/text/failure.hpp"
+#include "inspector/config/aliases.hpp"
 #include "inspector/config/hidden.hpp"
 #include "inspector/config/http.hpp"
 #include "inspector/config/interpreter.hpp"
@@ -201,6 +202,7 @@ Config read_config(const Table& root, const std::string& path, Pins pins) {
     read_terminal(root, config);
     read_ports(root, config.plan);
     read_workspace(root, config);
+    check_aliases(config);
     read_oversight(root, config.plan);
     read_evidence(root, config);
     return config;

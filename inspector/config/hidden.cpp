@@ -91,12 +91,7 @@ void read_sink_keys(const Table& table, SinkPlan& sink, const Plan& plan) {
     if (table.has("show_label")) hiding.show_label = read_show_label(table, sink, plan);
 }
 
-SinkPlan own_tool(const Table& root, const std::string& alias, LabelSet ceiling, const Plan& plan) {
-    for (const SinkPlan* sink : plan.sinks()) {
-        if (sink->alias == alias)
-            root.fail("hidden",
-                      "adds the tool \"" + alias + "\", and a sink has that alias; rename the sink");
-    }
+SinkPlan own_tool(const std::string& alias, LabelSet ceiling) {
     return {.alias = alias,
             .name = alias,
             .ceiling = ceiling,
@@ -143,7 +138,7 @@ Ask read_ask(const Table& root, const Plan& plan) {
             table.fail("model", "has " + member.key +
                                     " in its `fixed`, which hidden text could drive; name a model without");
     }
-    Ask ask{own_tool(root, "ask", model.sink.ceiling, plan), index, read_model_name(table, model),
+    Ask ask{own_tool("ask", model.sink.ceiling), index, read_model_name(table, model),
             table.count("bits", 0, 0, 1024)};
     ask.sink.label = model.sink.label;
     ask.sink.trusted = model.sink.trusted;
@@ -164,7 +159,7 @@ void read_hidden(const Table& root, Plan& plan) {
     if (table.has("bits") || table.has("model_name")) table.require("model", "\"main\"");
     if (table.has("model")) plan.ask = read_ask(root, plan);
     // So text that the agent may not be shown is denied before the run gains its label.
-    plan.reveal = own_tool(root, "reveal", plan.response_ceiling, plan);
+    plan.reveal = own_tool("reveal", plan.response_ceiling);
     plan.reveal->takes = {"handle"};
 }
 

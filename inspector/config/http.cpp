@@ -86,8 +86,6 @@ void read_http_sinks(const Table& root, Config& config) {
     const Table sinks = root.table("http");
     std::set<std::string> variables;
     for (const std::string& name : sinks.keys()) {
-        if (root.table("tools").has(name) || root.table("models").has(name))
-            sinks.fail(name, "a tool or a model has this alias too; choose another");
         if (name.starts_with('.')) sinks.fail(name, "is a part of a URL, so it cannot start with a dot");
         const HttpSink& sink = config.plan.http.emplace_back(read_http_sink(sinks, name, config.plan));
         if (sink.endpoint.registry != Registry::none) set_up_clients(sinks.table(name), sink, config);

@@ -1,4 +1,5 @@
 parts += {'inspector_config': files(
+  'aliases.cpp',
   'config.cpp',
   'credentials.cpp',
   'evidence.cpp',

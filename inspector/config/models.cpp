@@ -87,10 +87,9 @@ Model read_model(const Table& models, const std::string& alias, const Plan& plan
 
 }  // namespace
 
-void read_models(const Table& models, const Table& tools, Plan& plan) {
+void read_models(const Table& models, Plan& plan) {
     std::set<std::tuple<Dialect, Paths, std::string>> taken;
     for (const std::string& alias : models.keys()) {
-        if (tools.has(alias)) models.fail(alias, "a tool has this alias too; choose another");
         const Model& model = plan.models.emplace_back(read_model(models, alias, plan));
         for (const std::string& name : std::set(model.allow.begin(), model.allow.end())) {
             if (!taken.emplace(info(model.api).dialect, info(model.api).paths, name).second)

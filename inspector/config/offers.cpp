@@ -32,19 +32,10 @@ std::vector<std::string> read_patterns(const Table& table, const Plan& plan) {
                 table.fail(
                     "allow",
                     fmt::format("[{}] has \"{}\" too, and a URI can go to only one; narrow one of them",
-                                other.table(), pattern));
+                                other.sink.table(), pattern));
         }
     }
     return patterns;
-}
-
-// Rules and audit rows know a sink by its alias alone.
-void check_alias_is_free(const Table& root, const mcp::OfferInfo& kind, const std::string& alias) {
-    for (const std::string_view section : {"tools", "prompts", "models", "http"}) {
-        if (section != kind.plural && root.table(section).has(alias))
-            root.table(kind.plural)
-                .fail(alias, fmt::format("[{}] has this alias too; choose another", section));
-    }
 }
 
 Tool read_offer(const Table& parent, const std::string& alias, const mcp::OfferInfo& kind, const Plan& plan) {
@@ -70,10 +61,7 @@ void read_offers(const Table& root, Plan& plan) {
         const std::vector<std::string> aliases = parent.keys();
         if (plan.tools.size() + aliases.size() > max_served)
             parent.fail("", "at most 4096 tools are allowed, with prompts and resources");
-        for (const std::string& alias : aliases) {
-            if (kind.offer != mcp::Offer::tool) check_alias_is_free(root, kind, alias);
-            plan.tools.push_back(read_offer(parent, alias, kind, plan));
-        }
+        for (const std::string& alias : aliases) plan.tools.push_back(read_offer(parent, alias, kind, plan));
     }
 }
 

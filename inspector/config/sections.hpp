@@ -8,7 +8,7 @@ namespace cordon::inspector {
 void read_sinks(const Table& root, Plan& plan);
 void read_offers(const Table& root, Plan& plan);
 void read_evidence(const Table& root, Config& config);
-void read_models(const Table& models, const Table& tools, Plan& plan);
+void read_models(const Table& models, Plan& plan);
 void read_servers(const Table& root, Config& config, Pins pins);
 
 // The built-in labels, "public" first, and then those of [labels.custom].

@@ -109,6 +109,7 @@ SinkPlan read_callable(const Table& parent, const std::string& alias, Words own_
     if (answers == Answers::from_own_data) own_keys.insert(own_keys.end(), {"addresses", "above_ceiling"});
     table.only(own_keys);
     SinkPlan sink = read_sink(table, alias, plan);
+    sink.section = parent.name();
     sink.callable = true;
     sink.name = table.text("name", alias);
     sink.label = table.has("label") || answers == Answers::from_the_request
@@ -139,7 +140,7 @@ void read_sinks(const Table& root, Plan& plan) {
     read_labels(root.table("labels"), plan);
     if (root.has("approvals")) read_approvals(root.table("approvals"), plan);
     read_offers(root, plan);
-    read_models(root.table("models"), root.table("tools"), plan);
+    read_models(root.table("models"), plan);
     plan.result = read_outlet(root, "result", {"ceiling", "stream"}, plan);
     plan.stream_result = root.table("result").flag("stream");
     if (plan.stream_result && plan.protocol != Protocol::text) {

@@ -50,6 +50,7 @@ public:
     [[nodiscard]] fs::path resolve(std::string_view key, const std::string& path) const;
     [[nodiscard]] const fs::path& folder() const;
 
+    [[nodiscard]] const std::string& name() const { return name_; }  // "tools.send"
     // "cordon.toml:12"
     [[nodiscard]] std::string origin(std::string_view key) const;
     [[noreturn]] void fail(std::string_view key, std::string_view problem) const;

@@ -8,6 +8,7 @@
 
 #include "common/json/json.hpp"
 #include "common/protocol/ports.hpp"
+#include "inspector/config/aliases.hpp"
 #include "inspector/config/sections.hpp"
 #include "inspector/host/environment.hpp"
 
@@ -25,21 +26,12 @@ std::string terminal_type() {
     return known ? type : "xterm-256color";
 }
 
-// Rules and audit rows know a sink by its alias alone.
-void reserve_alias(const Table& root, std::string_view alias, std::string_view whose) {
-    for (const char* section : {"tools", "prompts", "resources", "models", "http"}) {
-        if (root.table(section).has(alias))
-            root.table(section).fail(alias, fmt::format("this alias is {}; choose another", whose));
-    }
-}
-
 void fit_to_terminal(const Table& root, Config& config) {
     if (config.docker) {
         root.table("sandbox").fail(
             "runtime",
             "a terminal needs \"bubblewrap\": nothing may ask Docker to resize one once data is in");
     }
-    reserve_alias(root, "terminal", "the terminal's");
     config.plan.protocol = Protocol::terminal;
     config.plan.stream_result = false;
     config.plan.terminal.value().trusted = true;  // What is typed is the input, whose own trust covers it.
@@ -69,7 +61,6 @@ void read_ports(const Table& root, Plan& plan) {
     const Table table = root.table("ports");
     table.only({"forward", "ceiling"});
     table.require("forward", "[3000]");
-    reserve_alias(root, "ports", "that of [ports]");
     Ports ports{read_sink(table, "ports", plan)};
     ports.sink.trusted = true;  // What the operator's browser sends is input, whose own trust covers it.
     const json::Value given = json::parse(table.json_text()).value_or(json::Value());
@@ -99,6 +90,7 @@ void use_shell(const Table& root, Config& config) {
         root.fail("terminal",
                   "a shell's screen is a sink; add [terminal] with a ceiling, such as \"confidential\"");
     fit_to_terminal(root, config);
+    check_aliases(config);
     config.agent.command = {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
     config.agent.env.try_emplace("PS1", Variable{"cordon:$PWD$ "});
 }

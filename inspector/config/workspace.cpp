@@ -7,6 +7,7 @@
 #include "common/files/tree.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
+#include "inspector/config/aliases.hpp"
 #include "inspector/config/sections.hpp"
 
 namespace cordon::inspector {
@@ -43,13 +44,6 @@ void place_workspace(Config& config, const fs::path& folder) {
     if (printable(path) != path) fail("has a name that is not plain UTF-8; rename it");
     drop_views_inside(config);
     if (workspace.agent_starts_here) config.agent.workdir = workspace.path;
-}
-
-// The audit, Cedar and `cordon policy` know a sink by its alias alone.
-void check_alias_is_free(const Plan& plan, std::string_view alias, std::string_view origin) {
-    for (const SinkPlan* sink : plan.sinks()) {
-        if (sink->alias == alias) reject("{}: another sink is called \"{}\" too; rename it", origin, alias);
-    }
 }
 
 // The patterns become the surveyor's arguments and a part of the report, and both have a limit.
@@ -98,13 +92,11 @@ void read_workspace(const Table& root, Config& config) {
         root.table("home").only({"ceiling", "carry"});
         if (exceed_the_limit(root.table("home").texts("carry")))
             root.table("home").fail("carry", std::string(exclude_limit));
-        check_alias_is_free(config.plan, "home", root.origin("home"));
         config.plan.home = read_sink(root.table("home"), "home", config.plan);
     }
     if (!root.has("workspace")) return;
     const Table table = root.table("workspace");
     table.only({"path", "exclude", "include", "ceiling", "trusted", "size", "method"});
-    check_alias_is_free(config.plan, "workspace", root.origin("workspace"));
     config.plan.workspace = read_sink(table, "workspace", config.plan);
     Workspace& workspace = config.workspace;
     workspace.exclude = read_exclude(table);
@@ -121,13 +113,13 @@ void use_workspace(Config& config, const fs::path& folder) {
     if (config.docker) reject(R"(--workspace: Docker has no workspace; use runtime = "bubblewrap")");
     Plan& plan = config.plan;
     if (!plan.workspace) {
-        check_alias_is_free(plan, "workspace", "--workspace");
         plan.workspace = SinkPlan{.alias = "workspace", .name = "workspace", .ceiling = plan.input_label};
         const Label& input = plan.labels.at(std::countr_zero(plan.input_label));
         for (std::size_t i = 0; i < plan.labels.size(); ++i) {
             if (plan.labels[i].rank < input.rank) plan.workspace->ceiling |= LabelSet{1} << i;
         }
         plan.untrusted_sources.emplace_back("workspace");
+        check_aliases(config);
     }
     config.workspace.origin = "--workspace";
     place_workspace(config, folder);

@@ -36,10 +36,10 @@ private:
 
 // Where the sink stands in the configuration.
 std::string table_of(const Plan& plan, const std::string& alias) {
-    const auto is_named = [&alias](const auto& each) { return each.sink.alias == alias; };
-    if (std::ranges::any_of(plan.tools, is_named)) return "tools." + alias;
-    if (std::ranges::any_of(plan.models, is_named)) return "models." + alias;
-    return std::ranges::any_of(plan.http, is_named) ? "http." + alias : alias;
+    for (const SinkPlan* sink : plan.sinks()) {
+        if (sink->alias == alias) return sink->table();
+    }
+    return alias;
 }
 
 // Where the baseline has approvers, nobody decides for their own run.

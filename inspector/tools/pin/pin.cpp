@@ -206,9 +206,7 @@ std::string fresh_alias(const std::string& wish, std::vector<std::string>& taken
 json::Value offer_tools(const Table& root, const Plan& plan, const Rehearsal& found, bool add,
                         const Ceilings& ceilings, Pinning& pinning) {
     std::vector<std::string> taken{"result", "stderr"};
-    for (const Tool& tool : plan.tools) taken.push_back(tool.sink.alias);
-    for (const Model& model : plan.models) taken.push_back(model.sink.alias);
-    for (const HttpSink& each : plan.http) taken.push_back(each.sink.alias);
+    for (const SinkPlan* sink : plan.sinks()) taken.push_back(sink->alias);
     json::Value left = json::Object{};
     std::map<std::pair<std::string, std::string>, bool> seen;
     // Servers answer in any order, and the aliases must not depend on that.

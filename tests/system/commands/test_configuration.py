@@ -16,6 +16,8 @@ ceiling = "confidential"
 """
 SERVER = '[servers.crm]\ncommand = ["/bin/cat"]\nunmeasured = true\n'
 MODEL = '[models.m]\napi = "openai-chat"\nallow = ["x"]\nceiling = "pii"\n'
+TOOL = '[tools.{}]\nserver = "crm"\nceiling = "pii"\n'
+HTTP = '[http.{}]\nurl = "http://127.0.0.1:2"\nallow = ["GET /"]\nceiling = "pii"\n'
 LOCAL = 'url = "http://127.0.0.1:1/v1"\n'
 
 CASES = [
@@ -36,6 +38,10 @@ CASES = [
     (GOOD + SERVER + '[tools.t]\nserver = "cmr"\nceiling = "pii"', 16, 'did you mean "crm"'),
     (GOOD + SERVER + '[tools.t]\nserver = "crm"', 15, "add ceiling"),
     (GOOD + SERVER + '[tools.result]\nserver = "crm"\nceiling = "pii"', 15, "reserved"),
+    (GOOD + SERVER + TOOL.format("m") + MODEL + LOCAL, 15, "tools.m: [models.m] has this alias too"),
+    (GOOD + SERVER + TOOL.format("m") + HTTP.format("m"), 15, "tools.m: [http.m] has this alias too"),
+    (GOOD + MODEL + LOCAL + HTTP.format("m"), 12, "models.m: [http.m] has this alias too"),
+    (GOOD + HTTP.format("ports") + '[ports]\nforward = [80]\nceiling = "pii"', 12, "a built-in sink has this alias"),
     (GOOD + SERVER + 'read = ["./input"]', 15, "would show the input"),
     (GOOD + SERVER + 'user = "root"', 15, "unprivileged"),
     (GOOD + SERVER + LOCAL, 13, "cannot go with url"),

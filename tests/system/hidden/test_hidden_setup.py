@@ -23,7 +23,7 @@ from harness.site import CACHE, PYTHON, ROOT
     ("inbox", {"show": [f"/{n}/id" for n in range(65)]}, "64 entries"),
     ("send", {"show_label": "public"}, "needs `show` or `hide`"),
     ("send", {"takes": ["to[0]"]}, "names joined by dots"),
-    ("reveal", {"server": "main", "ceiling": "public"}, "rename the sink"),
+    ("reveal", {"server": "main", "ceiling": "public"}, "tools.reveal: a built-in sink has this alias too"),
     ("hidden", {"bits": 8}, "model"),
     ("hidden", {"model": "main"}, "model"),
 ])

@@ -63,6 +63,14 @@ def test_a_tools_meta_reaches_the_agent_and_is_pinned(site):
     assert site.run(config=config).result["reply"]["reason"] == "tool_closed"
 
 
+def test_an_added_alias_is_not_one_that_a_built_in_sink_has(site):
+    offer(site, [{"name": "home"}, {"name": "reveal"}])
+    site.config.update(home={"ceiling": "confidential"}, hidden={})
+    config = site.save()
+    assert site.cordon("pin", config, "--add-tools").returncode == 0
+    assert list(tomllib.loads(config.read_text())["tools"]) == ["main_home", "main_reveal"]
+
+
 def test_added_aliases_fit_a_provider_with_the_agents_prefix(site):
     names = ["a" * 51, "a" * 52, "b" * 127 + "1", "b" * 127 + "2", "c" * 50 + ".", "c" * 50 + "/"]
     offer(site, [{"name": name} for name in names])

@@ -10,6 +10,7 @@ from harness.provider import CHAT, Provider, Say
 from harness.site import NOBODY, wait_until
 from harness.terminal import CALL, Pty, Tmux, use_terminal
 from harness.workspace import project_kept
+from system.mcp.test_offers_are_sinks import serve
 
 TITLE = "The agent cannot see this"
 
@@ -113,6 +114,32 @@ def test_it_explains_denials_and_names_what_the_filter_removed(site):
             shown = open_panel(tmux, "search: sink_ceiling")
     assert 'tools.search.ceiling, or tools.search.above_ceiling = "ask"' in shown
     assert "The run held confidential" in shown and 'model main: removed "novelty"' in shown
+
+
+def test_it_names_the_table_of_a_resource(site):
+    serve(site)
+    site.config["resources"] = {"docs": {"server": "main", "allow": ["doc://*"], "ceiling": "public"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "doc://a"}})
+    use_terminal(site, CALL + f"""
+    urllib.request.urlopen(urllib.request.Request(
+        os.environ["CORDON_MCP_URL"], {request.encode()!r}, {{"Content-Type": "application/json"}})).read()
+    input("ready")
+    """).save()
+    with Tmux(site, site.folder) as tmux:
+        tmux.enter("cordon run cordon.toml")
+        tmux.expect("ready")
+        shown = open_panel(tmux, "docs: sink_ceiling")
+    assert 'resources.docs.ceiling, or resources.docs.above_ceiling = "ask"' in shown
+
+
+def test_a_tool_may_be_called_terminal_until_the_run_has_one(site):
+    site.tool("terminal", "echo")
+    site.config["terminal"] = {"ceiling": "confidential"}
+    site.agent("result(reply=call('terminal', {'text': 'hello'}))")
+    assert site.run().code == 0 and len(site.received()) == 1
+    with Pty() as pty:
+        run = pty.finish(pty.start(site, "shell", site.save()))
+    assert run.code == 2 and "tools.terminal: a built-in sink has this alias too" in run.stderr + pty.seen.decode()
 
 
 def test_it_is_withheld_from_a_terminal_that_the_run_has_outgrown(site):

@@ -252,11 +252,18 @@ def test_a_bad_workspace_is_named(project, keys, words):
     assert words in project.run("true", code=2).stderr
 
 
+def test_the_workspace_of_the_command_line_takes_its_alias_too(project):
+    project.site.tool("workspace", "echo")
+    del project.site.config["workspace"]
+    done = project.site.cordon("run", project.site.save(), "--workspace", project.path)
+    assert done.returncode == 2 and "tools.workspace: a built-in sink has this alias too" in done.stderr
+
+
 def test_no_tool_has_the_name_of_the_sink(project):
     project.site.tool("home", "echo")
     project.run("true")
     project.site.config["home"] = {"ceiling": "confidential"}
-    assert 'is called "home" too' in project.run("true", code=2).stderr
+    assert "tools.home: a built-in sink has this alias too" in project.run("true", code=2).stderr
 
 
 def test_a_key_file_in_the_project_must_be_excluded(project):
