@@ -54,7 +54,7 @@ void check_in_home(const Table& table, std::string_view key, const fs::path& pat
 
 void check_profile(const Table& root) {
     check_row(root,
-              {.texts = {"program", "title", "package", "version", "key", "headers"},
+              {.texts = {"program", "title", "package", "version", "key", "headers", "tool_prefix"},
                .lists = {"arguments", "batch", "resume", "variables", "bring", "imports", "mention", "carry"},
                .text_tables = {"places", "files"},
                .others = {"settings"}});

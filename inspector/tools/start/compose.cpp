@@ -174,7 +174,7 @@ Composed compose(const profile::Profile& agent, const fs::path& project, const A
         place(config, {"agent", "arguments"}) = std::move(words);
     }
     add_registries(config, set_up.variables, views);
-    add_own_servers(config, agent.name, set_up, views, options.state);
+    add_own_servers(config, agent, set_up, views, options.state);
     for (const char* section : {"models", "servers", "http"}) {
         if (!config[section].is_object()) continue;
         for (json::Member& endpoint : *config.find(section)->if_object())

@@ -7,6 +7,7 @@ parts += {'inspector_tools_start': files(
   'installation.cpp',
   'registries.cpp',
   'route.cpp',
+  'rules.cpp',
   'secret.cpp',
   'servers.cpp',
   'settings.cpp',

@@ -8,6 +8,7 @@
 #include "common/sys/kill.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/sha256.hpp"
+#include "inspector/config/aliases.hpp"
 #include "inspector/console.hpp"
 #include "inspector/keeper/command.hpp"
 #include "inspector/process.hpp"
@@ -16,6 +17,7 @@
 #include "inspector/tools/start/additions.hpp"
 #include "inspector/tools/start/credential_looks.hpp"
 #include "inspector/tools/start/route.hpp"
+#include "inspector/tools/start/rules.hpp"
 #include "inspector/verify/proc.hpp"
 
 namespace cordon::inspector::start {
@@ -65,6 +67,13 @@ void read_secrets_in_place(json::Value& table, const OwnServer& own, Strings& co
             });
         }
     }
+}
+
+bool is_taken(const json::Value& config, const std::string& alias) {
+    const auto has_it = [&](const char* section) { return !config[section][alias].is_null(); };
+    return std::ranges::any_of(sections_with_aliases, has_it) ||
+           proc::lists("terminal,home,workspace,ports", alias) ||
+           (config["hidden"].is_object() && proc::lists("ask,reveal", alias));
 }
 
 class ServerFile {
@@ -130,16 +139,19 @@ public:
                name_);
     }
 
-    void add_to(json::Value& config) const {
+    void add_to(json::Value& config, const std::string& tool_prefix) const {
         json::Value own = profile::tree_of(Table::load(path_));
         settle_paths(own, path_.parent_path());
         place(config, {"servers", name_}) = own["servers"][name_];
+        std::map<std::string, std::string> aliases;
         for (auto [alias, tool] : own["tools"].object()) {
-            const bool is_taken = !config["tools"][alias].is_null() || !config["models"][alias].is_null() ||
-                                  proc::lists("terminal,home,workspace,ports", alias);
             if (tool["name"].is_null()) tool.set("name", alias);
-            place(config, {"tools", is_taken ? name_ + '_' + alias : alias}) = std::move(tool);
+            // At the end, so that a pattern for names that start alike still fits it.
+            while (is_taken(config, alias)) alias += '_' + name_;
+            aliases.emplace(tool["name"].string(), alias);
+            place(config, {"tools", alias}) = std::move(tool);
         }
+        follow_moved_tools(config, tool_prefix, name_, aliases);
     }
 
 private:
@@ -150,23 +162,6 @@ private:
     std::string name_;
     fs::path path_;
 };
-
-// Claude Code's rules and hooks name a tool by its server, which is Cordon now. A rule for a whole server
-// then covers the other servers' tools too, which can only be stricter for one that denies.
-void rename_in_rules(json::Value& config, const std::string& server) {
-    json::Object* files = place(config, {"agent", "files"}).if_object();
-    if (files == nullptr || server == "cordon") return;
-    for (json::Member& file : *files) {
-        std::string text(file.value.string());
-        for (const std::string ending : {"__", "\""}) {
-            const std::string old_name = fmt::format("mcp__{}{}", server, ending);
-            for (std::size_t at = text.find(old_name); at != std::string::npos;
-                 at = text.find(old_name, at + 1))
-                text.replace(at, old_name.size(), "mcp__cordon" + ending);
-        }
-        if (file.value.is_string()) file.value = std::move(text);
-    }
-}
 
 // Only what a run needs to start a server on this host.
 json::Value around_a_server(const json::Value& config) {
@@ -184,7 +179,7 @@ fs::path server_file(const std::string& agent, const std::string& server) {
     return profile::own_folder("XDG_DATA_HOME", ".local/share") / "servers" / agent / server / "cordon.toml";
 }
 
-void add_own_servers(json::Value& config, const std::string& agent, const SetUp& set_up, Views& views,
+void add_own_servers(json::Value& config, const profile::Profile& agent, const SetUp& set_up, Views& views,
                      const std::string& state) {
     const json::Value given = config["servers"];
     // One start.toml serves every agent, and not each of them has every server.
@@ -207,11 +202,10 @@ void add_own_servers(json::Value& config, const std::string& agent, const SetUp&
             views.leave_out(fmt::format("your MCP server {0} (give [servers.{0}] a ceiling)", name));
             continue;
         }
-        const ServerFile file(name, server_file(agent, name));
+        const ServerFile file(name, server_file(agent.name, name));
         file.update(own, added, around_a_server(config), set_up.variables, views.project());
         file.pin(added["ceiling"].string(), state);
-        file.add_to(config);
-        rename_in_rules(config, name);
+        file.add_to(config, agent.text("tool_prefix"));
     }
 }
 

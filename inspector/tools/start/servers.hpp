@@ -10,7 +10,7 @@ namespace cordon::inspector::start {
 
 // Replaces each of `config`'s servers that has a `ceiling` with the user's server of that name and its tools.
 // The first time, and whenever its entry has changed, that server is imported and pinned.
-void add_own_servers(json::Value& config, const std::string& agent, const SetUp& set_up, Views& views,
+void add_own_servers(json::Value& config, const profile::Profile& agent, const SetUp& set_up, Views& views,
                      const std::string& state);
 
 }  // namespace cordon::inspector::start

@@ -208,7 +208,7 @@ def test_the_users_server_becomes_a_sink_once_it_has_a_ceiling(user):
     write = f'write = ["{user.folder}/data"]'
     done = give_ceiling(user, "public", write)
     assert done.returncode == 0 and user.canary not in done.stdout, done.stderr
-    assert '["mcp__cordon__die","mcp__crm2__die"]' in done.stdout
+    assert '["mcp__crm__die","mcp__cordon__die","mcp__crm2__die"]' in done.stdout
     assert "sink_ceiling" in work(user, "claude-code")[1] and not user.received()
     assert give_ceiling(user, "confidential", write).returncode == 0
     assert "hello" in work(user, "claude-code")[1] and len(user.received()) == 1

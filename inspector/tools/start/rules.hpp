@@ -1,0 +1,16 @@
+// An agent's rules and hooks name a tool by its server. Once Cordon serves the tool, its name is another, and
+// a rule against it would stop matching. This makes the settings that Cordon writes for the agent follow.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/json/json.hpp"
+
+namespace cordon::inspector::start {
+
+// `tool_prefix` is the profile's. `aliases` has each tool's alias, by its name on `server`.
+void follow_moved_tools(json::Value& config, const std::string& tool_prefix, const std::string& server,
+                        const std::map<std::string, std::string>& aliases);
+
+}  // namespace cordon::inspector::start

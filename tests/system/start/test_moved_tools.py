@@ -1,0 +1,85 @@
+"""The user's own rules against an MCP tool still hold once Cordon serves that tool under another name."""
+import json
+
+import pytest
+
+from agents.agents import AGENTS
+from agents.daily import composed, own
+from agents.project import make_project
+from harness.provider import Provider, Say
+from harness.site import FIXTURES, NOBODY, PYTHON
+from harness.terminal import Tmux
+from system.start.test_start import READY, ask, leave_with_no_call_denied
+
+SETTINGS = {"claude-code": ".claude/settings.json", "gemini-cli": ".gemini/settings.json",
+            "opencode": ".config/opencode/opencode.json"}
+AGAINST_ECHO = {"claude-code": {"permissions": {"deny": ["mcp__hr__echo"]}},
+                "gemini-cli": {"tools": {"exclude": ["mcp_hr_echo"]}},
+                "opencode": {"permission": {"hr_*": "deny", "hr_fail": "allow"}}}
+
+
+def with_two_servers(site, agent, settings):
+    """`crm` and `hr` have the same tools. Both are pinned, which asks nothing where there is no terminal."""
+    names = ("crm", "hr")
+    scripts = {name: str(own(site, f"{name}/server.py", (FIXTURES / "server.py").read_text().replace(
+        "NAME, QUIRKS =", f"os.chdir({str(site.folder)!r})\nsys.argv.append({name!r})\nNAME, QUIRKS =")))
+        for name in names}
+    servers = {name: {"command": PYTHON, "args": [scripts[name]]} for name in names}
+    if agent == "claude-code":
+        own(site, ".claude.json", {"mcpServers": servers})
+    elif agent == "gemini-cli":
+        settings = {**settings, "mcpServers": servers}
+    else:
+        settings = {**settings, "mcp": {
+            name: {"type": "local", "command": [PYTHON, scripts[name]]} for name in names}}
+    own(site, SETTINGS[agent], settings)
+    own(site, ".config/cordon/start.toml", "".join(
+        f'[servers.{name}]\nceiling = "confidential"\nwrite = ["{site.folder}/data"]\n' for name in names))
+    return composed(site, agent)
+
+
+def keep_to_the_users_rule(site, name):
+    agent = AGENTS[name]
+    with Provider() as provider:
+        project = make_project(site, provider)
+        with_two_servers(site, name, AGAINST_ECHO[name])
+        # Under root, a server's uid depends on its place in the list, and each was pinned alone.
+        for log in site.folder.glob("data/*.jsonl"):
+            log.unlink()
+        provider.script = [agent.tool("echo", {"text": "one"}), agent.tool("echo_hr", {"text": "two"}),
+                           agent.tool("fail_hr", {}), Say("All called.")]
+        with Tmux(site, project) as tmux:
+            tmux.enter(f"cordon start {name}")
+            tmux.expect(READY[name])
+            ask(tmux, "Please call them")
+            tmux.expect("All called.")
+            leave_with_no_call_denied(site, tmux)
+    assert [[call["params"]["name"] for call in site.received(server)] for server in ("crm", "hr")] == [["echo"], ["fail"]]
+
+
+def test_claude_code_keeps_to_a_rule_for_the_second_of_two_tools_with_one_name(make_site):
+    """The others are in tests/load."""
+    keep_to_the_users_rule(make_site(NOBODY), "claude-code")
+
+
+def hooked(matcher, command):
+    return {"hooks": {"PostToolUse": [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+
+
+@pytest.mark.parametrize("agent, given, expected", [
+    ("claude-code", {"permissions": {"deny": ["mcp__crm__d*", "mcp__hr__echo2"], "ask": ["mcp__hr", "mcp__*"]}},
+     {"permissions": {"deny": ["mcp__crm__d*", "mcp__cordon__die", "mcp__hr__echo2"],
+                      "ask": ["mcp__hr", "mcp__cordon", "mcp__*"]}}),
+    ("claude-code", hooked("mcp__hr__die|mcp__crm__r.*", "grep mcp__hr__die"),
+     hooked("mcp__cordon__die_hr|mcp__cordon__r.*", "grep mcp__cordon__die_hr")),
+    ("gemini-cli", {"tools": {"exclude": ["mcp_hr_die"]}},
+     {"tools": {"exclude": ["mcp_hr_die", "mcp_cordon_die_hr"]}}),
+    ("opencode", {"tools": {"hr_r*": False, "edit": True, "hr_run": True}},
+     {"tools": {"hr_r*": False, "cordon_raw_hr": False, "edit": True, "hr_run": True, "cordon_run_hr": True}})])
+def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
+    site = make_site(NOBODY)
+    with Provider() as provider:
+        make_project(site, provider)
+        written = json.loads(with_two_servers(site, agent, given)["agent"]["files"][SETTINGS[agent]])
+    for key, table in expected.items():
+        assert list(table.items()) == [each for each in written[key].items() if each[0] in table]
