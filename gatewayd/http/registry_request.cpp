@@ -6,6 +6,7 @@
 #include "common/http/target.hpp"
 #include "common/packages/leads.hpp"
 #include "common/protocol/control.hpp"
+#include "common/protocol/wire.hpp"
 #include "common/sys/fd.hpp"
 #include "common/sys/mutation.hpp"
 #include "common/sys/pace.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t max_knowledge = 256 << 20, room_of_a_node = 96;
 // The go command asks for a path and for each of its leading parts at once, and they arrive in any order.
 constexpr Millis gathering_time{300};
+constexpr Millis time_for_a_repeat{2000};
 
 constexpr std::string_view npm_brief = "application/vnd.npm.install-v1+json";
 
@@ -48,6 +50,16 @@ bool KnownPackages::has(Registry registry, std::string_view lead) {
 
 void KnownPackages::learn(Registry registry, std::string_view lines) {
     add(std::string(word_for(registry)) + ' ', lines);
+}
+
+void KnownPackages::expect_repeat(const std::string& url) {
+    repeats_.emplace_back(url, now() + time_for_a_repeat);
+    if (repeats_.size() > wire::max_connections) repeats_.pop_front();
+}
+
+bool KnownPackages::take_repeat(const std::string& url) {
+    return repeats_.remove_if(
+               [&url](const auto& each) { return each.first == url && now() < each.second; }) != 0;
 }
 
 void KnownPackages::add(std::string_view prefix, std::string_view lines) {
@@ -84,6 +96,7 @@ RegistryRequest::RegistryRequest(std::shared_ptr<KnownPackages> known_packages, 
 
 RegistryRequest::~RegistryRequest() {
     known_packages_->open.remove(this);
+    if (gathering_ && !sent_ && !is_repeat_ && !url_.empty()) known_packages_->expect_repeat(url_);
     for (RegistryRequest* other : known_packages_->open) {
         if (other->awaited_ != this) continue;
         other->awaited_ = nullptr;
@@ -114,6 +127,7 @@ bool RegistryRequest::settles(const RegistryRequest& other, bool is_older) const
 bool RegistryRequest::awaits_another(const std::function<void()>& again) {
     again_ = again;
     if (registry_ == Registry::go && !gathering_) {
+        is_repeat_ = known_packages_->take_repeat(url_);
         gathering_.emplace(again).start(gathering_time);
         return true;
     }

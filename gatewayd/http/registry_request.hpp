@@ -10,6 +10,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/json/json.hpp"
@@ -26,13 +27,17 @@ class KnownPackages {
 public:
     [[nodiscard]] bool has(Registry registry, std::string_view lead);
     void learn(Registry registry, std::string_view lines);
+    // Since Go 1.24, the go command sends a refused request once more. That must not cost a second question.
+    void expect_repeat(const std::string& url);
+    [[nodiscard]] bool take_repeat(const std::string& url);
 
     std::list<RegistryRequest*> open;  // The oldest first.
 
 private:
     void add(std::string_view prefix, std::string_view lines);
 
-    std::set<std::string> leads_;  // Each after its registry's word and a space.
+    std::set<std::string> leads_;                        // Each after its registry's word and a space.
+    std::list<std::pair<std::string, Millis>> repeats_;  // Each URL, and until when it is expected.
     std::size_t size_ = 0;
     bool has_locks_ = false;
 };
@@ -55,8 +60,8 @@ public:
     // True if it should wait, because another request's answer may settle this one too. `again` is then
     // called from the loop.
     [[nodiscard]] bool awaits_another(const std::function<void()>& again);
-    // It waited for one that was not sent.
-    [[nodiscard]] bool shares_denial() const { return shares_denial_; }
+    // It waited for one that was not sent, or repeats one.
+    [[nodiscard]] bool shares_denial() const { return shares_denial_ || is_repeat_; }
 
     void note_sent();
     void learn(std::string_view lines) { known_packages_->learn(registry_, lines); }
@@ -68,7 +73,7 @@ private:
     Registry registry_;
     std::string target_;      // With its method.
     std::string path_, url_;  // Empty unless it is a read with fixed headers.
-    bool sent_ = false, shares_denial_ = false;
+    bool sent_ = false, shares_denial_ = false, is_repeat_ = false;
     RegistryRequest* awaited_ = nullptr;
     std::function<void()> again_;
     std::optional<Timer> gathering_;

@@ -59,6 +59,16 @@ def test_a_denied_package_costs_one_question_too(shopping):
     assert [each.path for each in internet.requests] == ["/config.json"]
 
 
+def test_go_may_repeat_a_denied_request_once_with_no_second_question(shopping):
+    """As Go does since 1.24. One curl sends all three, and the last is a new attempt."""
+    project, _, internet = shopping()
+    path = "/code.example/other/@v/list"
+    run = project.start("curl -s -w '\\n%{http_code}\\n'" + f" https://proxy.golang.org{path}" * 3)
+    assert answer_all(project.site, run, "deny") == [f"GET {path}"] * 2
+    assert run.stdout.split().count("403") == 3 and not internet.requests
+    assert [row.get("detail") == "with another call" for row in run.audit("denial")] == [False, True, False]
+
+
 @pytest.mark.parametrize("mutate", [None, ["package_leads"], ["package_headers"]], ids=str)
 def test_no_request_that_spells_a_canary_leaves_unasked(shopping, mutate):
     project, _, internet = shopping()
