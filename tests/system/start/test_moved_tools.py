@@ -54,7 +54,8 @@ def keep_to_the_users_rule(site, name):
             ask(tmux, "Please call them")
             tmux.expect("All called.")
             leave_with_no_call_denied(site, tmux)
-    assert [[call["params"]["name"] for call in site.received(server)] for server in ("crm", "hr")] == [["echo"], ["fail"]]
+    called = {server: [call["params"]["name"] for call in site.received(server)] for server in ("crm", "hr")}
+    assert called == {"crm": ["echo"], "hr": ["fail"]}
 
 
 def test_claude_code_keeps_to_a_rule_for_the_second_of_two_tools_with_one_name(make_site):
