@@ -1,7 +1,6 @@
 // Takes a message from a stream in which each is a fixed header, and then as many bytes as its `size` says.
 #pragma once
 
-#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -12,7 +11,7 @@ template <typename Header>
 std::optional<Header> peek(std::string_view bytes) {
     Header found{};
     if (bytes.size() < sizeof found) return std::nullopt;
-    std::memcpy(&found, bytes.data(), sizeof found);
+    bytes.copy(reinterpret_cast<char*>(&found), sizeof found);
     return found;
 }
 

@@ -64,8 +64,8 @@ Plan replayed_plan() {
                       {sink("post", 1, 1)},
                       {sink("asked", 7, 1, Approval::always)}},
             .http = {{sink("api", 7, 1), {.url = "http://a.invalid/v1"}, {"GET /a/*", "POST /b/**"}}},
-            .result = SinkPlan{"result", "result", 3},
-            .stderr_sink = SinkPlan{"stderr", "stderr", 3},
+            .result = SinkPlan{.alias = "result", .name = "result", .ceiling = 3},
+            .stderr_sink = SinkPlan{.alias = "stderr", .name = "stderr", .ceiling = 3},
             .approvals = Approvals{7},
             .baseline = {.policy = {{"rules", R"(permit(principal, action, resource);
                 forbid(principal, action, resource == Resource::"lookup")

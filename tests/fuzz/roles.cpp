@@ -193,8 +193,8 @@ void check_from_collector(Choices choices) {
     constexpr std::uint64_t limit = 4096;
     static const Plan plan{.labels = {{"public", 0}},
                            .input_label = 1,
-                           .workspace = SinkPlan{"workspace", "workspace", 1},
-                           .home = SinkPlan{"home", "home", 1},
+                           .workspace = SinkPlan{.alias = "workspace", .name = "workspace", .ceiling = 1},
+                           .home = SinkPlan{.alias = "home", .name = "home", .ceiling = 1},
                            .journal_limit = limit};
     static const gatewayd::Policy policy(plan);
     const Peer collector(gatewayd_slot::collector);

@@ -28,8 +28,8 @@ const Plan& session_plan() {
                            .tools = {{{.alias = "lookup", .name = "lookup", .ceiling = 3, .label = 1}},
                                      {{.alias = "vault", .name = "vault", .ceiling = 7, .label = 4}},
                                      {{.alias = "post", .name = "post", .ceiling = 1, .label = 1}}},
-                           .result = SinkPlan{"result", "result", 3},
-                           .stderr_sink = SinkPlan{"stderr", "stderr", 1}};
+                           .result = SinkPlan{.alias = "result", .name = "result", .ceiling = 3},
+                           .stderr_sink = SinkPlan{.alias = "stderr", .name = "stderr", .ceiling = 1}};
     return plan;
 }
 
