@@ -127,8 +127,25 @@ Helps for_operand(const Expr& expr, const Expr& operand, Helps whole) {
     return is_branch ? whole : Helps::either;
 }
 
+// `if c then a else b` as `c && a || !c && b`, since c helps one branch and is an exception to the other.
+Expr as_two_cases(Expr choice) {
+    Expr then{.op = Op::all}, opposite{.op = Op::logical_not}, otherwise{.op = Op::all}, cases{.op = Op::any};
+    then.operands.push_back(choice.operands[0]);
+    then.operands.push_back(std::move(choice.operands[1]));
+    opposite.operands.push_back(std::move(choice.operands[0]));
+    otherwise.operands.push_back(std::move(opposite));
+    otherwise.operands.push_back(std::move(choice.operands[2]));
+    cases.operands.push_back(std::move(then));
+    cases.operands.push_back(std::move(otherwise));
+    return cases;
+}
+
 // A server may convert one argument and not another, so a rule's exceptions must not grow.
 void convert_in_comparisons(Expr& expr, Helps helps) {
+    // Not where the condition holds an `if` itself, or each level would double the rule's size.
+    if (expr.op == Op::if_then_else && helps != Helps::either &&
+        !mentions(expr.operands[0], Op::if_then_else))
+        expr = as_two_cases(std::move(expr));
     for (Expr& operand : expr.operands) convert_in_comparisons(operand, for_operand(expr, operand, helps));
     const Helps when_equal = expr.op == Op::not_equal ? Helps::if_false : Helps::if_true;
     expr.converts = equates_an_argument(expr) && (helps == when_equal || helps == Helps::either);

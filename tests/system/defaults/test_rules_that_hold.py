@@ -123,6 +123,10 @@ def test_a_forbid_holds_for_a_value_in_another_type(site, condition, forbidden, 
     ("when { A.force == true } unless { A.dry == true }", [{"dry": False}, {"dry": "y"}], [{"dry": True}]),
     ("when { A.force == true && A.dry != true }", [{"dry": False}, {"dry": "y"}], [{"dry": True}]),
     ("when { if A.force == true then !(A.dry == true) else false }", [{"dry": "y"}], [{"dry": True}]),
+    ("when { if A.dry == true then false else A.force == true }", [{"dry": False}, {"dry": "y"}], [{"dry": True}]),
+    ("when { if A.dry == true then A.count > 10 else A.force == true }",
+     [{"dry": "y", "count": 5}, {"dry": True, "count": 50}], [{"dry": True, "count": 5}]),
+    ("unless { if A.dry == true then true else A.force != true }", [{"dry": "y"}], [{"dry": True}]),
     ("when { A.force == true && context.sensitivity_level >= 0 }", [{}], []),
 ])
 def test_a_flag_in_quotes_is_judged_as_the_flag_is_by_the_whole_rule(site, condition, forbidden, allowed):
