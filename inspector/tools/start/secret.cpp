@@ -37,10 +37,10 @@ std::string header_of(std::string_view lines, std::string_view name) {
     return last;
 }
 
-std::string basic_of(std::string_view url) {
+std::string basic_of(std::string_view url, bool may_have_path) {
     if (url.contains("://")) url.remove_prefix(url.find("://") + 3);
     // An "@" after the host belongs to the path.
-    url = url.substr(0, url.find('/', url.find('@')));
+    if (may_have_path) url = url.substr(0, url.find('/', url.find('@')));
     const std::string_view user = url.substr(0, url.rfind('@'));
     std::vector<unsigned char> plain;
     for (std::size_t i = 0; i < user.size(); ++i) {
@@ -71,7 +71,7 @@ int secret_main(const std::vector<std::string>& arguments) {
     } else if (part == "basic" && !value.empty()) {
         // That variable is a list, and only its first URL is used.
         if (arguments.back() == "GOPROXY") value = value.substr(0, value.find_first_of(",|"));
-        value = basic_of(value);
+        value = basic_of(value, !json::fold_case(arguments.back()).ends_with("_proxy"));
     } else if (part != "whole" && part != "basic") {
         reject("PART is whole, header:NAME or basic");
     }

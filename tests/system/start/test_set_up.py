@@ -154,6 +154,13 @@ def test_a_login_in_a_url_is_taken_whole_and_alone(site, name, url, login):
     assert base64.b64decode(printed).decode() == login
 
 
+@pytest.mark.parametrize("name", ["HTTPS_PROXY", "http_proxy"])
+def test_a_proxys_login_ends_at_the_last_at_sign(site, name):
+    printed = subprocess.check_output([site.programs / "cordon-inspector", "secret", "basic", name],
+                                      env={name: "http://me@a.test:one/two@b.test:3128/"})
+    assert base64.b64decode(printed).decode() == "me@a.test:one/two"
+
+
 def test_what_the_agent_learnt_is_there_next_time_with_its_labels(user):
     memory = "~/.claude/projects/p/memory"
     stand_in(user, "claude",
