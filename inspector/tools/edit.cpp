@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
+#include "common/protocol/mcp.hpp"
 #include "common/sys/fd.hpp"
 #include "common/text/failure.hpp"
+#include "common/text/sha256.hpp"
 
 namespace cordon::inspector {
 namespace {
@@ -45,6 +47,15 @@ std::string fresh_name(std::string_view wish, std::vector<std::string>& taken) {
     std::string name = stem;
     for (int i = 2; std::ranges::count(taken, name) != 0; ++i) name = fmt::format("{}_{}", stem, i);
     return taken.emplace_back(name);
+}
+
+// A long name keeps its start, and ends in a digest, so that two which differ only at the end stay apart.
+std::string fresh_alias(const std::string& wish, std::vector<std::string>& taken) {
+    std::string alias = fresh_name(wish, taken);
+    if (alias.size() <= mcp::max_portable_alias) return alias;
+    constexpr std::size_t digits = 6, room_for_a_number = 5;
+    const std::size_t kept = mcp::max_portable_alias - 1 - digits - room_for_a_number;
+    return fresh_name(alias.substr(0, kept) + '_' + Sha256().add(wish).hex().substr(0, digits), taken);
 }
 
 std::string Editor::newline() const {

@@ -10,6 +10,8 @@ namespace cordon::inspector {
 [[nodiscard]] std::string toml_key(std::string_view name);
 // A name that the configuration accepts and that `taken` lacks. It is added to `taken`.
 [[nodiscard]] std::string fresh_name(std::string_view wish, std::vector<std::string>& taken);
+// The same for a tool, and short enough for every model's provider.
+[[nodiscard]] std::string fresh_alias(const std::string& wish, std::vector<std::string>& taken);
 
 class Editor {
 public:

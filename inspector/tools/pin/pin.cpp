@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "common/protocol/mcp.hpp"
-#include "common/text/sha256.hpp"
 #include "inspector/console.hpp"
 #include "inspector/runtime/bubblewrap/measure.hpp"
 #include "inspector/state/folder.hpp"
@@ -191,15 +190,6 @@ bool is_switched_off(const Table& server, const std::string& tool) {
         });
     };
     return lists("exclude_tools") || (server.has("include_tools") && !lists("include_tools"));
-}
-
-// A long name keeps its start, and ends in a digest, so that two which differ only at the end stay apart.
-std::string fresh_alias(const std::string& wish, std::vector<std::string>& taken) {
-    std::string alias = fresh_name(wish, taken);
-    if (alias.size() <= mcp::max_portable_alias) return alias;
-    constexpr std::size_t digits = 6, room_for_a_number = 5;
-    const std::size_t kept = mcp::max_portable_alias - 1 - digits - room_for_a_number;
-    return fresh_name(alias.substr(0, kept) + '_' + Sha256().add(wish).hex().substr(0, digits), taken);
 }
 
 // Adds the listed tools that have no alias, or else returns their names, by server.

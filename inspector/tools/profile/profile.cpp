@@ -53,11 +53,11 @@ void check_in_home(const Table& table, std::string_view key, const fs::path& pat
 }
 
 void check_profile(const Table& root) {
-    check_row(root,
-              {.texts = {"program", "title", "package", "version", "key", "headers", "tool_prefix"},
-               .lists = {"arguments", "batch", "resume", "variables", "bring", "imports", "mention", "carry"},
-               .text_tables = {"places", "files"},
-               .others = {"settings"}});
+    check_row(root, {.texts = {"program", "title", "package", "version", "key", "headers"},
+                     .lists = {"arguments", "batch", "resume", "variables", "bring", "imports", "mention",
+                               "carry", "tool_prefixes"},
+                     .text_tables = {"places", "files"},
+                     .others = {"settings"}});
     root.require("program", "\"NAME\"");
     if (root.text("program").empty()) root.fail("program", "must name a program");
     for (const char* key : {"bring", "imports"}) {

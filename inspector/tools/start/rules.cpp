@@ -7,7 +7,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <functional>
+#include <regex>
+#include <set>
 
+#include "common/text/failure.hpp"
 #include "inspector/tools/profile/document.hpp"
 
 namespace cordon::inspector::start {
@@ -21,53 +24,73 @@ bool covers(const std::string& rule, const std::string& tool) {
     return ::fnmatch(rule.c_str(), tool.c_str(), 0) == 0;
 }
 
+// The matcher of another event names something else, such as a file or the way in which a session began.
+bool is_event_of_tools(std::string_view event) {
+    return event.contains("Tool") || event.starts_with("Permission");
+}
+
+std::regex expression_of(const std::string& matcher) {
+    try {
+        return std::regex(matcher);
+    } catch (const std::regex_error&) {
+        reject(
+            "Cordon cannot tell which MCP tools the hook with the matcher {} is for; write it as a regular "
+            "expression with no lookbehind or named group",
+            json::dump(json::Value(matcher)));
+    }
+}
+
 class Move {
 public:
     Move(const std::string& tool_prefix, const std::string& server,
          const std::map<std::string, std::string>& aliases)
         : old_prefix_(boost::replace_all_copy(tool_prefix, "SERVER", server)),
-          new_prefix_(boost::replace_all_copy(tool_prefix, "SERVER", "cordon")) {
+          new_prefix_(boost::replace_all_copy(tool_prefix, "SERVER", "cordon")),
+          is_claude_codes_(tool_prefix.ends_with("__")) {
         for (const auto& [name, alias] : aliases) {
             std::string before = old_prefix_ + name;
-            std::ranges::replace_if(before, std::not_fn(is_of_a_name), '_');  // As the agents do.
+            new_names_.emplace(before, new_prefix_ + alias);  // Gemini CLI keeps a "." or ":".
+            std::ranges::replace_if(before, std::not_fn(is_of_a_name), '_');  // The others do not.
             new_names_.emplace(before, new_prefix_ + alias);
         }
-        // Claude Code's name for a whole server. A rule with it now covers the other servers' tools too.
-        if (tool_prefix.ends_with("__"))
-            new_names_.emplace(boost::erase_tail_copy(old_prefix_, 2),
-                               boost::erase_tail_copy(new_prefix_, 2));
     }
 
     // A rule is an item of a list, or a key. It stays, since the same text can be a pattern for files, and
     // the new names of the tools that it covered are put right after it.
-    [[nodiscard]] json::Value followed(const json::Value& setting) const {
-        if (setting.is_array()) return followed_list(setting.array());
-        if (setting.is_object()) return followed_table(setting.object());
+    [[nodiscard]] json::Value followed(std::string_view key, const json::Value& setting) const {
+        if (setting.is_array()) return followed_list(key, setting.array());
+        if (setting.is_object()) return followed_table(key, setting.object());
         return setting;
     }
 
 private:
-    [[nodiscard]] std::vector<std::string> lost_by(const std::string& rule) const {
-        std::vector<std::string> names;
+    [[nodiscard]] bool names_the_server(const std::string& word) const {
+        return is_claude_codes_ && word + "__" == old_prefix_;
+    }
+
+    [[nodiscard]] std::set<std::string> lost_by(const std::string& rule) const {
+        std::set<std::string> names;
         for (const auto& [before, now] : new_names_) {
-            if (covers(rule, before) && !covers(rule, now)) names.push_back(now);
+            if (names_the_server(rule) || (covers(rule, before) && !covers(rule, now))) names.insert(now);
         }
         return names;
     }
 
-    [[nodiscard]] json::Array followed_list(const json::Array& items) const {
+    [[nodiscard]] json::Array followed_list(std::string_view key, const json::Array& items) const {
         json::Array list;
         for (const json::Value& item : items) {
-            list.push_back(followed(item));
+            list.push_back(followed(key, item));
             for (const std::string& name : lost_by(std::string(item.string()))) list.emplace_back(name);
         }
         return list;
     }
 
-    [[nodiscard]] json::Object followed_table(const json::Object& members) const {
+    [[nodiscard]] json::Object followed_table(std::string_view owner, const json::Object& members) const {
         json::Object table;
         for (const auto& [key, value] : members) {
-            table.push_back({key, value.is_string() ? followed_text(key, value.string()) : followed(value)});
+            const bool matches_tools = key == "matcher" && is_event_of_tools(owner);
+            table.push_back({key, value.is_string() ? followed_text(value.string(), matches_tools)
+                                                    : followed(key, value)});
             for (const std::string& name : lost_by(key)) {
                 // Where several rules cover a tool, the last one decides.
                 std::erase_if(table, [&name](const json::Member& earlier) { return earlier.key == name; });
@@ -77,21 +100,44 @@ private:
         return table;
     }
 
-    // A hook's matcher or command, or a prompt.
-    [[nodiscard]] json::Value followed_text(std::string_view key, std::string_view text) const {
+    [[nodiscard]] json::Value followed_text(std::string_view text, bool matches_tools) const {
+        // With no prefix, a tool's name is an ordinary word.
+        if (old_prefix_.empty()) return std::string(text);
+        const auto is_of_a_list = [](char c) { return is_of_a_name(c) || c == '|' || c == ',' || c == ' '; };
+        const bool lists_names = is_claude_codes_ && std::ranges::all_of(text, is_of_a_list);
+        if (matches_tools && text != "*" && !lists_names) return followed_expression(std::string(text));
+        return followed_words(text);
+    }
+
+    // It is tried on each old name, since no change to its text would keep its meaning.
+    [[nodiscard]] std::string followed_expression(std::string matcher) const {
+        const std::regex expression = expression_of(matcher);
+        std::set<std::string> lost;
+        for (const auto& [before, now] : new_names_) {
+            if (std::regex_search(before, expression) && !std::regex_search(now, expression))
+                lost.insert(now);
+        }
+        for (const std::string& name : lost) matcher += "|^" + name + '$';
+        return matcher;
+    }
+
+    // A hook's command, a matcher that lists names, or a prompt.
+    [[nodiscard]] std::string followed_words(std::string_view text) const {
         std::string changed;
         while (!text.empty()) {
             const std::size_t size = std::ranges::find_if_not(text, is_of_a_name) - text.begin();
             const std::string word(text.substr(0, std::max<std::size_t>(size, 1)));
-            changed += new_names_.contains(word) ? new_names_.at(word) : word;
+            if (names_the_server(word))
+                changed += boost::erase_tail_copy(new_prefix_, 2);
+            else
+                changed += new_names_.contains(word) ? new_names_.at(word) : word;
             text.remove_prefix(word.size());
         }
-        // What is left in a matcher is a regular expression. It may now fit other servers' tools too.
-        if (key == "matcher") boost::replace_all(changed, old_prefix_, new_prefix_);
         return changed;
     }
 
     std::string old_prefix_, new_prefix_;
+    bool is_claude_codes_;  // It has a name for a whole server, and takes a matcher of plain names as a list.
     std::map<std::string, std::string> new_names_;  // By the old one, each as the agent has it.
 };
 
@@ -100,11 +146,11 @@ private:
 void follow_moved_tools(json::Value& config, const std::string& tool_prefix, const std::string& server,
                         const std::map<std::string, std::string>& aliases) {
     json::Object* files = profile::place(config, {"agent", "files"}).if_object();
-    if (files == nullptr || tool_prefix.empty()) return;
+    if (files == nullptr) return;
     const Move move(tool_prefix, server, aliases);
     for (json::Member& file : *files) {
         const json::Value settings = json::parse(file.value.string()).value_or(json::Value());
-        if (settings.is_object()) file.value = json::dump(move.followed(settings));
+        if (settings.is_object()) file.value = json::dump(move.followed(file.key, settings));
     }
 }
 

@@ -9,7 +9,7 @@
 
 namespace cordon::inspector::start {
 
-// `tool_prefix` is the profile's. `aliases` has each tool's alias, by its name on `server`.
+// `tool_prefix` is one of the profile's. `aliases` has each tool's alias, by its name on `server`.
 void follow_moved_tools(json::Value& config, const std::string& tool_prefix, const std::string& server,
                         const std::map<std::string, std::string>& aliases);
 

@@ -139,7 +139,7 @@ public:
                name_);
     }
 
-    void add_to(json::Value& config, const std::string& tool_prefix) const {
+    void add_to(json::Value& config, const Strings& tool_prefixes) const {
         json::Value own = profile::tree_of(Table::load(path_));
         settle_paths(own, path_.parent_path());
         place(config, {"servers", name_}) = own["servers"][name_];
@@ -147,11 +147,11 @@ public:
         for (auto [alias, tool] : own["tools"].object()) {
             if (tool["name"].is_null()) tool.set("name", alias);
             // At the end, so that a pattern for names that start alike still fits it.
-            while (is_taken(config, alias)) alias += '_' + name_;
+            for (Strings tried; is_taken(config, alias);) alias = fresh_alias(alias + '_' + name_, tried);
             aliases.emplace(tool["name"].string(), alias);
             place(config, {"tools", alias}) = std::move(tool);
         }
-        follow_moved_tools(config, tool_prefix, name_, aliases);
+        for (const std::string& prefix : tool_prefixes) follow_moved_tools(config, prefix, name_, aliases);
     }
 
 private:
@@ -205,7 +205,7 @@ void add_own_servers(json::Value& config, const profile::Profile& agent, const S
         const ServerFile file(name, server_file(agent.name, name));
         file.update(own, added, around_a_server(config), set_up.variables, views.project());
         file.pin(added["ceiling"].string(), state);
-        file.add_to(config, agent.text("tool_prefix"));
+        file.add_to(config, agent.texts("tool_prefixes"));
     }
 }
 

@@ -1,5 +1,6 @@
 """The user's own rules against an MCP tool still hold once Cordon serves that tool under another name."""
 import json
+import re
 
 import pytest
 
@@ -16,13 +17,15 @@ SETTINGS = {"claude-code": ".claude/settings.json", "gemini-cli": ".gemini/setti
 AGAINST_ECHO = {"claude-code": {"permissions": {"deny": ["mcp__hr__echo"]}},
                 "gemini-cli": {"tools": {"exclude": ["mcp_hr_echo"]}},
                 "opencode": {"permission": {"hr_*": "deny", "hr_fail": "allow"}}}
+FEW = ["die", "raw", "run", "pay.back"]
 
 
-def with_two_servers(site, agent, settings):
+def set_up_two_servers(site, agent, settings, tools=()):
     """`crm` and `hr` have the same tools. Both are pinned, which asks nothing where there is no terminal."""
     names = ("crm", "hr")
     scripts = {name: str(own(site, f"{name}/server.py", (FIXTURES / "server.py").read_text().replace(
-        "NAME, QUIRKS =", f"os.chdir({str(site.folder)!r})\nsys.argv.append({name!r})\nNAME, QUIRKS =")))
+        "NAME, QUIRKS =", f"os.chdir({str(site.folder)!r})\nsys.argv.append({name!r})\nNAME, QUIRKS =").replace(
+        "TOOLS = ", f"TOOLS = {list(tools)!r} or ")))
         for name in names}
     servers = {name: {"command": PYTHON, "args": [scripts[name]]} for name in names}
     if agent == "claude-code":
@@ -35,6 +38,10 @@ def with_two_servers(site, agent, settings):
     own(site, SETTINGS[agent], settings)
     own(site, ".config/cordon/start.toml", "".join(
         f'[servers.{name}]\nceiling = "confidential"\nwrite = ["{site.folder}/data"]\n' for name in names))
+
+
+def with_two_servers(site, agent, settings, tools=()):
+    set_up_two_servers(site, agent, settings, tools)
     return composed(site, agent)
 
 
@@ -63,16 +70,22 @@ def test_claude_code_keeps_to_a_rule_for_the_second_of_two_tools_with_one_name(m
     keep_to_the_users_rule(make_site(NOBODY), "claude-code")
 
 
-def hooked(matcher, command):
-    return {"hooks": {"PostToolUse": [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+def hooked(matcher, command, event="PostToolUse"):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
 
 
 @pytest.mark.parametrize("agent, given, expected", [
     ("claude-code", {"permissions": {"deny": ["mcp__crm__d*", "mcp__hr__echo2"], "ask": ["mcp__hr", "mcp__*"]}},
      {"permissions": {"deny": ["mcp__crm__d*", "mcp__cordon__die", "mcp__hr__echo2"],
-                      "ask": ["mcp__hr", "mcp__cordon", "mcp__*"]}}),
-    ("claude-code", hooked("mcp__hr__die|mcp__crm__r.*", "grep mcp__hr__die"),
-     hooked("mcp__cordon__die_hr|mcp__cordon__r.*", "grep mcp__cordon__die_hr")),
+                      "ask": ["mcp__hr", "mcp__cordon__die_hr", "mcp__cordon__pay_back_hr", "mcp__cordon__raw_hr",
+                              "mcp__cordon__run_hr", "mcp__*"]}}),
+    ("claude-code", hooked("Edit|mcp__hr__die", "grep mcp__hr__die"),
+     hooked("Edit|mcp__cordon__die_hr", "grep mcp__cordon__die_hr")),
+    ("claude-code", hooked("*", "echo die"), hooked("*", "echo die")),
+    ("gemini-cli", hooked("*", "echo die", "AfterTool"), hooked("*", "echo die", "AfterTool")),
+    ("gemini-cli", hooked("crm", "true", "PreCompress"), hooked("crm", "true", "PreCompress")),
+    ("gemini-cli", {"tools": {"exclude": ["mcp_crm_pay.back", "die"]}},
+     {"tools": {"exclude": ["mcp_crm_pay.back", "mcp_cordon_pay_back", "die", "die_hr"]}}),
     ("gemini-cli", {"tools": {"exclude": ["mcp_hr_die"]}},
      {"tools": {"exclude": ["mcp_hr_die", "mcp_cordon_die_hr"]}}),
     ("opencode", {"tools": {"hr_r*": False, "edit": True, "hr_run": True}},
@@ -81,6 +94,42 @@ def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
     site = make_site(NOBODY)
     with Provider() as provider:
         make_project(site, provider)
-        written = json.loads(with_two_servers(site, agent, given)["agent"]["files"][SETTINGS[agent]])
+        written = json.loads(with_two_servers(site, agent, given, FEW)["agent"]["files"][SETTINGS[agent]])
     for key, table in expected.items():
         assert list(table.items()) == [each for each in written[key].items() if each[0] in table]
+
+
+@pytest.mark.parametrize("agent, event, prefix, matchers", [
+    ("claude-code", "PreToolUse", "mcp__{}__",
+     ["mcp__(crm|hr)__die", "^mcp__hr__(die|run)$", "mcp__.*__die$", "mcp__hr__.*", "Bash|mcp__crm__r.*", "^Edit$"]),
+    ("gemini-cli", "BeforeTool", "mcp_{}_", ["mcp_hr_", "hr_r", "mcp_crm_die", r"hr_pay\.back$", ""])])
+def test_a_hooks_expression_matches_the_same_tools_as_before(make_site, agent, event, prefix, matchers):
+    site = make_site(NOBODY)
+    hooks = [hooked(matcher, "true")["hooks"]["PostToolUse"][0] for matcher in matchers]
+    with Provider() as provider:
+        make_project(site, provider)
+        config = with_two_servers(site, agent, {"hooks": {event: hooks}}, FEW)
+    written = json.loads(config["agent"]["files"][SETTINGS[agent]])["hooks"][event]
+    tools = config["tools"]
+    assert len(tools) == 2 * len(FEW)
+    for matcher, hook in zip(matchers, written, strict=True):
+        before = {alias for alias, tool in tools.items()
+                  if re.search(matcher, prefix.format(tool["server"]) + tool["name"])}
+        assert {alias for alias in tools if re.search(hook["matcher"], prefix.format("cordon") + alias)} == before
+
+
+def test_a_matcher_that_cannot_be_tried_is_refused(make_site):
+    site = make_site(NOBODY)
+    with Provider() as provider:
+        make_project(site, provider)
+        set_up_two_servers(site, "claude-code", hooked("(?<=hr__)die", "true"))
+        done = site.cordon("start", "claude-code", "project", "--print")
+    assert done.returncode != 0 and '"(?<=hr__)die"' in done.stderr and "no lookbehind" in done.stderr
+
+
+def test_the_second_of_two_long_names_stays_within_what_providers_take(make_site):
+    site = make_site(NOBODY)
+    with Provider() as provider:
+        make_project(site, provider)
+        tools = with_two_servers(site, "claude-code", {}, ["n" * 50])["tools"]
+    assert len(tools) == 2 and max(len("mcp__cordon__" + alias) for alias in tools) <= 64
