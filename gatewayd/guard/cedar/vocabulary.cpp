@@ -128,6 +128,7 @@ Helps for_operand(const Expr& expr, const Expr& operand, Helps whole) {
 }
 
 // `if c then a else b` as `c && a || !c && b`, since c helps one branch and is an exception to the other.
+// A branch ends up one level deeper, so recursion over the result is bounded by about twice `max_nesting`.
 Expr as_two_cases(Expr choice) {
     Expr then{.op = Op::all}, opposite{.op = Op::logical_not}, otherwise{.op = Op::all}, cases{.op = Op::any};
     then.operands.push_back(choice.operands[0]);

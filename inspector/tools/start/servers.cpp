@@ -146,9 +146,9 @@ public:
         std::map<std::string, std::string> aliases;
         for (auto [alias, tool] : own["tools"].object()) {
             if (tool["name"].is_null()) tool.set("name", alias);
+            Strings tried;
             // At the end, so that a pattern for names that start alike still fits it.
-            for (Strings tried; is_taken(config, alias);)
-                alias = fresh_alias(fmt::format("{}_{}", alias, name_), tried);
+            while (is_taken(config, alias)) alias = fresh_alias(fmt::format("{}_{}", alias, name_), tried);
             aliases.emplace(tool["name"].string(), alias);
             place(config, {"tools", alias}) = std::move(tool);
         }

@@ -127,6 +127,10 @@ def test_a_forbid_holds_for_a_value_in_another_type(site, condition, forbidden, 
     ("when { if A.dry == true then A.count > 10 else A.force == true }",
      [{"dry": "y", "count": 5}, {"dry": True, "count": 50}], [{"dry": True, "count": 5}]),
     ("unless { if A.dry == true then true else A.force != true }", [{"dry": "y"}], [{"dry": True}]),
+    pytest.param("when { " + "if " * 100 + "A.force == true" + " then true else false" * 100 + " }", [{}], [],
+                 id="an if in each condition does not double the rule"),
+    pytest.param("when { " + "if A.dry == true then false else " * 100 + "A.force == true }",
+                 [{"dry": "y"}], [{"dry": True}], id="a long chain of else if"),
     ("when { A.force == true && context.sensitivity_level >= 0 }", [{}], []),
 ])
 def test_a_flag_in_quotes_is_judged_as_the_flag_is_by_the_whole_rule(site, condition, forbidden, allowed):
