@@ -51,7 +51,7 @@ public:
             std::string before = old_prefix_ + name;
             new_names_.emplace(before, new_prefix_ + alias);  // Gemini CLI keeps a "." or ":".
             std::ranges::replace_if(before, std::not_fn(is_of_a_name), '_');  // The others do not.
-            new_names_.emplace(before, new_prefix_ + alias);
+            if (before != old_prefix_ + name) new_names_.emplace(before, new_prefix_ + alias);
         }
     }
 
@@ -106,7 +106,7 @@ private:
         const auto is_of_a_list = [](char c) { return is_of_a_name(c) || c == '|' || c == ',' || c == ' '; };
         const bool lists_names = is_claude_codes_ && std::ranges::all_of(text, is_of_a_list);
         if (matches_tools && text != "*" && !lists_names) return followed_expression(std::string(text));
-        return followed_words(text);
+        return followed_words(text, matches_tools);
     }
 
     // It is tried on each old name, since no change to its text would keep its meaning.
@@ -122,7 +122,7 @@ private:
     }
 
     // A hook's command, a matcher that lists names, or a prompt.
-    [[nodiscard]] std::string followed_words(std::string_view text) const {
+    [[nodiscard]] std::string followed_words(std::string_view text, bool is_list) const {
         std::string changed;
         while (!text.empty()) {
             const std::size_t size = std::ranges::find_if_not(text, is_of_a_name) - text.begin();
@@ -130,15 +130,25 @@ private:
             if (names_the_server(word))
                 changed += boost::erase_tail_copy(new_prefix_, 2);
             else
-                changed += new_names_.contains(word) ? new_names_.at(word) : word;
+                changed += followed_word(word, is_list);
             text.remove_prefix(word.size());
         }
         return changed;
     }
 
+    // Only a list has room for several tools in the place of one.
+    [[nodiscard]] std::string followed_word(const std::string& word, bool is_list) const {
+        const auto [first, end] = new_names_.equal_range(word);
+        if (first == end) return word;
+        std::string names = first->second;
+        for (auto other = std::next(first); is_list && other != end; ++other) names += '|' + other->second;
+        return names;
+    }
+
     std::string old_prefix_, new_prefix_;
     bool is_claude_codes_;  // It has a name for a whole server, and takes a matcher of plain names as a list.
-    std::map<std::string, std::string> new_names_;  // By the old one, each as the agent has it.
+    // By the old one, each as the agent has it. "pay.back" and "pay_back" can have had the same.
+    std::multimap<std::string, std::string> new_names_;
 };
 
 }  // namespace

@@ -118,6 +118,23 @@ def test_a_hooks_expression_matches_the_same_tools_as_before(make_site, agent, e
         assert {alias for alias in tools if re.search(hook["matcher"], prefix.format("cordon") + alias)} == before
 
 
+def test_a_rule_for_a_spelling_that_two_tools_share_follows_both(make_site):
+    site = make_site(NOBODY)
+    given = {"permissions": {"deny": ["mcp__hr__pay_back"]}}
+    given["hooks"] = {"PreToolUse": [hooked(matcher, "true")["hooks"]["PostToolUse"][0]
+                                     for matcher in ("Edit|mcp__hr__pay_back", "hr__pay_back$")]}
+    with Provider() as provider:
+        make_project(site, provider)
+        config = with_two_servers(site, "claude-code", given, ["pay.back", "pay_back"])
+    written = json.loads(config["agent"]["files"][SETTINGS["claude-code"]])
+    names = {"mcp__cordon__" + alias: tool["server"] for alias, tool in config["tools"].items()}
+    both = {name for name, server in names.items() if server == "hr"}
+    listed, expression = (hook["matcher"] for hook in written["hooks"]["PreToolUse"])
+    assert len(both) == 2 and set(written["permissions"]["deny"]) & set(names) == both
+    assert set(listed.split("|")) == {"Edit", *both}
+    assert {name for name in names if re.search(expression, name)} == both
+
+
 def test_a_matcher_that_cannot_be_tried_is_refused(make_site):
     site = make_site(NOBODY)
     with Provider() as provider:
