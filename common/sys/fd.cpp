@@ -1,6 +1,7 @@
 #include "common/sys/fd.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <algorithm>
 
@@ -27,6 +28,11 @@ std::optional<std::string> read_file(int folder, const std::string& path, std::s
     const Fd file(::openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (!file) return std::nullopt;
     return read_all(file.get(), limit);
+}
+
+bool is_locked(const std::string& folder) {
+    const Fd handle(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return handle && ::flock(handle.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 bool write_all(int fd, std::string_view bytes) {

@@ -42,6 +42,9 @@ private:
 // Reads to the end. Gives nothing on an error, with errno EFBIG past the limit.
 [[nodiscard]] std::optional<std::string> read_all(int fd, std::size_t limit);
 [[nodiscard]] std::optional<std::string> read_file(int folder, const std::string& path, std::size_t limit);
+
+// Some process holds an exclusive `flock` on it.
+[[nodiscard]] bool is_locked(const std::string& folder);
 bool write_all(int fd, std::string_view bytes);
 
 // The text without the byte order mark that Windows editors put first.

@@ -131,6 +131,16 @@ std::string obstacle(const Stored& run) {
     return {};
 }
 
+bool may_have_no_row(const Stored& run, bool live) {
+    if (!run.report.fd || !obstacle(run).empty()) return false;
+    if (run.report.size() == 0) return live;  // Otherwise somebody may have erased the run.
+    const json::Value report = run.report.json();
+    // Asked after the reading, since a report that has grown can tell of rows that came later.
+    if (run.report.has_grown()) return true;
+    return report.is_object() && !report["built"].is_true() &&
+           report["audit_rows"].integer().value_or(0) == 0;
+}
+
 bool lacks_wal(const Stored& run) {
     constexpr int read_version_offset = 19;  // In SQLite's file header; 2 means a write-ahead log.
     return run.wal.size() == 0 && run.database.read(read_version_offset, 1) == "\2";

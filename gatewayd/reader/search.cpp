@@ -106,13 +106,12 @@ private:
     std::string begun_;
 };
 
-int search_run(const Stored& run, const Query& query) {
+int search_run(const Stored& run, bool live) {
     const bool whole =
         obstacle(run).empty() && each_row(run, [&run](const StoredRow& row) { put_searchable(run, row); });
-    // A run that was never built had no calls.
-    const json::Value report = run.report.json();
-    if (!whole && obstacle(run).empty() && report.is_object() && !report["built"].is_true()) return 0;
-    const std::string trouble = whole ? warning_about(run, query.live) : explain_unread(run);
+    // Judged as a finished run, since the index may keep the result after the run has ended.
+    const std::string trouble =
+        whole || may_have_no_row(run, live) ? warning_about(run, false) : explain_unread(run);
     if (trouble.empty()) return 0;
     complain(fmt::format("run {}: {}", run.name, trouble));
     return 1;
@@ -121,8 +120,7 @@ int search_run(const Stored& run, const Query& query) {
 // One run's reader, and the pipe that it prints to.
 class Searcher {
 public:
-    Searcher(std::string path, const Query& query, const Confinement& confinement)
-        : folder_(std::move(path)) {
+    Searcher(std::string path, const Confinement& confinement) : folder_(std::move(path)) {
         std::array<int, 2> ends{};
         must(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
         output_.reset(ends[0]);
@@ -132,9 +130,10 @@ public:
         ::_exit(report_failures([&] {
             must(::dup2(its_end.get(), STDOUT_FILENO), "place a descriptor");
             must(::close_range(3, ~0U, 0), "close descriptors");
+            const bool live = is_locked(folder_);
             const Stored run = open_stored(folder_, Access::read);
             confinement.enter();
-            return search_run(run, query);
+            return search_run(run, live);
         }));
     }
 
@@ -165,7 +164,7 @@ public:
           stamp_(stamp_of(folder)),
           filter_(query),
           index_(index) {
-        if (!stamp_ || !index_.is_current(name_, *stamp_)) searcher_.emplace(folder, query, confinement);
+        if (!stamp_ || !index_.is_current(name_, *stamp_)) searcher_.emplace(folder, confinement);
     }
 
     // True if the run verified, and was read to its end.

@@ -136,9 +136,10 @@ int show(const Stored& run, const Query& query) {
                        });
     const bool matching = printer.finish();
     std::string trouble;
-    if (!whole) {
+    const bool too_early = rows == 0 && may_have_no_row(run, query.live);
+    if (!whole && !too_early) {
         trouble = explain_unread(run);
-    } else if (!ended && !query.live && lacks_wal(run) &&
+    } else if (!ended && !too_early && !query.live && lacks_wal(run) &&
                run.report.json()["audit_rows"].integer().value_or(rows + 1) > rows) {
         trouble = lacking_wal;
     } else if (!matching) {

@@ -102,6 +102,8 @@ private:
         if (const std::string why = obstacle(run_); !why.empty()) return {Status::unreadable, why};
         if (run_.report.unreadable() && query_.head.empty())
             return {Status::unreadable, run_.report.why_unreadable()};
+        if (verdict_.rows == 0 && query_.head.empty() && run_.report.has_grown())
+            return {Status::running, "the run was still starting when its files were opened"};
         Finding found = weigh_chain();
         if (found.status == Status::tampered || found.status == Status::unreadable) return found;
         if (const std::string why = fault_in_report(); !why.empty()) return {Status::tampered, why};

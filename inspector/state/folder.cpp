@@ -220,8 +220,7 @@ Moment changed_at(const fs::path& path) {
 }
 
 bool is_live(const fs::path& run) {
-    const Fd folder = open_folder(run);
-    return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) != 0;
+    return is_locked(run);
 }
 
 json::Value read_report(const fs::path& run) {

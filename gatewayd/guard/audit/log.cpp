@@ -11,6 +11,8 @@
 namespace cordon::audit {
 namespace {
 
+constexpr int reader_patience_ms = 5000;
+
 constexpr const char* schema = R"(
     PRAGMA page_size = 1024;
     PRAGMA journal_mode = OFF;
@@ -83,10 +85,13 @@ const DigestKeys& digest_keys() {
 Log::Log(bool fsync, int tally_file)
     : database_(open_database(database_name, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)),
       tally_file_(tally_file) {
+    // A reader can hold up the writer until the database has its write-ahead log, and not after.
+    if (database_) sqlite3_busy_timeout(database_.get(), reader_patience_ms);
     if (database_ && run(schema) && (!fsync || run("PRAGMA synchronous = FULL"))) {
         insert_ = prepare(database_, "INSERT INTO audit VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
     }
     if (!insert_) refuse("cannot create audit.db; free some space, or choose another --state-dir");
+    sqlite3_busy_timeout(database_.get(), 0);
     inodes_ = inodes_in_folder();
 }
 

@@ -165,7 +165,7 @@ def test_a_stream_that_the_agent_leaves_is_not_recorded_as_allowed(site):
         add_model(site, provider, CHAT)
         http_agent(site, "link = connect(request(*given)); link.recv(1); time.sleep(2); link.close(); stall()")
         run = site.start(ask(CHAT, stream=True))
-        [outcome] = wait_until(lambda: run.audit("outcome") if (run.folder / "audit.db").exists() else None)
+        [outcome] = wait_until(lambda: run.audit("outcome"))
     assert (outcome["decision"], outcome["reason"]) == ("error", "cancelled")
 
 
