@@ -137,7 +137,7 @@ bool may_have_no_row(const Stored& run, bool live) {
     const json::Value report = run.report.json();
     // Asked after the reading, since a report that has grown can tell of rows that came later.
     if (run.report.has_grown()) return true;
-    return report.is_object() && !report["built"].is_true() &&
+    return report["run"].is_string() && !report["built"].is_true() &&
            report["audit_rows"].integer().value_or(0) == 0;
 }
 

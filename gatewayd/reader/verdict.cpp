@@ -114,12 +114,13 @@ private:
     [[nodiscard]] Finding weigh_chain() const {
         if (!fault_.empty()) return {Status::tampered, fault_};
         const Status unfinished = query_.live ? Status::running : Status::interrupted;
-        // A run that died before its first row has nothing to read.
+        // A run that died before its first row has nothing to read. It writes its report before audit.db is
+        // made.
         if (anchor_.empty() && verdict_.rows == 0 && run_.report.fd) {
-            if (run_.report.size() == 0)
+            if (run_.report.size() == 0 && run_.database.missing())
                 return {unfinished,
                         "the report is empty and there is no row, so nothing shows what the run did"};
-            if (report_.is_object() && !report_["built"].is_true())
+            if (report_["run"].is_string() && !report_["built"].is_true())
                 return {unfinished, "there is no row, and by its report the run admitted nothing"};
         }
         if (!anchored_rows_ && !end_ && !query_.live && lacks_wal(run_))

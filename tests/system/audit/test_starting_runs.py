@@ -70,6 +70,14 @@ def test_a_run_whose_report_shows_that_it_had_rows_must_still_have_them(site, cl
     assert list(complaints(site)) == READINGS and verify(site, RUN) == ("tampered", 1)
 
 
+@pytest.mark.parametrize("report, stage", [("", "an empty file"), ("", "no write-ahead log"), ("{}", "no file"),
+                                           ("{}", "no write-ahead log")])
+def test_what_no_start_leaves_behind_is_not_taken_for_one(site, report, stage):
+    folder = begin_run(site, STAGES[stage])
+    (folder / "report.json").write_text(report)
+    assert list(complaints(site)) == READINGS and verify(site, RUN)[1] == 1
+
+
 @pytest.mark.parametrize("command", READINGS, ids=" ".join)
 def test_a_run_that_goes_on_while_its_reader_is_held_up_is_not_called_damaged(site, command):
     folder, trace = begin_run(site), site.write("trace", "")
