@@ -35,7 +35,9 @@ void add_proxy(json::Value& endpoint, const Url& url, const profile::Variables& 
     std::string proxy = variables[name].value;
     if (proxy.empty() || bypasses_proxy(url.address, variables)) return;
     if (!proxy.contains("://")) proxy.insert(0, "http://");
-    if (!proxy.starts_with("http://") && !proxy.starts_with("https://"))
+    const std::string scheme = json::fold_case(proxy.substr(0, proxy.find("://")));
+    proxy.replace(0, proxy.find("://"), scheme);
+    if (scheme != "http" && scheme != "https")
         reject("{} is no HTTP proxy, and Cordon speaks to no other kind; unset it, or name one", name);
     if (const std::size_t at = proxy.rfind('@'); at != std::string::npos) {
         const std::size_t start = proxy.find("://") + 3;

@@ -138,6 +138,8 @@ def test_the_proxy_the_authority_and_the_headers_go_to_the_courier(user):
         basic = base64.b64encode(f"zoe:{user.canary}@".encode()).decode()
         assert proxy.requests[0].headers["Proxy-Authorization"] == f"Basic {basic}"
         assert "Proxy-Authorization" not in request.headers
+        user.env["HTTPS_PROXY"] = proxy.url.upper()
+        assert composed(user, "claude-code")["models"]["main"]["proxy"] == proxy.url
         user.env["no_proxy"] = "other.test, .test"
         assert "proxy" not in composed(user, "claude-code")["models"]["main"]
 
