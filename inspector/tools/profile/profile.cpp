@@ -65,7 +65,7 @@ void check_profile(const Table& root) {
     }
     for (const Table& settings : root.tables("settings")) {
         check_shape(settings, {.texts = {"file", "environment"},
-                               .lists = {"keep", "guards", "unused", "servers"},
+                               .lists = {"keep", "guards", "unused", "servers", "disabled_servers"},
                                .text_tables = {"read"},
                                .tables = {"before", "after"},
                                .flags = {"quiet", "batch"}});

@@ -6,7 +6,6 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
-#include <functional>
 #include <regex>
 #include <set>
 
@@ -32,12 +31,30 @@ bool is_event_of_tools(std::string_view event) {
 std::regex expression_of(const std::string& matcher) {
     try {
         return std::regex(matcher);
-    } catch (const std::regex_error&) {
+    } catch (const std::regex_error& error) {
         reject(
-            "Cordon cannot tell which MCP tools the hook with the matcher {} is for; write it as a regular "
-            "expression with no lookbehind or named group",
-            json::dump(json::Value(matcher)));
+            "Cordon cannot tell which MCP tools the hook with the matcher {} is for ({}); write it as a "
+            "regular expression with no lookbehind or named group, and with any plain \"-\" last in its "
+            "brackets",
+            json::dump(json::Value(matcher)), error.what());
     }
+}
+
+// The name with a "_" for each character that is neither of a name nor one of `also_kept`.
+std::string respelled(std::string name, std::string_view also_kept = "") {
+    std::ranges::replace_if(
+        name, [also_kept](char c) { return !is_of_a_name(c) && !also_kept.contains(c); }, '_');
+    return name;
+}
+
+// Gemini CLI keeps a "." or ":", and cuts the middle out of a long name. The other agents do neither.
+std::set<std::string> spellings_of(const std::string& name) {
+    constexpr std::size_t longest = 63, end_kept = 30;
+    const std::string geminis = respelled(name, ".:");
+    std::set<std::string> spellings{name, respelled(name), geminis};
+    if (geminis.size() > longest)
+        spellings.insert(geminis.substr(0, end_kept) + "..." + geminis.substr(geminis.size() - end_kept));
+    return spellings;
 }
 
 class Move {
@@ -48,10 +65,23 @@ public:
           new_prefix_(boost::replace_all_copy(tool_prefix, "SERVER", "cordon")),
           is_claude_codes_(tool_prefix.ends_with("__")) {
         for (const auto& [name, alias] : aliases) {
-            std::string before = old_prefix_ + name;
-            new_names_.emplace(before, new_prefix_ + alias);  // Gemini CLI keeps a "." or ":".
-            std::ranges::replace_if(before, std::not_fn(is_of_a_name), '_');  // The others do not.
-            if (before != old_prefix_ + name) new_names_.emplace(before, new_prefix_ + alias);
+            for (const std::string& before : spellings_of(old_prefix_ + name))
+                new_names_.emplace(before, new_prefix_ + alias);
+        }
+    }
+
+    // A hook's own text can follow only a whole name that belongs to one tool. A hook that looks for the
+    // start of a name would find nothing under the new one, and so would let the call through.
+    void refuse_partial_names(const GuardHooks& guard) const {
+        if (old_prefix_.empty()) return;
+        for (const json::Value& group : guard.hooks.array()) {
+            const std::string text = json::dump(group["hooks"]);
+            const std::string part = partial_name_in(text);
+            if (part.empty()) continue;
+            reject(
+                "a hook in {} looks for {}, which stops matching when Cordon serves those tools; take it out "
+                "of the hook's command, and choose the tools with the hook's matcher",
+                guard.name, json::dump(json::Value(part)));
         }
     }
 
@@ -65,7 +95,21 @@ public:
 
 private:
     [[nodiscard]] bool names_the_server(const std::string& word) const {
-        return is_claude_codes_ && word + "__" == old_prefix_;
+        return is_claude_codes_ && word + "__" == respelled(old_prefix_);
+    }
+
+    [[nodiscard]] std::string partial_name_in(std::string_view text) const {
+        for (const std::string& prefix : spellings_of(old_prefix_)) {
+            for (std::size_t at = text.find(prefix); at != text.npos; at = text.find(prefix, at + 1)) {
+                const std::string_view rest = text.substr(at + prefix.size());
+                std::string word =
+                    prefix + std::string(rest.begin(), std::ranges::find_if_not(rest, is_of_a_name));
+                const bool is_followed = word == respelled(word) && new_names_.count(word) == 1;
+                const auto starts_so = [&word](const auto& names) { return names.first.starts_with(word); };
+                if (!is_followed && std::ranges::any_of(new_names_, starts_so)) return word;
+            }
+        }
+        return {};
     }
 
     [[nodiscard]] std::set<std::string> lost_by(const std::string& rule) const {
@@ -153,11 +197,13 @@ private:
 
 }  // namespace
 
-void follow_moved_tools(json::Value& config, const std::string& tool_prefix, const std::string& server,
+void follow_moved_tools(json::Value& config, const std::vector<GuardHooks>& guards,
+                        const std::string& tool_prefix, const std::string& server,
                         const std::map<std::string, std::string>& aliases) {
     json::Object* files = profile::place(config, {"agent", "files"}).if_object();
     if (files == nullptr) return;
     const Move move(tool_prefix, server, aliases);
+    for (const GuardHooks& guard : guards) move.refuse_partial_names(guard);
     for (json::Member& file : *files) {
         const json::Value settings = json::parse(file.value.string()).value_or(json::Value());
         if (settings.is_object()) file.value = json::dump(move.followed(file.key, settings));

@@ -139,7 +139,8 @@ public:
                name_);
     }
 
-    void add_to(json::Value& config, const Strings& tool_prefixes) const {
+    // Returns each tool's alias, by its name on the server.
+    std::map<std::string, std::string> add_to(json::Value& config) const {
         json::Value own = profile::tree_of(Table::load(path_));
         settle_paths(own, path_.parent_path());
         place(config, {"servers", name_}) = own["servers"][name_];
@@ -152,7 +153,7 @@ public:
             aliases.emplace(tool["name"].string(), alias);
             place(config, {"tools", alias}) = std::move(tool);
         }
-        for (const std::string& prefix : tool_prefixes) follow_moved_tools(config, prefix, name_, aliases);
+        return aliases;
     }
 
 private:
@@ -206,7 +207,9 @@ void add_own_servers(json::Value& config, const profile::Profile& agent, const S
         const ServerFile file(name, server_file(agent.name, name));
         file.update(own, added, around_a_server(config), set_up.variables, views.project());
         file.pin(added["ceiling"].string(), state);
-        file.add_to(config, agent.texts("tool_prefixes"));
+        const std::map<std::string, std::string> aliases = file.add_to(config);
+        for (const std::string& prefix : agent.texts("tool_prefixes"))
+            follow_moved_tools(config, set_up.guards, prefix, wish, aliases);
     }
 }
 

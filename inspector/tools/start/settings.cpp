@@ -134,6 +134,14 @@ private:
             for (const auto& [name, entry] : member(given, path).object())
                 out_.servers[name] = {entry, joined(joined({file}, path), {name})};
         }
+        // The agent's own list cannot stop a server once Cordon serves its tools under another name.
+        for (const std::string& dotted : texts_of(rules["disabled_servers"])) {
+            for (const json::Value& name : member(given, out_.variables.fill_path(dotted)).array()) {
+                std::erase_if(out_.servers, [&name](const auto& server) {
+                    return json::fold_case(server.first) == json::fold_case(name.string());
+                });
+            }
+        }
     }
 
     json::Value kept_of(const json::Value& rules, const fs::path& file, const json::Value& given) {
@@ -190,7 +198,7 @@ private:
     void name_the_rest(const json::Value& rules, const fs::path& file, const json::Value& table,
                        const Strings& above) {
         Strings handled{std::string(rules["environment"].string()), "$schema"};
-        for (const char* list : {"keep", "unused", "servers"})
+        for (const char* list : {"keep", "unused", "servers", "disabled_servers"})
             handled = joined(handled, texts_of(rules[list]));
         for (const auto& [name, dotted] : rules["read"].object()) handled.emplace_back(dotted.string());
         for (const auto& [key, value] : table.object()) {

@@ -1,6 +1,7 @@
 """The user's own rules against an MCP tool still hold once Cordon serves that tool under another name."""
 import json
 import re
+import tomllib
 
 import pytest
 
@@ -20,9 +21,8 @@ AGAINST_ECHO = {"claude-code": {"permissions": {"deny": ["mcp__hr__echo"]}},
 FEW = ["die", "raw", "run", "pay.back"]
 
 
-def set_up_two_servers(site, agent, settings, tools=()):
-    """`crm` and `hr` have the same tools. Both are pinned, which asks nothing where there is no terminal."""
-    names = ("crm", "hr")
+def set_up_two_servers(site, agent, settings, tools=(), names=("crm", "hr")):
+    """They have the same tools. Both are pinned, which asks nothing where there is no terminal."""
     scripts = {name: str(own(site, f"{name}/server.py", (FIXTURES / "server.py").read_text().replace(
         "NAME, QUIRKS =", f"os.chdir({str(site.folder)!r})\nsys.argv.append({name!r})\nNAME, QUIRKS =").replace(
         "TOOLS = ", f"TOOLS = {list(tools)!r} or ")))
@@ -37,7 +37,7 @@ def set_up_two_servers(site, agent, settings, tools=()):
             name: {"type": "local", "command": [PYTHON, scripts[name]]} for name in names}}
     own(site, SETTINGS[agent], settings)
     own(site, ".config/cordon/start.toml", "".join(
-        f'[servers.{name}]\nceiling = "confidential"\nwrite = ["{site.folder}/data"]\n' for name in names))
+        f'[servers."{name}"]\nceiling = "confidential"\nwrite = ["{site.folder}/data"]\n' for name in names))
 
 
 def with_two_servers(site, agent, settings, tools=()):
@@ -135,13 +135,63 @@ def test_a_rule_for_a_spelling_that_two_tools_share_follows_both(make_site):
     assert {name for name in names if re.search(expression, name)} == both
 
 
-def test_a_matcher_that_cannot_be_tried_is_refused(make_site):
+def printed(site, agent, settings, tools=FEW, names=("crm", "hr")):
+    with Provider() as provider:
+        make_project(site, provider)
+        set_up_two_servers(site, agent, settings, tools, names)
+        return site.cordon("start", agent, "project", "--print")
+
+
+@pytest.mark.parametrize("matcher, advice", [("(?<=hr__)die", "no lookbehind"),
+                                             (r"[\w-.]+die", "last in its brackets")])
+def test_a_matcher_that_cannot_be_tried_is_refused(make_site, matcher, advice):
+    done = printed(make_site(NOBODY), "claude-code", hooked(matcher, "true"))
+    assert done.returncode != 0 and json.dumps(matcher) in done.stderr and advice in done.stderr
+
+
+@pytest.mark.parametrize("agent, event, sought, named", [
+    ("claude-code", "PreToolUse", "mcp__hr__", "mcp__hr__"),
+    ("claude-code", "PreToolUse", "mcp__crm__(die|run)", "mcp__crm__"),
+    ("claude-code", "PreToolUse", "mcp__hr__die|mcp__hr__r", "mcp__hr__r"),
+    ("claude-code", "PreToolUse", "mcp__hr__pay_back", "mcp__hr__pay_back"),
+    ("gemini-cli", "BeforeTool", "mcp_hr_pay.back", "mcp_hr_pay")])
+def test_a_guard_whose_command_could_not_follow_is_refused(make_site, agent, event, sought, named):
+    hook = hooked("*", f"! grep -qE '{sought}' || exit 2", event)
+    done = printed(make_site(NOBODY), agent, hook, [*FEW, "pay_back"])
+    assert done.returncode != 0 and f'hooks.{event} of ' in done.stderr and f'looks for "{named}"' in done.stderr
+
+
+def test_a_guard_may_name_a_whole_tool_or_one_that_is_not_served(make_site):
+    hook = hooked("mcp__hr__.*", "! grep -qE 'mcp__hr__die|mcp__hr__gone' || exit 2", "PreToolUse")
+    done = printed(make_site(NOBODY), "claude-code", hook)
+    assert done.returncode == 0 and "mcp__cordon__die_hr|mcp__hr__gone" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("agent, table, key, tool, rule", [
+    ("gemini-cli", "tools", "exclude", "die", "mcp_My.Own_Docs_die"),
+    ("gemini-cli", "tools", "exclude", "n" * 50, "mcp_My.Own_Docs_" + "n" * 14 + "..." + "n" * 30),
+    ("claude-code", "permissions", "deny", "die", "mcp__My_Own_Docs__die"),
+    ("claude-code", "permissions", "deny", "die", "mcp__My_Own_Docs")])
+def test_a_rule_follows_in_the_spelling_that_its_agent_gives_a_name(make_site, agent, table, key, tool, rule):
+    done = printed(make_site(NOBODY), agent, {table: {key: [rule]}}, [tool], ("My.Own Docs", "hr"))
+    config = tomllib.loads(done.stdout)
+    [alias] = [alias for alias, each in config["tools"].items() if each["server"] != "hr"]
+    first, second = json.loads(config["agent"]["files"][SETTINGS[agent]])[table][key]
+    assert first == rule and re.fullmatch("mcp_+cordon_+" + alias, second)
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
+def test_a_server_on_the_agents_list_of_those_switched_off_is_not_served(make_site, agent):
     site = make_site(NOBODY)
     with Provider() as provider:
         make_project(site, provider)
-        set_up_two_servers(site, "claude-code", hooked("(?<=hr__)die", "true"))
-        done = site.cordon("start", "claude-code", "project", "--print")
-    assert done.returncode != 0 and '"(?<=hr__)die"' in done.stderr and "no lookbehind" in done.stderr
+        set_up_two_servers(site, agent, {"mcp": {"excluded": ["crm"]}} if agent == "gemini-cli" else {}, FEW)
+        if agent == "claude-code":
+            state = json.loads((site.folder / "home/.claude.json").read_text())
+            state["projects"] = {str(site.folder / "project"): {"disabledMcpServers": ["crm"]}}
+            own(site, ".claude.json", state)
+        config = composed(site, agent)
+    assert list(config["servers"]) == ["hr"] and {tool["server"] for tool in config["tools"].values()} == {"hr"}
 
 
 def test_the_second_of_two_long_names_stays_within_what_providers_take(make_site):
