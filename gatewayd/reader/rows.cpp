@@ -131,14 +131,17 @@ std::string obstacle(const Stored& run) {
     return {};
 }
 
+bool admitted_nothing(const json::Value& report) {
+    return report["run"].is_string() && !report["built"].is_true();
+}
+
 bool may_have_no_row(const Stored& run, bool live) {
     if (!run.report.fd || !obstacle(run).empty()) return false;
     if (run.report.size() == 0) return live;  // Otherwise somebody may have erased the run.
     const json::Value report = run.report.json();
     // Asked after the reading, since a report that has grown can tell of rows that came later.
     if (run.report.has_grown()) return true;
-    return report["run"].is_string() && !report["built"].is_true() &&
-           report["audit_rows"].integer().value_or(0) == 0;
+    return admitted_nothing(report) && report["audit_rows"].integer().value_or(0) == 0;
 }
 
 bool lacks_wal(const Stored& run) {

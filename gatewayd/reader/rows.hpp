@@ -48,6 +48,8 @@ struct StoredRow {
 
 // Why rows may be out of reach though nobody has changed them. Empty if there is no such cause.
 [[nodiscard]] std::string obstacle(const Stored& run);
+// It is a run's report, and says that the run never got as far as its admission.
+[[nodiscard]] bool admitted_nothing(const json::Value& report);
 // The run may not have had its first row when its files were opened, so finding none shows no damage.
 [[nodiscard]] bool may_have_no_row(const Stored& run, bool live);
 // The database was not closed, and its write-ahead log is not with it.

@@ -120,7 +120,7 @@ private:
             if (run_.report.size() == 0 && run_.database.missing())
                 return {unfinished,
                         "the report is empty and there is no row, so nothing shows what the run did"};
-            if (report_["run"].is_string() && !report_["built"].is_true())
+            if (admitted_nothing(report_))
                 return {unfinished, "there is no row, and by its report the run admitted nothing"};
         }
         if (!anchored_rows_ && !end_ && !query_.live && lacks_wal(run_))

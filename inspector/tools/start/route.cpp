@@ -35,12 +35,13 @@ void add_proxy(json::Value& endpoint, const Url& url, const profile::Variables& 
     std::string proxy = variables[name].value;
     if (proxy.empty() || bypasses_proxy(url.address, variables)) return;
     if (!proxy.contains("://")) proxy.insert(0, "http://");
-    const std::string scheme = json::fold_case(proxy.substr(0, proxy.find("://")));
-    proxy.replace(0, proxy.find("://"), scheme);
+    const std::size_t end_of_scheme = proxy.find("://");
+    const std::string scheme = json::fold_case(proxy.substr(0, end_of_scheme));
+    proxy.replace(0, end_of_scheme, scheme);
     if (scheme != "http" && scheme != "https")
         reject("{} is no HTTP proxy, and Cordon speaks to no other kind; unset it, or name one", name);
     if (const std::size_t at = proxy.rfind('@'); at != std::string::npos) {
-        const std::size_t start = proxy.find("://") + 3;
+        const std::size_t start = scheme.size() + 3;
         proxy.erase(start, at + 1 - start);
         profile::place(endpoint, {"headers", "Proxy-Authorization"}) = json::Object{
             {"prefix", "Basic "}, {"command", profile::list_of(variables.command_for(name, "basic"))}};
