@@ -180,15 +180,15 @@ def test_a_rule_follows_in_the_spelling_that_its_agent_gives_a_name(make_site, a
     assert first == rule and re.fullmatch("mcp_+cordon_+" + alias, second)
 
 
-@pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
-def test_a_server_on_the_agents_list_of_those_switched_off_is_not_served(make_site, agent):
+@pytest.mark.parametrize("agent, listed", [("claude-code", "crm"), ("gemini-cli", "crm"), ("gemini-cli", "CRM")])
+def test_a_server_on_the_agents_list_of_those_switched_off_is_not_served(make_site, agent, listed):
     site = make_site(NOBODY)
     with Provider() as provider:
         make_project(site, provider)
-        set_up_two_servers(site, agent, {"mcp": {"excluded": ["crm"]}} if agent == "gemini-cli" else {}, FEW)
+        set_up_two_servers(site, agent, {"mcp": {"excluded": [listed]}} if agent == "gemini-cli" else {}, FEW)
         if agent == "claude-code":
             state = json.loads((site.folder / "home/.claude.json").read_text())
-            state["projects"] = {str(site.folder / "project"): {"disabledMcpServers": ["crm"]}}
+            state["projects"] = {str(site.folder / "project"): {"disabledMcpServers": [listed]}}
             own(site, ".claude.json", state)
         config = composed(site, agent)
     assert list(config["servers"]) == ["hr"] and {tool["server"] for tool in config["tools"].values()} == {"hr"}
