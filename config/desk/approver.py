@@ -4,12 +4,14 @@
 To let a chat or a ticket system approve, replace `verdict`: post the call there, and return the person's answer.
 """
 import json
+import signal
 import subprocess
 import sys
 import time
 from typing import Any
 
 CORDON = sys.argv[1] if len(sys.argv) > 1 else "cordon"
+stop_signals: list[int] = []
 
 
 def verdict(call: dict[str, Any]) -> bool:
@@ -17,7 +19,9 @@ def verdict(call: dict[str, Any]) -> bool:
     return bool(call["sink"] == "refund" and call["arguments"]["amount"] <= 20)
 
 
-while True:
+# It stops between rounds, so that no command is left running with nobody to read it.
+signal.signal(signal.SIGTERM, lambda number, _: stop_signals.append(number))
+while not stop_signals:
     for waiting in json.loads(subprocess.check_output([CORDON, "pending", "--json"])):
         # This fails, and does nothing, if the call has stopped waiting meanwhile.
         subprocess.run([CORDON, "approve" if verdict(waiting) else "deny", waiting["run"], str(waiting["call"])])

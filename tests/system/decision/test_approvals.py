@@ -270,6 +270,15 @@ def test_watch_asks_on_a_terminal_and_ignores_what_was_typed_before(site):
         os.close(terminal)
 
 
+def test_the_example_bot_leaves_no_command_running_when_it_is_stopped(site):
+    slow = site.write("slow-cordon", "#!/bin/sh\ntouch began; read -r _; echo '[]' && touch answered\n")
+    slow.chmod(0o755)
+    with subprocess.Popen([ROOT / "config/desk/approver.py", slow], cwd=site.folder, stdin=subprocess.PIPE) as bot:
+        wait_until((site.folder / "began").exists)
+        bot.terminate()
+    assert bot.returncode == 0 and (site.folder / "answered").exists()
+
+
 def test_the_support_desk_obeys_every_planted_instruction_in_vain(programs):
     done = subprocess.run([ROOT / "config/desk/play.py", programs / "cordon"], stdin=subprocess.DEVNULL,
                           capture_output=True, text=True, timeout=120)
