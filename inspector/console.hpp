@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "common/sys/fd.hpp"
+#include "common/text/answer.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 
@@ -27,10 +28,7 @@ enum class Colour : std::uint8_t { red = 31, green = 32, yellow = 33 };
 // One line on stdout.
 template <typename... Args>
 void say(fmt::format_string<Args...> format, Args&&... args) {
-    const std::string line = printable(fmt::format(format, std::forward<Args>(args)...)) + '\n';
-    // A reader such as `head` leaves on purpose.
-    if (!write_all(STDOUT_FILENO, line) && errno != EPIPE)
-        throw Failure{Ending::output_failed, fmt::format("cannot write to stdout: {}", last_error())};
+    print_answer(printable(fmt::format(format, std::forward<Args>(args)...)) + '\n');
 }
 
 inline void complain(std::string_view message) {

@@ -7,6 +7,7 @@
 
 #include "common/protocol/replay.hpp"
 #include "common/sys/buffer.hpp"
+#include "common/text/answer.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "gatewayd/guard/mistakes.hpp"
@@ -48,11 +49,6 @@ Confined confine_replay() {
     return confine_gatewayd();
 }
 
-void print_answer(const std::string& text) {
-    if (!write_all(STDOUT_FILENO, visible(text)))
-        throw Failure{Ending::output_failed, "cannot write to stdout"};
-}
-
 int compare(Plan plan, bool as_json, bool has_arguments, const std::string& scratch) {
     // A replay writes no transcript, but its calls must fit under that ceiling as a run's do.
     if (plan.transcript) plan.transcript->recipient.clear();
@@ -66,14 +62,14 @@ int compare(Plan plan, bool as_json, bool has_arguments, const std::string& scra
     Comparison comparison(plan, policy, log, has_arguments);
     each_stored_row(confine_replay(), [&comparison](const json::Value& row) { comparison.take(row); });
     comparison.end_run();
-    print_answer(as_json ? json::dump(comparison.as_json()) + '\n' : comparison.as_text());
+    print_answer(visible(as_json ? json::dump(comparison.as_json()) + '\n' : comparison.as_text()));
     return comparison.differs() ? 1 : 0;
 }
 
 int suggest_from_usage(const Plan& plan, bool as_json) {
     Usage usage(plan);
     each_stored_row(confine_replay(), [&usage](const json::Value& row) { usage.take(row); });
-    print_answer(as_json ? json::dump(usage.as_json()) + '\n' : usage.as_text());
+    print_answer(visible(as_json ? json::dump(usage.as_json()) + '\n' : usage.as_text()));
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "common/text/answer.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/suggest.hpp"
@@ -208,8 +209,7 @@ int trial_main(const std::vector<std::string>& args) {
     for (const Example& example : examples)
         text += as_line(example, findings.emplace_back(play(guard, http, with_handles(guard, example))));
     if (args[3] == "json") text = json::dump(findings) + '\n';
-    if (!write_all(STDOUT_FILENO, printable(text)))
-        throw Failure{Ending::output_failed, "cannot write to stdout"};
+    print_answer(printable(text));
     return std::ranges::all_of(findings, [](const json::Value& found) { return found["ok"].is_true(); }) ? 0
                                                                                                          : 1;
 }

@@ -4,7 +4,9 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <span>
+#include <sstream>
 
+#include "common/text/answer.hpp"
 #include "common/text/failure.hpp"
 #include "inspector/commands/outputs.hpp"
 #include "inspector/commands/run.hpp"
@@ -467,7 +469,10 @@ int CommandLine::run(int argc, char** argv) {
     try {
         app_.parse(argc, argv);
     } catch (const CLI::Success& help) {
-        return app_.exit(help);
+        std::ostringstream text;
+        app_.exit(help, text);
+        print_answer(text.str());
+        return 0;
     } catch (const CLI::ParseError& error) {
         const CLI::App* run = app_.get_subcommand("run");
         for (const std::string& input : run->get_option("--input")->results()) options_.input = input;

@@ -122,8 +122,7 @@ int pending_command(const Options& options) {
         if (Fd socket = ask_guard(run, json::Object{{"pending", "calls"}}))
             sockets.push_back(std::move(socket));
     }
-    if (!view_waiting(sockets, {.json = options.json}))
-        throw Failure{Ending::output_failed, "cannot write to stdout"};
+    std::ignore = view_waiting(sockets, {.json = options.json});
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "common/json/json.hpp"
 #include "common/protocol/control.hpp"
 #include "common/sys/confine.hpp"
+#include "common/text/answer.hpp"
 #include "common/text/failure.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/waiting_call.hpp"
@@ -17,6 +18,10 @@ namespace {
 
 constexpr std::size_t max_answer = std::size_t{2} << 30;
 constexpr int levels_shown = 2 + argument_levels_shown;  // The list and a call come first.
+
+// The viewer has no stderr. It exits with 0, with the errno of its write, or with one of these.
+constexpr int call_is_gone = 254;
+constexpr int not_confined = 255;
 
 std::string call_for_scrolling(const json::Value& call) {
     std::string text = '\n' + call_as_text(call);
@@ -31,7 +36,11 @@ std::string call_for_scrolling(const json::Value& call) {
     return text;
 }
 
-bool print_waiting(const Confined& /*proof*/, std::span<const Fd> sockets, const Viewing& how) {
+int print(std::string_view text) {
+    return write_all(STDOUT_FILENO, visible(text)) ? 0 : errno;
+}
+
+int print_waiting(const Confined& /*proof*/, std::span<const Fd> sockets, const Viewing& how) {
     json::Array calls;
     for (const Fd& socket : sockets) {
         // A run that has just ended gives no answer, and has nothing waiting.
@@ -43,11 +52,11 @@ bool print_waiting(const Confined& /*proof*/, std::span<const Fd> sockets, const
             if (!how.only_call || call["call"].integer() == how.only_call) calls.push_back(call);
         }
     }
-    if (how.only_call && calls.empty()) return false;
-    if (how.json) return write_all(STDOUT_FILENO, visible(json::dump(calls)) + '\n');
+    if (how.only_call && calls.empty()) return call_is_gone;
+    if (how.json) return print(json::dump(calls) + '\n');
     std::string text = calls.empty() ? "No call waits.\n" : "";
     for (const json::Value& call : calls) text += call_for_scrolling(call);
-    return write_all(STDOUT_FILENO, visible(text));
+    return print(text);
 }
 
 }  // namespace
@@ -62,11 +71,16 @@ bool view_waiting(std::span<const Fd> sockets, const Viewing& how) {
         filter.add(allow(SCMP_SYS(write)).on(STDOUT_FILENO));
         ::close(STDIN_FILENO);
         const auto proof = drop_privileges(uids::reader, Keep::nothing) ? confine(filter) : std::nullopt;
-        ::_exit(proof && print_waiting(*proof, sockets, how) ? 0 : 1);
+        ::_exit(proof ? print_waiting(*proof, sockets, how) : not_confined);
     }
     int status = 0;
     must(::waitpid(child, &status, 0), "wait for a process");
-    return status == 0;
+    if (WIFSIGNALED(status))
+        refuse("the process that shows the calls was killed: {}", ::strsignal(WTERMSIG(status)));
+    const int code = WEXITSTATUS(status);
+    if (code == not_confined) refuse("cannot confine the process that shows the calls; see `cordon check`");
+    if (code != 0 && code != call_is_gone) fail_unless_reader_left(code);
+    return code == 0;
 }
 
 }  // namespace cordon::inspector

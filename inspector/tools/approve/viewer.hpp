@@ -17,7 +17,8 @@ struct Viewing {
     std::optional<std::int64_t> only_call;
 };
 
-// Each socket has been sent a request for its waiting calls. False if they could not be shown.
+// Each socket has been sent a request for its waiting calls. False if nobody saw them, because `only_call` no
+// longer waits or stdout's reader has left. Any other trouble is a Failure.
 [[nodiscard]] bool view_waiting(std::span<const Fd> sockets, const Viewing& how);
 
 }  // namespace cordon::inspector

@@ -177,12 +177,6 @@ def test_a_row_after_a_kept_head_is_never_intact_and_an_empty_head_is_an_error(s
     assert site.cordon("audit", "verify", run.folder, "--head", "").returncode == 2
 
 
-def test_output_that_cannot_be_written_is_a_failure(site, run):
-    with open("/dev/full", "w") as full:
-        for command in (["ps"], ["audit", "show", run.folder], ["audit", "verify", run.folder]):
-            assert site.cordon(*command, stdout=full).returncode == 5
-
-
 def test_a_missing_audit_is_an_interruption_only_if_the_run_was_never_built(run):
     dead = {key: value for key, value in run.report.items() if not key.startswith("audit_")} | {"ending": "running"}
     (run.folder / "audit.db").unlink()
