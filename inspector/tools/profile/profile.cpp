@@ -64,11 +64,12 @@ void check_profile(const Table& root) {
         for (const std::string& path : root.texts(key)) check_in_home(root, key, path);
     }
     for (const Table& settings : root.tables("settings")) {
-        check_shape(settings, {.texts = {"file", "environment"},
-                               .lists = {"keep", "guards", "unused", "servers", "disabled_servers"},
-                               .text_tables = {"read"},
-                               .tables = {"before", "after"},
-                               .flags = {"quiet", "batch"}});
+        check_shape(settings,
+                    {.texts = {"file", "environment"},
+                     .lists = {"keep", "guards", "unused", "servers", "disabled_servers", "allowed_servers"},
+                     .text_tables = {"read"},
+                     .tables = {"before", "after"},
+                     .flags = {"quiet", "batch", "server_switches"}});
         check_in_home(settings, "file", settings.text("file"));
     }
 }

@@ -1,5 +1,7 @@
 #include "inspector/tools/start/rules.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -21,6 +23,20 @@ bool is_of_a_name(char c) {
 
 bool covers(const std::string& rule, const std::string& tool) {
     return ::fnmatch(rule.c_str(), tool.c_str(), 0) == 0;
+}
+
+// Where several rules cover a tool, the last one decides. Null if none does.
+const json::Member* deciding_rule(const json::Object& rules, const std::string& tool) {
+    const json::Member* last = nullptr;
+    for (const json::Member& rule : rules) {
+        if (covers(rule.key, tool)) last = &rule;
+    }
+    return last;
+}
+
+void put_last(json::Object& rules, const std::string& tool, const json::Value& value) {
+    std::erase_if(rules, [&tool](const json::Member& earlier) { return earlier.key == tool; });
+    rules.push_back({tool, value});
 }
 
 // The matcher of another event names something else, such as a file or the way in which a session began.
@@ -135,11 +151,14 @@ private:
             const bool matches_tools = key == "matcher" && is_event_of_tools(owner);
             table.push_back({key, value.is_string() ? followed_text(value.string(), matches_tools)
                                                     : followed(key, value)});
-            for (const std::string& name : lost_by(key)) {
-                // Where several rules cover a tool, the last one decides.
-                std::erase_if(table, [&name](const json::Member& earlier) { return earlier.key == name; });
-                table.push_back({name, value});
-            }
+            for (const std::string& name : lost_by(key)) put_last(table, name, value);
+        }
+        // A pattern such as "c*" fits a new name by chance, and must not override the rule that decided.
+        for (const auto& [before, now] : new_names_) {
+            const json::Member* decided = deciding_rule(members, before);
+            const json::Member* decides = deciding_rule(table, now);
+            if (decided == nullptr || decides == nullptr || decides->key.starts_with(new_prefix_)) continue;
+            if (!covers(decides->key, before)) put_last(table, now, decided->value);
         }
         return table;
     }
@@ -156,12 +175,21 @@ private:
     // It is tried on each old name, since no change to its text would keep its meaning.
     [[nodiscard]] std::string followed_expression(std::string matcher) const {
         const std::regex expression = expression_of(matcher);
-        std::set<std::string> lost;
+        std::set<std::string> wanted, gained;
         for (const auto& [before, now] : new_names_) {
-            if (std::regex_search(before, expression) && !std::regex_search(now, expression))
-                lost.insert(now);
+            if (std::regex_search(before, expression)) wanted.insert(now);
         }
-        for (const std::string& name : lost) matcher += "|^" + name + '$';
+        for (const auto& [before, now] : new_names_) {
+            // One that needs the word "cordon" was written for the new name.
+            const std::string elsewhere = boost::replace_first_copy(now, "cordon", "?");
+            if (!wanted.contains(now) && std::regex_search(now, expression) &&
+                std::regex_search(elsewhere, expression))
+                gained.insert(now);
+        }
+        if (!gained.empty()) matcher = fmt::format("^(?!(?:{})$).*(?:{})", fmt::join(gained, "|"), matcher);
+        for (const std::string& name : wanted) {
+            if (!std::regex_search(name, expression)) matcher += "|^" + name + '$';
+        }
         return matcher;
     }
 

@@ -97,7 +97,8 @@ private:
             const json::Value kept = kept_of(rules, file, given);
             note_guards(rules, file, given, kept);
             profile::merge(tree, kept);
-            if (!rules["quiet"].is_true()) name_the_rest(rules, file, given, {});
+            if (!rules["quiet"].is_true() && !rules["server_switches"].is_true())
+                name_the_rest(rules, file, given, {});
         }
         profile::merge(tree, out_.variables.fill_tree(rules["after"]));
         if (!tree.object().empty()) out_.files.set(name, std::move(tree));
@@ -134,14 +135,29 @@ private:
             for (const auto& [name, entry] : member(given, path).object())
                 out_.servers[name] = {entry, joined(joined({file}, path), {name})};
         }
-        // The agent's own list cannot stop a server once Cordon serves its tools under another name.
+        // The agent's own settings cannot stop a server once Cordon serves its tools under another name.
+        std::erase_if(out_.servers,
+                      [&](const auto& server) { return is_switched_off(server.first, rules, given); });
+    }
+
+    [[nodiscard]] bool is_switched_off(const std::string& server, const json::Value& rules,
+                                       const json::Value& given) const {
+        const auto is_its_name = [&server](std::string_view name) {
+            return json::fold_case(name) == json::fold_case(server);
+        };
         for (const std::string& dotted : texts_of(rules["disabled_servers"])) {
-            for (const json::Value& name : member(given, out_.variables.fill_path(dotted)).array()) {
-                std::erase_if(out_.servers, [&name](const auto& server) {
-                    return json::fold_case(server.first) == json::fold_case(name.string());
-                });
-            }
+            const json::Value& names = member(given, out_.variables.fill_path(dotted));
+            if (std::ranges::any_of(names.array(), is_its_name, &json::Value::string)) return true;
         }
+        for (const std::string& dotted : texts_of(rules["allowed_servers"])) {
+            const json::Value& names = member(given, out_.variables.fill_path(dotted));
+            if (names.is_array() && std::ranges::none_of(names.array(), is_its_name, &json::Value::string))
+                return true;
+        }
+        if (!rules["server_switches"].is_true()) return false;
+        return std::ranges::any_of(given.object(), [&is_its_name](const json::Member& each) {
+            return is_its_name(each.key) && json::dump(each.value["enabled"]) == "false";
+        });
     }
 
     json::Value kept_of(const json::Value& rules, const fs::path& file, const json::Value& given) {
@@ -198,7 +214,7 @@ private:
     void name_the_rest(const json::Value& rules, const fs::path& file, const json::Value& table,
                        const Strings& above) {
         Strings handled{std::string(rules["environment"].string()), "$schema"};
-        for (const char* list : {"keep", "unused", "servers", "disabled_servers"})
+        for (const char* list : {"keep", "unused", "servers", "disabled_servers", "allowed_servers"})
             handled = joined(handled, texts_of(rules[list]));
         for (const auto& [name, dotted] : rules["read"].object()) handled.emplace_back(dotted.string());
         for (const auto& [key, value] : table.object()) {

@@ -89,7 +89,10 @@ def hooked(matcher, command, event="PostToolUse"):
     ("gemini-cli", {"tools": {"exclude": ["mcp_hr_die"]}},
      {"tools": {"exclude": ["mcp_hr_die", "mcp_cordon_die_hr"]}}),
     ("opencode", {"tools": {"hr_r*": False, "edit": True, "hr_run": True}},
-     {"tools": {"hr_r*": False, "cordon_raw_hr": False, "edit": True, "hr_run": True, "cordon_run_hr": True}})])
+     {"tools": {"hr_r*": False, "cordon_raw_hr": False, "edit": True, "hr_run": True, "cordon_run_hr": True}}),
+    ("opencode", {"permission": {"hr_die": "deny", "c*": "allow", "crm_raw": "allow", "cordon_r*": "ask"}},
+     {"permission": {"hr_die": "deny", "c*": "allow", "cordon_raw": "allow", "cordon_r*": "ask",
+                     "cordon_die_hr": "deny"}})])
 def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
     site = make_site(NOBODY)
     with Provider() as provider:
@@ -101,8 +104,10 @@ def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
 
 @pytest.mark.parametrize("agent, event, prefix, matchers", [
     ("claude-code", "PreToolUse", "mcp__{}__",
-     ["mcp__(crm|hr)__die", "^mcp__hr__(die|run)$", "mcp__.*__die$", "mcp__hr__.*", "Bash|mcp__crm__r.*", "^Edit$"]),
-    ("gemini-cli", "BeforeTool", "mcp_{}_", ["mcp_hr_", "hr_r", "mcp_crm_die", r"hr_pay\.back$", ""])])
+     ["mcp__(crm|hr)__die", "^mcp__hr__(die|run)$", "mcp__.*__die$", "mcp__hr__.*", "Bash|mcp__crm__r.*", "^Edit$",
+      "^mcp__(?!crm__)", "^(?!mcp__hr__die$)", "hr$"]),
+    ("gemini-cli", "BeforeTool", "mcp_{}_", ["mcp_hr_", "hr_r", "mcp_crm_die", r"hr_pay\.back$", "",
+                                             "^mcp_(?!hr_)"])])
 def test_a_hooks_expression_matches_the_same_tools_as_before(make_site, agent, event, prefix, matchers):
     site = make_site(NOBODY)
     hooks = [hooked(matcher, "true")["hooks"]["PostToolUse"][0] for matcher in matchers]
@@ -116,6 +121,12 @@ def test_a_hooks_expression_matches_the_same_tools_as_before(make_site, agent, e
         before = {alias for alias, tool in tools.items()
                   if re.search(matcher, prefix.format(tool["server"]) + tool["name"])}
         assert {alias for alias in tools if re.search(hook["matcher"], prefix.format("cordon") + alias)} == before
+
+
+def test_an_expression_that_was_written_for_the_new_names_is_left_alone(make_site):
+    done = printed(make_site(NOBODY), "claude-code", hooked("^mcp__cordon__die.*", "true"))
+    written = json.loads(tomllib.loads(done.stdout)["agent"]["files"][SETTINGS["claude-code"]])
+    assert written["hooks"]["PostToolUse"][0]["matcher"] == "^mcp__cordon__die.*"
 
 
 def test_a_rule_for_a_spelling_that_two_tools_share_follows_both(make_site):
@@ -192,6 +203,23 @@ def test_a_server_on_the_agents_list_of_those_switched_off_is_not_served(make_si
             own(site, ".claude.json", state)
         config = composed(site, agent)
     assert list(config["servers"]) == ["hr"] and {tool["server"] for tool in config["tools"].values()} == {"hr"}
+
+
+def test_gemini_clis_list_of_allowed_servers_keeps_the_others_off(make_site):
+    done = printed(make_site(NOBODY), "gemini-cli", {"mcp": {"allowed": ["hr"]}})
+    config = tomllib.loads(done.stdout)
+    assert list(config["servers"]) == ["hr"] and "allowed" not in done.stderr
+    assert "mcp" not in json.loads(config["agent"]["files"][SETTINGS["gemini-cli"]])  # It would shut out `cordon`.
+
+
+def test_a_server_that_gemini_cli_has_disabled_is_not_served(make_site):
+    site = make_site(NOBODY)
+    with Provider() as provider:
+        make_project(site, provider)
+        set_up_two_servers(site, "gemini-cli", {}, FEW)
+        own(site, ".gemini/mcp-server-enablement.json", {"crm": {"enabled": False}, "hr": {"enabled": True}})
+        done = site.cordon("start", "gemini-cli", "project", "--print")
+    assert list(tomllib.loads(done.stdout)["servers"]) == ["hr"] and "enablement" not in done.stderr
 
 
 def test_the_second_of_two_long_names_stays_within_what_providers_take(make_site):
