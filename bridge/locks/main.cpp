@@ -65,7 +65,7 @@ int read_locks(const Arguments& arguments) {
     become_owner(arguments);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     Reach().read(arguments.one("project")).enforce();
-    install_filter();
+    install_filter(Attributes::fixed);
 
     LockSearch search{open_folder(arguments.one("project")), Patterns(arguments.all("exclude")),
                       arguments.all("registry")};

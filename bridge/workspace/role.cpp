@@ -17,17 +17,15 @@ namespace {
 // Landlock holds those that take a path to the role's Reach.
 constexpr std::string_view allowed_calls =
     "access arch_prctl chdir clock_getres clock_nanosleep close_range copy_file_range dup dup2 dup3 "
-    "epoll_create1 epoll_ctl epoll_pwait eventfd2 execve exit faccessat faccessat2 fadvise64 fchdir fchmod "
-    "fchown fdatasync fgetxattr flistxattr flock fork fsetxattr fstat fstatfs fsync ftruncate getcwd "
-    "getdents64 "
+    "epoll_create1 epoll_ctl epoll_pwait eventfd2 execve exit faccessat faccessat2 fadvise64 fchdir "
+    "fdatasync fgetxattr flistxattr flock fork fstat fstatfs fsync ftruncate getcwd getdents64 "
     "getegid geteuid getgid getpid getppid getrandom getrlimit gettid gettimeofday getuid landlock_add_rule "
     "landlock_create_ruleset landlock_restrict_self link linkat lseek lstat memfd_create mkdir mkdirat "
-    "mknodat "
-    "mmap mprotect nanosleep newfstatat open openat openat2 pipe pipe2 poll ppoll pread64 pwrite64 read "
-    "readlink readlinkat readv rename renameat renameat2 rmdir rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-    "sched_getaffinity sched_yield sendfile set_robust_list set_tid_address sigaltstack stat statfs statx "
-    "symlink symlinkat sync_file_range syncfs time umask uname unlink unlinkat vfork wait4 waitid write "
-    "writev";
+    "mknodat mmap mprotect nanosleep newfstatat open openat openat2 pipe pipe2 poll ppoll pread64 pwrite64 "
+    "read readlink readlinkat readv rename renameat renameat2 rmdir rseq rt_sigaction rt_sigprocmask "
+    "rt_sigreturn sched_getaffinity sched_yield sendfile set_robust_list set_tid_address sigaltstack stat "
+    "statfs statx symlink symlinkat sync_file_range syncfs time umask uname unlink unlinkat vfork wait4 "
+    "waitid write writev";
 
 constexpr std::uint64_t any_namespace =
     CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
@@ -39,14 +37,20 @@ constexpr std::array role_rules{
     // Not F_SETOWN, F_SETSIG or F_SETLEASE: they send signals.
     allow(SCMP_SYS(fcntl)).where({1, SCMP_CMP_LE, F_SETFL, 0}),
     allow(SCMP_SYS(fcntl)).arg(1, F_DUPFD_CLOEXEC),
-    // Landlock does not see modes and times, so those change only through a file that it let us open. git
-    // dates an object anew when it finds that it has it already, and must believe that this worked.
+    answer(SCMP_SYS(ioctl), ENOTTY),
+};
+
+// These change only through a file that Landlock let us open. git dates an object anew when it finds that it
+// has it already, and must believe that this worked.
+constexpr std::array attribute_rules{
+    allow(SCMP_SYS(fchmod)),
+    allow(SCMP_SYS(fchown)),
+    allow(SCMP_SYS(fsetxattr)),
     allow(SCMP_SYS(utimensat)).where({1, SCMP_CMP_EQ, 0, 0}),
     answer(SCMP_SYS(utimensat), 0).where({1, SCMP_CMP_NE, 0, 0}),
     answer(SCMP_SYS(utime), 0),
     answer(SCMP_SYS(chmod), 0),
     answer(SCMP_SYS(fchmodat), 0),
-    answer(SCMP_SYS(ioctl), ENOTTY),
 };
 
 constexpr std::uint64_t reading = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
@@ -124,7 +128,7 @@ void become_owner(const Arguments& arguments) {
           "dropping privileges");
 }
 
-void install_filter() {
+void install_filter(Attributes attributes) {
     // The host's git may be of any age, and takes this answer for an older kernel.
     Filter filter(SCMP_ACT_ERRNO(ENOSYS));
     for (const Rule& rule : runtime_rules) {
@@ -133,6 +137,7 @@ void install_filter() {
     for (const std::string_view name : split_at(allowed_calls, ' '))
         filter.add(allow(seccomp_syscall_resolve_name(std::string(name).c_str())));
     filter.add(role_rules);
+    if (attributes == Attributes::changeable) filter.add(attribute_rules);
     check(filter.load(), "seccomp");
 }
 

@@ -44,8 +44,11 @@ private:
 // Drops every capability for good, as the arguments' "uid" and "gid" if root started it. That uid may be 0,
 // since new files in root's own project must be root's.
 void become_owner(const Arguments& arguments);
-// The filter, which git inherits: no socket, no signal, and no change to a file that Landlock does not see.
-void install_filter();
+// A file's mode, owner, times and extended attributes. Landlock does not see a change to them, so a role that
+// may change them can do so on every file that it owns and can open, even if only for reading.
+enum class Attributes : std::uint8_t { changeable, fixed };
+// The filter, which git inherits: no socket, no signal, and no change to a file that the role cannot open.
+void install_filter(Attributes attributes = Attributes::changeable);
 
 int survey(const Arguments& arguments);
 int read_locks(const Arguments& arguments);

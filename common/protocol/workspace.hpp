@@ -27,6 +27,7 @@ inline constexpr const char* applied = "applied";
 inline constexpr const char* settled = "applied/all";      // Exists while nothing is left to apply.
 inline constexpr const char* pending = "applied/pending";  // Exists while the project is half changed.
 inline constexpr const char* scratch = "scratch";
+inline constexpr const char* restoring = "earlier-home";  // The restorer's own, while it runs.
 }  // namespace store
 
 // Where the agent finds the operator's settings for git.

@@ -88,6 +88,7 @@ void restore_home(const Resumed& resumed, const fs::path& store, const Fd& home,
     for (std::size_t i = 0; i < resumed.overlapping.size(); ++i)
         role.add_folder(fmt::format("overlapping{}", i), store_of(resumed.overlapping[i]), true);
     const int status = role.run(&waiter);
+    ::rmdir((store / workspace::store::restoring).c_str());  // The restorer can only empty it.
     const std::string id = resumed.run.filename();
     if (status == std::to_underlying(workspace::Outcome::no_room))
         reject("cannot restore the HOME of run {}; raise limits.tmp, or free the state folder's disk", id);

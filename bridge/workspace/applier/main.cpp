@@ -2,7 +2,8 @@
 // operator, writes it into the project, or takes it out again.
 //
 // Holds:          one run's store, and its project with its repositories, as the project's owner; git.
-// If compromised: `diff` can misreport the work. The others can change the project.
+// If compromised: `diff` can misreport the work, and change the modes and times of the files that it reads.
+//                 The others can change the project and the store.
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -26,13 +27,15 @@ void reach_settings(const std::string& git, const Repository& repository, Reach&
 Baseline confine(const Arguments& arguments, const Places& places, bool changes_host) {
     const std::string project = arguments.one("project");
     const std::string repository = arguments.one("repository");
+    const std::string store = arguments.one("store");
+    become_owner(arguments);
+    const Fd scratch = make_folder(std::string(parent_of(places.scratch)));
     const auto own_folders = [&] {
         Reach reach;
-        reach.git(places.git).write(arguments.one("store"));
-        if (changes_host) reach.write(project).write(repository);
+        reach.git(places.git).read(store).write(scratch.get());
+        if (changes_host) reach.write(store).write(project).write(repository);
         return reach;
     };
-    become_owner(arguments);
     own_folders().read("/").enforce();
     install_filter();
     const Baseline baseline = arguments.has("patch") ? Baseline() : Baseline::read(places.baseline);
@@ -51,7 +54,7 @@ Baseline confine(const Arguments& arguments, const Places& places, bool changes_
 class Scratch {
 public:
     explicit Scratch(const std::string& path)
-        : parent_(make_folder(std::string(parent_of(path)))), name_(last_name(path)) {
+        : parent_(open_folder(std::string(parent_of(path)))), name_(last_name(path)) {
         const Fd turn = make_folders(parent_.get(), "");
         ::flock(turn.get(), LOCK_EX);
         for (const auto& [name, entry] : list_beneath(parent_.get(), "").value_or(Listing())) {

@@ -3,7 +3,7 @@
 //
 // Holds:          the project, read-only, as its owner; the new run's store; git. It starts able to read any
 //                 file of that owner's, since git's settings may be anywhere. `narrow_reach` ends that.
-// If compromised: can show the agent other files of that owner's.
+// If compromised: can show the agent other files of that owner's, and change their modes and times.
 //
 // Its findings are records on stdout: "repository" and its folder outside the project; "show" and a source
 // and a target; "secret" and a path that it hid; "tracked" and a forbidden path that git would show; "notice"

@@ -1,6 +1,7 @@
 // cordon-bridge restore: puts an earlier run's HOME, or the carried part of several, into a new run's.
 // Holds:          each stored HOME, and the new one, as the owner of the first.
-// If compromised: can change the new HOME, which is the agent's anyway.
+// If compromised: can change the new HOME, which is the agent's anyway, and the modes and times of the
+//                 stored runs' files.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
@@ -83,17 +84,18 @@ std::vector<std::string> stores_in(const Arguments& arguments) {
 }  // namespace
 
 int restore_home(const Arguments& arguments) {
-    const std::string scratch = arguments.one("scratch");
+    const std::string scratch = join_path(arguments.one("scratch"), store::restoring);
     const std::vector<std::string> stores = stores_in(arguments);
     become_owner(arguments);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     Reach reach;
     for (const std::string& each : stores) reach.read(each);
-    reach.write(scratch).write(home).enforce();
+    // Not the folder above, which may be the store, with the baseline that the applier trusts.
+    reach.write(make_folder(scratch).get()).write(home).enforce();
     install_filter();
 
     try {
-        const std::string unpacked = join_path(scratch, "earlier-home");
+        const std::string unpacked = join_path(scratch, "unpacked");
         make_folder(unpacked);
         std::vector<Layer> layers;
         if (arguments.has("archive"))
@@ -106,7 +108,7 @@ int restore_home(const Arguments& arguments) {
         } else {
             restore_whole(layers.at(0));
         }
-        remove_tree(open_folder(scratch).get(), "earlier-home");
+        remove_tree(open_folder(scratch).get(), "unpacked");
     } catch (const Trouble& trouble) {
         return static_cast<int>(trouble.outcome);  // Its message may name one of the agent's files.
     }

@@ -12,7 +12,7 @@ from harness.site import FIXTURES, PYTHON
 from harness.workspace import PAUSE, Project, named, paused, project_kept
 
 CALLS = {"write": 1, "socket": 41, "kill": 62, "truncate": 76, "fchownat": 260, "openat": 257, "ptrace": 101,
-         "clock_gettime": 228}
+         "clock_gettime": 228, "fchmod": 91, "fchown": 93, "utimensat": 280}
 GUARD = 4
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the injector knows only x86-64's registers")
 
