@@ -1,10 +1,11 @@
 // cordon-inspector, also called cordon: builds, verifies and admits a run, and then only waits and kills.
 // Admission is the moment at which the guard is handed the input. commands/run.cpp has the order of steps.
 //
-// Holds:          before admission, all the rights of whoever started it. After it, pidfds, the report and
-//                 the receipt's signing key. Under root it keeps CAP_KILL.
-// If compromised: before admission, can do whatever the operator can. After it, can sign a false receipt, and
-//                 can end the run or decline to, in which case the watcher still will.
+// Holds:          before admission, all the rights of whoever started it. After it, pidfds, the report, the
+//                 run's folder and the receipt's signing key. Under root it keeps CAP_KILL.
+// If compromised: before admission, can do whatever the operator can. After it, can sign a false receipt,
+//                 remove the run's files, and end the run or decline to. If it declines, the watcher still
+//                 will, unless it kills the watcher, which cuts the agent off from every sink.
 #include "inspector/keeper/main.hpp"
 
 #include <fcntl.h>

@@ -2,7 +2,8 @@
 // dies. It repeats the inspector's supervision, so that the loss of either leaves no sandbox running.
 //
 // Holds:          the two heartbeat pipes, channels for one-byte notices, kernel.core_pattern, the guard's
-//                 tally, and a pidfd of every process but the inspector. Under root it keeps CAP_KILL.
+//                 tally, and a pidfd of every process but the inspector and its placers. Under root it keeps
+//                 CAP_KILL.
 // If compromised: can end the run, or decline to, in which case the inspector still will.
 // Arguments:      DEADLINE_MS CLOSING_MS CORE_LIMIT SERVERS HELPERS EXTENSION_MS, from the inspector.
 #include <poll.h>

@@ -1,6 +1,6 @@
-// The exporter: for `cordon audit export`, speaks to the collector's courier in the guard's place.
+// The exporter: for `cordon audit export`, speaks to a telemetry service's courier in the guard's place.
 // Holds:          batches of spans, which have no payload, and the socket to that courier.
-// If compromised: can say that the collector accepted what it did not.
+// If compromised: can say that the service accepted what it did not.
 #pragma once
 
 #include <string>
