@@ -2,7 +2,8 @@
 //
 // Holds:          that endpoint's key, what the guard has released to the endpoint, and its replies.
 // Cannot:         connect, open a file, or see another endpoint's key or data.
-// If compromised: can do what that endpoint could do by misbehaving, and no more.
+// If compromised: can do what that endpoint could do by misbehaving. With a proxy, it can also reach any
+//                 host that the proxy allows.
 #include "gatewayd/courier/main.hpp"
 
 #include <sys/ioctl.h>

@@ -1,7 +1,8 @@
 // A call's way out to its sink. It is checked against the catalog, the allow list, the ceiling, the rules for
-// hidden values, the sink's schema and the Cedar policy, in that order. If it must wait for an approver, all
-// of these are checked again afterwards. Its intent then gets a row in the audit, and only then is it sent.
-// The wait for an approver is in approvals.cpp, and the way back in response.cpp.
+// hidden values, the sink's schema, the form of its amounts and addresses, and the Cedar policy, in that
+// order. If it must wait for an approver, all of these are checked again afterwards. Its intent then gets a
+// row in the audit, and only then is it sent. The wait for an approver is in approvals.cpp, and the way back
+// in response.cpp.
 #include "gatewayd/guard/call.hpp"
 
 #include "gatewayd/guard/guard.hpp"

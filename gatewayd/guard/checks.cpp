@@ -1,5 +1,5 @@
-// The controls that a call meets, each in a function of its own. call.cpp, approvals.cpp and response.cpp put
-// them in order. A test build can switch off each one here, to show what it prevents.
+// Controls that a call meets, each in a function of its own. call.cpp, approvals.cpp and response.cpp put
+// them in order, and have the rest. A test build can switch off most of these, to show what they prevent.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -1,5 +1,6 @@
 // A response's way back to the agent. The run gains the sink's label and trust, the response ceiling and the
-// policy are checked, and the outcome gets its row in the audit. Only then is the response released.
+// policy are checked, and the outcome gets its row in the audit. Only then is the response released. A
+// stream leaves in pieces once it has a `stream` row, and its outcome's row comes last.
 #include "gatewayd/guard/call.hpp"
 #include "gatewayd/guard/guard.hpp"
 

@@ -50,8 +50,9 @@ void Session::attach_screen() {
     guard_.on_unsaved = [&screen](bool unsaved) { screen.show_unsaved(unsaved); };
 }
 
-// Tells the bridge the run's limits and the names of its sinks. No server's words are in this message: the
-// agent gets those when it asks, and the run then counts as untrusted.
+// Tells the bridge the run's limits and the names of its sinks. A server's only words in this message name
+// the arguments that headers mirror, and the bridge only compares those. The agent gets a server's words when
+// it asks, and the run then counts as untrusted.
 void Session::welcome() {
     listing_ = json::dump(hidden::with_handles(plan_, tools_.catalog().listing()));
     prompts_ = json::dump(tools_.catalog().listing(mcp::Offer::prompt));
