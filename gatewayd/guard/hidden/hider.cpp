@@ -137,7 +137,8 @@ bool Hider::Place::names(std::string_view key) const {
 }
 
 Hider::Place Hider::root() const {
-    Place place;
+    // Even its shape can depend on the hidden values that were sent, and only `show` adds their labels.
+    Place place{.hidden = carries_ && hiding_.show.empty()};
     for (const Pointer& pointer : hiding_.show) {
         if (pointer.empty())
             place.shown = true;

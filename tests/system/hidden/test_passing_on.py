@@ -57,6 +57,19 @@ def test_an_echo_in_a_shown_member_reveals_nothing(site, mutated):
     assert state(run) == ("public,confidential", True)
 
 
+def test_a_sink_with_only_hide_does_not_show_the_shape_of_its_answer_to_a_hidden_value(site, api):
+    mailbox(site)
+    site.tool("find", "echo", label="public", takes=["query"], hide=["/hits/*"])
+    sink(site, api.url, label="public", takes=["q"], hide=["/hits/*"])
+    api.intercept = lambda exchange: exchange.reply(200, b'{"hits": [1, 2]}', Content_Type="application/json")
+    run, seen = play(site, """
+        body = inbox()[0]["body"]
+        report(json.loads(call("find", {"hits": [1, 2]})["response"]),
+               call("find", {"hits": [1, 2], "query": body})["response"],
+               fetch("GET", f"/customers/all?q={body}")["body"])""")
+    assert seen == [{"hits": ["HANDLE", "HANDLE"]}, "HANDLE", "HANDLE"] and state(run) == ("public", True)
+
+
 def test_handles_in_other_places_deny_the_call(site):
     mailbox(site)
     site.config["tools"]["send"]["takes"] = ["body", "message.text"]
