@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.roles import calls
 from harness.site import NOBODY, PYTHON, ROOT
 
 # Starts a program under a seccomp profile in the engines' format, which must have no conditions on arguments.
@@ -63,7 +64,7 @@ def test_the_shipped_profile_has_every_call_that_cordon_allows_or_makes():
                       for path in (ROOT / folder).rglob("*.[ch]pp") if "selftest" not in path.parts)
     listed = re.search(r"always_allowed =(.*?)\";", sources, re.S)[1] + '"'
     used = {*re.findall(r"(?:\bSYS_|allow\(SCMP_SYS\()([a-z]\w+)", sources),
-            *" ".join(re.findall(r'^ +"(.*)"', listed, re.M)).split()}
+            *" ".join(re.findall(r'^ +"(.*)"', listed, re.M)).split(), *calls("bridge/workspace/role.cpp")}
     allowed = {name for rule in shipped_profile()["syscalls"] for name in rule["names"]}
     assert {"clone3", "futex", "sendmmsg"} <= used and used - allowed == set()
     assert not allowed & {"bpf", "ptrace", "keyctl", "io_uring_setup", "userfaultfd", "perf_event_open", "init_module"}
