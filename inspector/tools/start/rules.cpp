@@ -25,20 +25,6 @@ bool covers(const std::string& rule, const std::string& tool) {
     return ::fnmatch(rule.c_str(), tool.c_str(), 0) == 0;
 }
 
-// Where several rules cover a tool, the last one decides. Null if none does.
-const json::Member* deciding_rule(const json::Object& rules, const std::string& tool) {
-    const json::Member* last = nullptr;
-    for (const json::Member& rule : rules) {
-        if (covers(rule.key, tool)) last = &rule;
-    }
-    return last;
-}
-
-void put_last(json::Object& rules, const std::string& tool, const json::Value& value) {
-    std::erase_if(rules, [&tool](const json::Member& earlier) { return earlier.key == tool; });
-    rules.push_back({tool, value});
-}
-
 // The matcher of another event names something else, such as a file or the way in which a session began.
 bool is_event_of_tools(std::string_view event) {
     return event.contains("Tool") || event.starts_with("Permission");
@@ -136,6 +122,15 @@ private:
         return names;
     }
 
+    // A pattern such as "c*" fits a new name by chance, and could override a rule in this table or another.
+    void refuse_chance_match(const std::string& rule) const {
+        for (const auto& [before, now] : new_names_) {
+            if (!covers(rule, now) || covers(rule, before) || rule.starts_with(new_prefix_)) continue;
+            reject("your rule {} would also cover {} once Cordon serves it as {}; write a narrower pattern",
+                   json::dump(json::Value(rule)), before, now);
+        }
+    }
+
     [[nodiscard]] json::Array followed_list(std::string_view key, const json::Array& items) const {
         json::Array list;
         for (const json::Value& item : items) {
@@ -151,14 +146,12 @@ private:
             const bool matches_tools = key == "matcher" && is_event_of_tools(owner);
             table.push_back({key, value.is_string() ? followed_text(value.string(), matches_tools)
                                                     : followed(key, value)});
-            for (const std::string& name : lost_by(key)) put_last(table, name, value);
-        }
-        // A pattern such as "c*" fits a new name by chance, and must not override the rule that decided.
-        for (const auto& [before, now] : new_names_) {
-            const json::Member* decided = deciding_rule(members, before);
-            const json::Member* decides = deciding_rule(table, now);
-            if (decided == nullptr || decides == nullptr || decides->key.starts_with(new_prefix_)) continue;
-            if (!covers(decides->key, before)) put_last(table, now, decided->value);
+            if (owner == "permission" || owner == "tools") refuse_chance_match(key);
+            for (const std::string& name : lost_by(key)) {
+                // Where several rules cover a tool, the last one decides.
+                std::erase_if(table, [&name](const json::Member& earlier) { return earlier.key == name; });
+                table.push_back({name, value});
+            }
         }
         return table;
     }
@@ -180,8 +173,8 @@ private:
             if (std::regex_search(before, expression)) wanted.insert(now);
         }
         for (const auto& [before, now] : new_names_) {
-            // One that needs the word "cordon" was written for the new name.
-            const std::string elsewhere = boost::replace_first_copy(now, "cordon", "?");
+            // One that needs the whole word "cordon" was written for the new name.
+            const std::string elsewhere = boost::replace_first_copy(now, "cordon", "cordo?");
             if (!wanted.contains(now) && std::regex_search(now, expression) &&
                 std::regex_search(elsewhere, expression))
                 gained.insert(now);

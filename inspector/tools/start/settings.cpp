@@ -155,6 +155,7 @@ private:
                 return true;
         }
         if (!rules["server_switches"].is_true()) return false;
+        if (!given.is_object()) return true;  // As the agent takes a file that a crash has emptied.
         return std::ranges::any_of(given.object(), [&is_its_name](const json::Member& each) {
             return is_its_name(each.key) && json::dump(each.value["enabled"]) == "false";
         });

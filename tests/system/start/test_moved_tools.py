@@ -90,9 +90,8 @@ def hooked(matcher, command, event="PostToolUse"):
      {"tools": {"exclude": ["mcp_hr_die", "mcp_cordon_die_hr"]}}),
     ("opencode", {"tools": {"hr_r*": False, "edit": True, "hr_run": True}},
      {"tools": {"hr_r*": False, "cordon_raw_hr": False, "edit": True, "hr_run": True, "cordon_run_hr": True}}),
-    ("opencode", {"permission": {"hr_die": "deny", "c*": "allow", "crm_raw": "allow", "cordon_r*": "ask"}},
-     {"permission": {"hr_die": "deny", "c*": "allow", "cordon_raw": "allow", "cordon_r*": "ask",
-                     "cordon_die_hr": "deny"}})])
+    ("opencode", {"permission": {"crm_raw": "allow", "cordon_r*": "ask", "bash": {"c*": "deny"}}},
+     {"permission": {"cordon_raw": "allow", "cordon_r*": "ask", "bash": {"c*": "deny"}}})])
 def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
     site = make_site(NOBODY)
     with Provider() as provider:
@@ -105,9 +104,9 @@ def test_each_kind_of_rule_follows_its_tools(make_site, agent, given, expected):
 @pytest.mark.parametrize("agent, event, prefix, matchers", [
     ("claude-code", "PreToolUse", "mcp__{}__",
      ["mcp__(crm|hr)__die", "^mcp__hr__(die|run)$", "mcp__.*__die$", "mcp__hr__.*", "Bash|mcp__crm__r.*", "^Edit$",
-      "^mcp__(?!crm__)", "^(?!mcp__hr__die$)", "hr$"]),
+      "^mcp__(?!crm__)", "^(?!mcp__hr__die$)", "hr$", "mcp__c.*"]),
     ("gemini-cli", "BeforeTool", "mcp_{}_", ["mcp_hr_", "hr_r", "mcp_crm_die", r"hr_pay\.back$", "",
-                                             "^mcp_(?!hr_)"])])
+                                             "^mcp_(?!hr_)", "mcp_c.*"])])
 def test_a_hooks_expression_matches_the_same_tools_as_before(make_site, agent, event, prefix, matchers):
     site = make_site(NOBODY)
     hooks = [hooked(matcher, "true")["hooks"]["PostToolUse"][0] for matcher in matchers]
@@ -172,6 +171,14 @@ def test_a_guard_whose_command_could_not_follow_is_refused(make_site, agent, eve
     assert done.returncode != 0 and f'hooks.{event} of ' in done.stderr and f'looks for "{named}"' in done.stderr
 
 
+@pytest.mark.parametrize("settings", [
+    {"permission": {"hr_die": "deny", "c*": "allow"}}, {"permission": {"hr_*": "deny"}, "tools": {"c*": True}},
+    {"permission": {"hr_*": "deny"}, "agent": {"build": {"permission": {"c*": "allow"}}}}])
+def test_a_pattern_that_would_fit_another_servers_new_names_is_refused(make_site, settings):
+    done = printed(make_site(NOBODY), "opencode", settings)
+    assert done.returncode == 2 and 'rule "c*" would also cover hr_die' in done.stderr
+
+
 def test_a_guard_may_name_a_whole_tool_or_one_that_is_not_served(make_site):
     hook = hooked("mcp__hr__.*", "! grep -qE 'mcp__hr__die|mcp__hr__gone' || exit 2", "PreToolUse")
     done = printed(make_site(NOBODY), "claude-code", hook)
@@ -212,14 +219,16 @@ def test_gemini_clis_list_of_allowed_servers_keeps_the_others_off(make_site):
     assert "mcp" not in json.loads(config["agent"]["files"][SETTINGS["gemini-cli"]])  # It would shut out `cordon`.
 
 
-def test_a_server_that_gemini_cli_has_disabled_is_not_served(make_site):
+@pytest.mark.parametrize("switches, served", [({"crm": {"enabled": False}, "hr": {"enabled": True}}, ["hr"]), ("", [])])
+def test_a_server_that_gemini_cli_has_disabled_is_not_served(make_site, switches, served):
     site = make_site(NOBODY)
     with Provider() as provider:
         make_project(site, provider)
         set_up_two_servers(site, "gemini-cli", {}, FEW)
-        own(site, ".gemini/mcp-server-enablement.json", {"crm": {"enabled": False}, "hr": {"enabled": True}})
+        own(site, ".gemini/mcp-server-enablement.json", switches)
         done = site.cordon("start", "gemini-cli", "project", "--print")
-    assert list(tomllib.loads(done.stdout)["servers"]) == ["hr"] and "enablement" not in done.stderr
+    assert done.returncode == 0 and "enablement" not in done.stderr
+    assert list(tomllib.loads(done.stdout).get("servers", {})) == served
 
 
 def test_the_second_of_two_long_names_stays_within_what_providers_take(make_site):
