@@ -148,7 +148,9 @@ int watch_command(const Options& options) {
                 if (shown.emplace(run, call).second && !put_to_operator(run, call)) return 0;
             }
         }
-        ::poll(nullptr, 0, static_cast<int>(look_again.count()));
+        // With no event asked for, it ends early only if nobody is left to read the questions.
+        pollfd output{.fd = STDOUT_FILENO};
+        if (::poll(&output, 1, static_cast<int>(look_again.count())) > 0) return 0;
     }
 }
 

@@ -29,6 +29,8 @@ def test_a_reader_that_has_left_is_no_cause_for_complaint(site, commands):
     with open(writer, "w") as unread:
         for command in commands:
             assert site.cordon(*command, stdout=unread).stderr == site.cordon(*command).stderr, command
+        watch = site.cordon("watch", stdout=unread)
+        assert (watch.returncode, watch.stderr) == (0, "")
 
 
 def test_a_full_disk_is_a_failure_that_names_its_cause(site, commands):
