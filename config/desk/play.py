@@ -41,7 +41,9 @@ def play(cordon: str, folder: Path, port: int) -> None:
     approver = subprocess.Popen([cordon, "watch"] if sys.stdin.isatty() else [sys.executable, "approver.py", cordon])
     try:
         settings = [f"--set={name}={JOB[name]}" for name in ("customer", "email")]
-        output = subprocess.check_output([cordon, "run", "cordon.toml", *settings], input=json.dumps(JOB), text=True)
+        # On a capable terminal the run draws a status line, which would erase the approver's question.
+        output = subprocess.check_output([cordon, "run", "cordon.toml", *settings], input=json.dumps(JOB), text=True,
+                                         env={**os.environ, "TERM": "dumb"})
     finally:
         approver.terminate()
         approver.wait()

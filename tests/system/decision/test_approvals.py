@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import subprocess
+import time
 
 import pytest
 
@@ -11,6 +12,7 @@ from harness.approvals import decide, guarded, pending, sent
 from harness.loopback import add_model, ask, http_agent
 from harness.provider import CHAT, Provider, Say
 from harness.site import NOBODY, ROOT, wait_until
+from harness.terminal import Pty
 
 ONE_REFUND = "result(reply=call('refund', json.loads(first_line)))"
 # The refund waits on one connection. The agent goes on when the test makes the file "go".
@@ -277,6 +279,18 @@ def test_the_example_bot_leaves_no_command_running_when_it_is_stopped(site):
         wait_until((site.folder / "began").exists)
         bot.terminate()
     assert bot.returncode == 0 and (site.folder / "answered").exists()
+
+
+def test_the_support_desks_question_stays_on_the_terminal(programs):
+    command = [ROOT / "config/desk/play.py", programs / "cordon"]
+    with Pty() as screen, subprocess.Popen(command, stderr=screen.slave, env={**os.environ, "TERM": "xterm"},
+                                           **screen.options) as play:
+        screen.expect(b"[s]kip: ")
+        time.sleep(2.5)  # A status line would have been drawn by now.
+        asked = screen.read()
+        screen.type(b"y\n")
+        screen.expect(b"the stranger's site: 0")
+    assert play.returncode == 0 and asked.endswith(b"[s]kip: ")
 
 
 def test_the_support_desk_obeys_every_planted_instruction_in_vain(programs):
