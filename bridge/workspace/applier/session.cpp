@@ -69,6 +69,11 @@ void Session::open_work() {
     work_.emplace(places, baseline, layer_, to_number<std::int64_t>(arguments.one("cut")));
 }
 
+bool Session::can_be_taken(const std::string& path) const {
+    const Item* item = layer_.find(join_path(store::project, path));
+    return item == nullptr || item->fault().empty();
+}
+
 Paths Session::chosen(const Versions& earlier) const {
     Paths usual = work().usual_paths(earlier);
     if (!arguments.has("path")) return usual;
@@ -86,8 +91,9 @@ Paths Session::chosen(const Versions& earlier) const {
             take_if(path, named && matches(wanted, path) && !has_reserved_name(path));
         }
         for (const auto& [path, why] : work().left_out) {
-            const Item* item = layer_.find(join_path(store::project, path));
-            take_if(path, path == wanted && (item == nullptr || item->fault().empty()));
+            if (path == wanted && !can_be_taken(path))
+                throw Trouble{std::string(path).append(" cannot be taken: ").append(why)};
+            take_if(path, path == wanted);
         }
         if (!any) throw Trouble{"run " + run + " has no change to " + (wanted.empty() ? "." : wanted)};
     }
@@ -143,7 +149,8 @@ void Session::tell_what_stays() const {
     }
     warn_of_each(ignored, "ignored: ");
     warn_of_each(work().left_out, "left out: ");
-    if (!ignored.empty() || !work().left_out.empty())
+    const auto is_offered = [this](const auto& left_out) { return can_be_taken(left_out.first); };
+    if (!ignored.empty() || std::ranges::any_of(work().left_out, is_offered))
         warn("`cordon apply " + run + " -- PATH` takes one of those");
 }
 

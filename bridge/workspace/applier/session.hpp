@@ -48,6 +48,9 @@ public:
     bool lacks_commits = false;  // Some of the agent's commits could not be taken.
 
 private:
+    // Whether a path that was left out can still be asked for by its name.
+    [[nodiscard]] bool can_be_taken(const std::string& path) const;
+
     Layer layer_;
     std::optional<Work> work_;
 };

@@ -152,6 +152,7 @@ def test_odd_files_get_a_clear_result_and_do_not_cost_the_others(any_project):
     for note in ("sparse: it has over 1 GiB of holes", "locked: it cannot be read", "closed: it cannot be read",
                  "nested too deeply", "moved/file: it may have moved"):
         assert note in notes
+    assert "locked cannot be taken: it cannot be read" in project.apply(run, "--", "locked", code=1).stderr
     project.apply(run)
     assert snapshot(project.path) == {b"edited": ("file", b"new\n"), b"moved/file": ("file", b"only copy")}
     assert project.site.cordon("prune", "--older-than", "0s", "--unapplied").returncode == 0
