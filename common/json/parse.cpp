@@ -302,6 +302,7 @@ std::expected<Result, ParseError> parse_wrapped(const std::string& wrapped, cons
     // position of each token: `decode` keeps strings out of it.
     const std::unique_ptr<lazy::parser, DeleteUnwiped> parser(new lazy::parser);
     lazy::document document;
+    pace();  // The first pass is one call, and the longest that a large text goes without a heartbeat.
     if (parser->iterate(wrapped.data(), text.size() + 2, wrapped.size()).get(document) != simdjson::SUCCESS)
         return std::unexpected(locate(text));
     Builder builder(how, wrapped.data() + 1);
@@ -346,6 +347,7 @@ std::expected<Outline, ParseError> outline(std::string_view text) {
 // simdjson's positions can take four times the text's size, so there is one copy of the text beside them.
 std::optional<ParseError> minify(std::string& text) {
     std::string wrapped = wrap(text);
+    pace();
     std::string().swap(text);
     const auto checked = parse_wrapped(wrapped, {}, Nothing());
     if (!checked) {
@@ -353,6 +355,7 @@ std::optional<ParseError> minify(std::string& text) {
         return checked.error();
     }
     text = without_blanks(unwrapped(wrapped));
+    pace();
     std::string().swap(wrapped);
     if (!is_spelled_plainly(text)) text = respelled(text);
     return std::nullopt;

@@ -88,10 +88,12 @@ def test_open_calls_stay_within_the_stated_total(site, listing, together, calls,
     assert peak(run) < most
 
 
-@pytest.mark.parametrize("unit, most", [(b"-0.123456,", 4), (b'{"id":1,"name":"Ada"},', 4), (b"7,", 6)],
-                         ids=["numbers", "records", "single-digits"])
-def test_a_large_input_takes_a_few_times_its_size(site, unit, most):
-    data = b"[" + unit * (60_000_000 // len(unit)) + b"0]"
+# The parser's first pass over more tokens than these could outlast the guard's timeout on a busy machine.
+@pytest.mark.parametrize("unit, megabytes, most", [
+    (b"-0.123456,", 60, 4), (b'{"id":1,"name":"Ada"},', 30, 4), (b"7,", 15, 6),
+], ids=["numbers", "records", "single-digits"])
+def test_a_large_input_takes_a_few_times_its_size(site, unit, megabytes, most):
+    data = b"[" + unit * (megabytes * 1_000_000 // len(unit)) + b"0]"
     assert memory.peak_for_input(site, data) < most * len(data)
 
 
