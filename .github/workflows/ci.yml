@@ -33,7 +33,8 @@ jobs:
         run: >-
           docker run --rm --init --privileged --cgroupns=host --ulimit core=-1 --env CI=true
           --volume "$RUNNER_TEMP/micromamba/micromamba:/usr/local/bin/micromamba:ro"
-          --volume /tmp --volume "$PWD:/src" --workdir /src debian:12 bash .ci/run
+          --volume /tmp --volume "$PWD:/src" --workdir /src debian:12
+          bash -c '.ci/run && tests/run sanitize'
 
       - name: Keep the evidence
         if: ${{ !cancelled() }}

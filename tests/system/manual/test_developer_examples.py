@@ -18,9 +18,10 @@ def arguments(commands):
 
 @example("testing.md", commands="tests/run unit")
 def test_the_stages_that_the_page_names_are_those_that_run(commands):
-    stages = re.search(r"\|\| set -- (.*)", (ROOT / "tests/run").read_text())[1].split()
-    assert arguments(commands) <= set(stages)
-    assert set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/testing.md").read_text(), re.M)) <= set(stages)
+    script = (ROOT / "tests/run").read_text()
+    *usual, last = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/testing.md").read_text(), re.M)
+    assert usual == re.search(r"\|\| set -- (.*)", script)[1].split() and f"\nstage_{last}()" in script
+    assert arguments(commands) <= set(usual)
 
 
 @example("fuzzing.md", commands="tests/fuzz/run 600")
