@@ -146,11 +146,13 @@ private:
             return json::fold_case(name) == json::fold_case(server);
         };
         for (const std::string& dotted : texts_of(rules["disabled_servers"])) {
-            const json::Value& names = member(given, out_.variables.fill_path(dotted));
+            const Strings path = out_.variables.fill_path(dotted);
+            const json::Value& names = member(given, path);
             if (std::ranges::any_of(names.array(), is_its_name, &json::Value::string)) return true;
         }
         for (const std::string& dotted : texts_of(rules["allowed_servers"])) {
-            const json::Value& names = member(given, out_.variables.fill_path(dotted));
+            const Strings path = out_.variables.fill_path(dotted);
+            const json::Value& names = member(given, path);
             if (names.is_array() && std::ranges::none_of(names.array(), is_its_name, &json::Value::string))
                 return true;
         }
