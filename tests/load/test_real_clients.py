@@ -9,7 +9,7 @@ import pytest
 from agents.agents import AGENTS, preset_of
 from harness.loopback import key_of
 from harness.provider import Fail, Provider, Raw, Say, in_turn
-from harness.site import CACHE, PYTHON, ROOT
+from harness.site import BUILD, CACHE, PYTHON, ROOT
 
 PROMPT, ANSWER, FLAGGED = "Say that it is done.", "The work is finished.", "This prompt was flagged."
 TOO_LONG = "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000"
@@ -41,7 +41,8 @@ def outside(home, case):
     done = subprocess.run(
         ["unshare", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", 'ip link set lo up && exec "$@"', "-",
          PYTHON, "-B", __file__, case], cwd=home, capture_output=True, text=True, timeout=240,
-        env={"PATH": f"{CACHE}/node22/bin:/usr/sbin:/usr/bin:/bin", "HOME": home, "PYTHONPATH": ROOT / "tests"})
+        env={"PATH": f"{CACHE}/node22/bin:/usr/sbin:/usr/bin:/bin", "HOME": home, "PYTHONPATH": ROOT / "tests",
+             "CORDON_BUILD": BUILD, "CORDON_TEST_CACHE": CACHE})
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
