@@ -91,7 +91,8 @@ Fd make_folders(int root, std::string_view path, mode_t mode) {
     if (Fd folder = open_beneath(root, path, O_RDONLY | O_DIRECTORY)) return folder;
     check(errno == ENOENT && !path.empty(), path);
     const Fd parent = make_folders(root, parent_of(path), mode);
-    check(::mkdirat(parent.get(), std::string(last_name(path)).c_str(), mode) == 0, path);
+    // Another command may have made it just now. The open below still takes nothing but a folder.
+    check(::mkdirat(parent.get(), std::string(last_name(path)).c_str(), mode) == 0 || errno == EEXIST, path);
     Fd folder = open_beneath(parent.get(), last_name(path), O_RDONLY | O_DIRECTORY);
     check(static_cast<bool>(folder), path);
     return folder;

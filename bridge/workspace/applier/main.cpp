@@ -29,7 +29,8 @@ Baseline confine(const Arguments& arguments, const Places& places, bool changes_
     const std::string repository = arguments.one("repository");
     const std::string store = arguments.one("store");
     become_owner(arguments);
-    const Fd scratch = make_folder(std::string(parent_of(places.scratch)));
+    // Nothing confines us yet, and a link here would lead the grant out of the store.
+    const Fd scratch = make_folders(open_folder(store).get(), store::scratch);
     const auto own_folders = [&] {
         Reach reach;
         reach.git(places.git).read(store).write(scratch.get());

@@ -91,7 +91,8 @@ int restore_home(const Arguments& arguments) {
     Reach reach;
     for (const std::string& each : stores) reach.read(each);
     // Not the folder above, which may be the store, with the baseline that the applier trusts.
-    reach.write(make_folder(scratch).get()).write(home).enforce();
+    reach.write(make_folders(open_folder(arguments.one("scratch")).get(), store::restoring).get());
+    reach.write(home).enforce();
     install_filter();
 
     try {

@@ -75,3 +75,17 @@ def test_diff_cannot_change_the_work_that_apply_will_take(make_site):
         assert try_open(applier, store / "project/new", os.O_WRONLY) == -errno.EACCES
         assert try_open(applier, store / "baseline/more", os.O_WRONLY | os.O_CREAT) == -errno.EACCES
     assert diff.communicate()[1] == "" and diff.returncode == 0
+
+
+def test_a_link_in_the_place_of_a_scratch_folder_is_not_followed(make_site):
+    """The surveyor can write in the store, and so could leave one."""
+    site = make_site(NOBODY)
+    project = Project(site).write({"kept": ""}).commit()
+    store = project.run("echo text >new").folder / "released/work"
+    before = sorted(project.path.iterdir())
+    for name in ("scratch", "earlier-home"):
+        (store / name).symlink_to(project.path)
+    assert site.cordon("diff", "last").returncode != 0 and sorted(project.path.iterdir()) == before
+    script = f'mkdir earlier home; exec "$0" restore "scratch={store}" earlier=earlier archive 3<home </dev/null'
+    with started(site, script) as restorer:
+        assert restorer.gone(30) and sorted(project.path.iterdir()) == before
